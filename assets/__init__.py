@@ -1,0 +1,1 @@
+"""Robot and stage files that are installed with the package."""

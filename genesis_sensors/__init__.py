@@ -1,0 +1,1 @@
+"""Batched rigid-body simulation with contact, force and torque sensors."""

@@ -1,0 +1,106 @@
+"""What bodies are made of: their density and their contact surface."""
+
+import math
+from typing import Annotated, Any
+
+from pydantic import Field, model_validator
+
+from .errors import ArgumentError, UnsupportedError
+from .validation import Fraction, NonNegative, Number, Options, Positive, brief
+
+__all__ = ["ContactMaterial", "Rigid"]
+
+_Impedance = Annotated[Number, Field(gt=0, lt=1)]
+
+
+class ContactMaterial(Options):
+    """A contact surface. `a.combine(b)` gives the surface of a touching pair.
+
+    Attributes:
+        friction: Coulomb coefficient. A pair takes the larger.
+        restitution: Rebound speed over impact speed, above `RigidOptions.restitution_velocity_threshold`.
+            A pair takes the larger.
+        margin: Points this near (m) become contact candidates; they push only when their gap would close.
+            A pair takes the larger.
+        stiffness: An implicit spring (N/m) at each contact point.
+        damping: A damper (N s/m) beside that spring.
+        solref: MuJoCo's time constant (s) and damping ratio.
+        solimp: MuJoCo's impedance curve (d0, d_width, width, midpoint, power); the last two may be left out.
+
+    A pair takes the geometric mean of each of the last four, or the one that is given. There, `stiffness` wins over
+    `solref` and `solimp`.
+    """
+
+    friction: NonNegative = 1.0
+    restitution: Fraction = 0.0
+    margin: NonNegative = 0.001
+    stiffness: Positive | None = None
+    damping: NonNegative | None = None
+    solref: tuple[Positive, Positive] | None = None
+    solimp: tuple[_Impedance, _Impedance, Positive, _Impedance, Annotated[Number, Field(ge=1)]] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_solimp(cls, options: dict[str, Any]) -> dict[str, Any]:
+        solimp = options.get("solimp")
+        return {**options, "solimp": [*solimp, 0.5, 2.0]} if isinstance(solimp, list) and len(solimp) == 3 else options
+
+    @model_validator(mode="after")
+    def _one_kind_of_spring(self) -> "ContactMaterial":
+        if self.stiffness is not None and (self.solref is not None or self.solimp is not None):
+            raise ValueError("stiffness and solref/solimp describe the same spring; give one of them")
+        if self.damping is not None and self.stiffness is None:
+            raise ValueError(f"damping={self.damping} acts beside a spring; give stiffness too")
+        return self
+
+    def combine(self, other: "ContactMaterial | None") -> "ContactMaterial":
+        """The surface of this material touching `other`. None is bare ground, which changes nothing."""
+        if other is None:
+            return self
+        if not isinstance(other, ContactMaterial):
+            raise ArgumentError(f"other={brief(other)}: give a ContactMaterial, or None for bare ground.")
+        is_spring = self.stiffness is not None or other.stiffness is not None
+        softness = ("stiffness", "damping") if is_spring else ("solref", "solimp")
+        return ContactMaterial(
+            **{name: max(getattr(self, name), getattr(other, name)) for name in ("friction", "restitution", "margin")},
+            **{name: _geometric_mean(getattr(self, name), getattr(other, name)) for name in softness},
+        )
+
+
+def _geometric_mean(a: Any, b: Any) -> Any:
+    if a is None or b is None or a == b:
+        return b if a is None else a
+    return tuple(map(_geometric_mean, a, b)) if isinstance(a, tuple) else math.sqrt(a * b)
+
+
+class Rigid(Options):
+    """The material of a rigid entity.
+
+    Attributes:
+        rho: Density (kg/m3) of links whose file gives no mass. The default is 600 for objects and 1500 for robots.
+        friction: Short for `contact=ContactMaterial(friction=...)`.
+        gravity_compensation: The share of its weight that the entity does not feel.
+        contact: The surface of all its links.
+    """
+
+    rho: Positive | None = None
+    friction: NonNegative | None = None
+    gravity_compensation: Number = 0.0
+    contact: ContactMaterial | None = None
+
+    @model_validator(mode="after")
+    def _one_surface(self) -> "Rigid":
+        if self.friction is not None and self.contact is not None:
+            raise ValueError("give friction or contact, not both: friction=x is short for ContactMaterial(friction=x)")
+        return self
+
+    @property
+    def surface(self) -> ContactMaterial | None:
+        """The contact material that was given, in either form."""
+        return self.contact if self.friction is None else ContactMaterial(friction=self.friction)
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("MPM", "FEM", "PBD", "SPH", "SF", "Hybrid", "Tool"):
+        raise UnsupportedError(f"materials.{name}: soft bodies and fluids are not simulated; use materials.Rigid.")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,139 @@
+"""One entity as the loaders hand it to the engine. SI units throughout."""
+
+import math
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import numpy as np
+
+from ..materials import ContactMaterial
+from .pose import Array, Pose
+from .shapes import MeshFile, Shape
+
+
+class JointType(IntEnum):
+    FIXED = 0
+    REVOLUTE = 1
+    PRISMATIC = 2
+    SPHERICAL = 3
+    FREE = 4
+
+    @property
+    def n_dofs(self) -> int:
+        return (0, 1, 1, 3, 6)[self]
+
+    @property
+    def n_qs(self) -> int:
+        return (0, 1, 1, 4, 7)[self]
+
+
+@dataclass(eq=False)
+class Inertial:
+    """Mass, centre of mass, and the inertia (3, 3) about that centre, in the link's frame."""
+
+    mass: float = 0.0
+    com: Array = field(default_factory=lambda: np.zeros(3))
+    inertia: Array = field(default_factory=lambda: np.zeros((3, 3)))
+
+
+@dataclass(eq=False)
+class Geom:
+    """A collision shape, posed in its link's frame.
+
+    Two geoms may touch when the `contype` of either shares a bit with the `conaffinity` of the other.
+    `material` is what the file gave, if anything. `owner` names the link that it came from, if that was merged.
+    """
+
+    shape: Shape
+    pose: Pose = field(default_factory=Pose)
+    name: str = ""
+    material: ContactMaterial | None = None
+    contype: int = 0xFFFF
+    conaffinity: int = 0xFFFF
+    owner: str | None = None
+
+
+@dataclass(eq=False)
+class Visual:
+    """A shape to draw, posed in its link's frame. `color` is RGBA from 0 to 1, or None if the file gave none."""
+
+    shape: Shape | MeshFile
+    pose: Pose = field(default_factory=Pose)
+    color: tuple[float, float, float, float] | None = None
+
+
+@dataclass(eq=False)
+class Joint:
+    """A movable joint. `anchor` and the unit `axis` are in its link's frame; each number holds for all its dofs.
+
+    A hinge or slide leaves the link at `Link.pose` when its coordinate equals `reference`, which is also where it
+    starts. Only hinges and slides have limits and springs.
+    """
+
+    name: str
+    type: JointType
+    anchor: Array = field(default_factory=lambda: np.zeros(3))
+    axis: Array = field(default_factory=lambda: np.array([0.0, 0.0, 1.0]))
+    reference: float = 0.0
+    limit: tuple[float, float] = (-math.inf, math.inf)
+    armature: float = 0.0
+    damping: float = 0.0
+    frictionloss: float = 0.0
+    stiffness: float = 0.0
+    spring_rest: float = 0.0
+    kp: float = 0.0
+    kv: float = 0.0
+    force_range: tuple[float, float] = (-math.inf, math.inf)
+    drive_target: tuple[float, float] | None = None  # position and velocity that the file commands from the start
+
+
+@dataclass(eq=False)
+class Link:
+    """A rigid frame. With no joints it is welded to its parent, or to the world if `parent` is -1.
+
+    `pose` is in the parent's frame, or in the world's. Joints apply in order; a free joint stands alone, on a root.
+    `path` is a USD body's prim path. Contact bindings leave out a link whose `report_threshold` (N) is None.
+    """
+
+    name: str
+    parent: int = -1
+    pose: Pose = field(default_factory=Pose)
+    inertial: Inertial = field(default_factory=Inertial)
+    joints: list[Joint] = field(default_factory=list)
+    geoms: list[Geom] = field(default_factory=list)
+    visuals: list[Visual] = field(default_factory=list)
+    gravity_compensation: float = 0.0
+    path: str | None = None
+    report_threshold: float | None = 0.0
+
+
+@dataclass(eq=False)
+class Coupling:
+    """A length made of hinge and slide coordinates: a mimic joint, a joint equality or a fixed tendon.
+
+    Each term is a joint's name and the coefficients of x, x^2, x^3 and x^4, where x is the joint's coordinate less
+    its `reference`. The sum of the terms stays within `limit`, so equal bounds make an equality. A spring and a
+    damper pull the sum towards `spring_rest`.
+    """
+
+    name: str
+    terms: list[tuple[str, tuple[float, float, float, float]]]
+    limit: tuple[float, float] = (-math.inf, math.inf)
+    stiffness: float = 0.0
+    damping: float = 0.0
+    spring_rest: float = 0.0
+
+
+@dataclass(eq=False)
+class Model:
+    """One entity. Links are in depth-first order, and there may be several roots; link and joint names are unique.
+
+    `excludes` holds pairs of link indices that never collide. `merged` maps the name of each link that was merged
+    away to the link that now holds it.
+    """
+
+    name: str
+    links: list[Link]
+    couplings: list[Coupling] = field(default_factory=list)
+    excludes: list[tuple[int, int]] = field(default_factory=list)
+    merged: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,95 @@
+"""Shapes, for collision and for looks."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .pose import Array
+
+
+class GeomType(IntEnum):
+    """Kinds of shape, in the order that collision sorts a pair by."""
+
+    SPHERE = 0
+    CAPSULE = 1
+    CYLINDER = 2
+    ELLIPSOID = 3
+    BOX = 4
+    MESH = 5
+    TERRAIN = 6
+    PLANE = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A shape in its own frame. Capsules and cylinders lie along z; a plane is z = 0 and faces up.
+
+    Attributes:
+        half_size: Half the extents of the bounding box, which is centred on `center`. Zero for a plane.
+        vertices, faces: A mesh's points (n, 3) and its triangles (m, 3), counter-clockwise from outside.
+            A mesh that collides is convex.
+        heights: A terrain's grid (nx, ny), in metres. Entry [i, j] stands at x = i cell, y = j cell, and each cell
+            is cut into two triangles along the line from [i, j] to [i + 1, j + 1].
+    """
+
+    type: GeomType
+    half_size: Array
+    vertices: Array | None = None
+    faces: NDArray[np.int32] | None = None
+    heights: Array | None = None
+    cell: float = 0.0
+
+    @property
+    def center(self) -> Array:
+        if self.vertices is not None:
+            return self.vertices.min(axis=0) + self.half_size
+        if self.heights is not None:
+            return np.array([0.0, 0.0, self.heights.min()]) + self.half_size
+        return np.zeros(3)
+
+
+@dataclass(frozen=True, eq=False)
+class MeshFile:
+    """A mesh for looks only, left on disk until something draws it."""
+
+    path: Path
+    scale: Array
+
+
+def plane() -> Shape:
+    return Shape(GeomType.PLANE, np.zeros(3))
+
+
+def sphere(radius: float) -> Shape:
+    return Shape(GeomType.SPHERE, np.full(3, float(radius)))
+
+
+def capsule(radius: float, length: float) -> Shape:
+    """`length` is the distance between the centres of the two caps."""
+    return Shape(GeomType.CAPSULE, np.array([radius, radius, length / 2 + radius]))
+
+
+def cylinder(radius: float, length: float) -> Shape:
+    return Shape(GeomType.CYLINDER, np.array([radius, radius, length / 2]))
+
+
+def ellipsoid(radii: ArrayLike) -> Shape:
+    return Shape(GeomType.ELLIPSOID, np.array(radii, dtype=float))
+
+
+def box(size: ArrayLike) -> Shape:
+    return Shape(GeomType.BOX, np.array(size, dtype=float) / 2)
+
+
+def mesh(vertices: ArrayLike, faces: ArrayLike) -> Shape:
+    points = np.array(vertices, dtype=float)
+    return Shape(GeomType.MESH, np.ptp(points, axis=0) / 2, points, np.array(faces, dtype=np.int32))
+
+
+def terrain(heights: ArrayLike, cell: float) -> Shape:
+    grid = np.array(heights, dtype=float)
+    extents = [(grid.shape[0] - 1) * cell, (grid.shape[1] - 1) * cell, np.ptp(grid)]
+    return Shape(GeomType.TERRAIN, np.array(extents) / 2, heights=grid, cell=cell)
