@@ -1,0 +1,105 @@
+"""What every model goes through once it is read: the morph's shared options, checks and repairs."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+
+import numpy as np
+
+from .. import morphs
+from ..errors import ArgumentError, FileFormatError, UnsupportedError, warn
+from ..model.inertia import repaired
+from ..model.merge import scaled, welded_to_world
+from ..model.pose import Pose, rpy_to_quat
+from ..model.records import Coupling, Link, Model
+from ..model.shapes import GeomType
+from .files import label
+from .massless import weigh_down_singular_links
+from .parts import listing
+
+LARGEST = 1e15  # its square is still a float32
+
+_RANGES = ("limit", "force_range")
+
+
+def finish(model: Model, morph: morphs.Morph) -> Model:
+    if isinstance(morph, morphs.Articulated):
+        model = scaled(model, morph.scale)
+    placement = morph_pose(morph)
+    for link in model.links:
+        _apply_options(link, morph)
+        if link.parent < 0:
+            link.pose = placement @ link.pose
+    source = label(morph.file) if isinstance(morph, morphs.FileMorph) else type(morph).__name__
+    _check_numbers(model, source, FileFormatError if isinstance(morph, morphs.FileMorph) else ArgumentError)
+    _check_ground_is_fixed(model.links, source)
+    weigh_down_singular_links(model.links, source)
+    return model
+
+
+def morph_pose(morph: morphs.Morph) -> Pose:
+    pos = np.array(morph.pos)
+    if isinstance(morph, morphs.Box) and morph.size is None:
+        pos = (np.array(morph.lower) + np.array(morph.upper)) / 2
+    return Pose(pos, np.array(morph.quat) if morph.quat else rpy_to_quat(np.radians(morph.euler or (0, 0, 0))))
+
+
+def repair_inertias(links: list[Link], source: str) -> None:
+    """Replace each inertia that no real body has. This comes before merging, so that the warning names its link."""
+    names = []
+    for link in links:
+        inertial = repaired(link.inertial, link.geoms)
+        if inertial is not None:
+            link.inertial = inertial
+            names.append(link.path or link.name)
+    if names:
+        warn(
+            f"{source}: the inertia of {listing(names)} is zero or impossible (each principal moment must be "
+            "positive, and at most the sum of the other two). It was repaired, and the mass kept."
+        )
+
+
+def _apply_options(link: Link, morph: morphs.Morph) -> None:
+    if not morph.collision:
+        link.geoms = []
+    if not morph.visualization:
+        link.visuals = []
+    if not morph.contact_report:
+        link.report_threshold = None
+    for geom in link.geoms:
+        geom.contype = geom.contype if morph.contype is None else morph.contype
+        geom.conaffinity = geom.conaffinity if morph.conaffinity is None else morph.conaffinity
+
+
+def _check_numbers(model: Model, source: str, error: type[Exception]) -> None:
+    records: list[Link | Coupling] = [*model.links, *model.couplings]
+    for record in records:
+        for name, value in _faults(record, ""):
+            raise error(
+                f"{source}: the {name} of {type(record).__name__.lower()} {record.name!r} comes to {value}; "
+                f"it must be finite and under {LARGEST:g}, and a range must not be empty."
+            )
+
+
+def _faults(value: object, name: str) -> Iterator[tuple[str, object]]:
+    """The numbers inside a record that cannot be simulated, each with the name of its field."""
+    if is_dataclass(value):
+        for member in fields(value):
+            yield from _faults(getattr(value, member.name), member.name)
+    elif isinstance(value, tuple) and name in _RANGES:
+        if not (value[0] <= value[1] and value[0] < LARGEST and value[1] > -LARGEST):
+            yield name, value
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _faults(item, name)
+    elif isinstance(value, float | np.ndarray):
+        size = float(np.abs(value).max(initial=0))
+        if math.isnan(size) or size >= LARGEST:
+            yield name, size
+
+
+def _check_ground_is_fixed(links: list[Link], source: str) -> None:
+    for link, is_welded in zip(links, welded_to_world(links)):
+        if not is_welded and any(geom.shape.type in (GeomType.PLANE, GeomType.TERRAIN) for geom in link.geoms):
+            name = link.path or link.name
+            raise UnsupportedError(f"{source}: {name!r} moves, so it cannot have a plane or height field; use a box.")

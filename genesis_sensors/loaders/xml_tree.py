@@ -1,0 +1,114 @@
+"""Reading XML with the line of every element, within limits, and without expanding entities."""
+
+import codecs
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NoReturn
+from xml.parsers import expat
+
+from ..errors import FileFormatError
+from .files import MAX_XML_BYTES, find_file, is_xml_text, label, read_bytes
+
+MAX_DEPTH = 256
+
+_COMMENT = re.compile(r"<!--.*?(-->|\Z)", re.DOTALL)
+_DECLARATION = re.compile(r"\A\s*<\?xml[^>]*\?>")
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w-]+)""")
+
+
+@dataclass(eq=False)
+class Element:
+    tag: str
+    attributes: dict[str, str]
+    source: str
+    line: int
+    children: list["Element"] = field(default_factory=list)
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}, line {self.line}"
+
+    def find_all(self, tag: str) -> list["Element"]:
+        return [child for child in self.children if child.tag == tag]
+
+    def descendants(self) -> list["Element"]:
+        """This element and all those inside it, outermost first."""
+        found = [self]
+        for element in found:
+            found += element.children
+        return found
+
+    def reject(self, reason: str) -> NoReturn:
+        raise FileFormatError(f"{self.place}: {reason}.")
+
+
+@dataclass(frozen=True)
+class Document:
+    """`text` has the file's lines, without comments or declaration. Paths in it are relative to `folder`."""
+
+    root: Element
+    text: str
+    folder: Path
+
+
+def read_xml(file: str) -> Document:
+    """Read a morph's `file`, which is a path or the XML itself."""
+    if is_xml_text(file):
+        if len(file) > MAX_XML_BYTES:
+            raise FileFormatError(f"The XML text has {len(file)} characters; the limit is {MAX_XML_BYTES}.")
+        text, folder = file, Path.cwd()
+    else:
+        path = find_file(file)
+        text, folder = _decode(read_bytes(path, MAX_XML_BYTES)), path.parent
+    # ROS and MuJoCo accept blank lines before the declaration and "--" inside comments, so real files have both.
+    text = _DECLARATION.sub(_line_breaks, _COMMENT.sub(_closed_comment, text.lstrip("\ufeff")))
+    return Document(_parse(text, label(file)), text, folder)
+
+
+def _line_breaks(match: re.Match[str]) -> str:
+    return "\n" * match[0].count("\n")
+
+
+def _closed_comment(match: re.Match[str]) -> str:
+    return _line_breaks(match) if match[1] else match[0]
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    declared = _DECLARED_ENCODING.match(data)
+    for encoding in ("utf-8", declared[1].decode() if declared else "utf-8"):
+        try:
+            return data.decode(encoding)
+        except (UnicodeError, LookupError):
+            continue
+    return data.decode("cp1252", errors="replace")
+
+
+def _parse(text: str, source: str) -> Element:
+    parser = expat.ParserCreate()
+    open_elements = [Element("", {}, source, 0)]
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        element = Element(tag, attributes, source, parser.CurrentLineNumber)
+        if len(open_elements) > MAX_DEPTH:
+            element.reject(f"elements are nested more than {MAX_DEPTH} deep, which is the limit")
+        open_elements[-1].children.append(element)
+        open_elements.append(element)
+
+    def refuse_entity(name: str, *_: object) -> None:
+        place = f"{source}, line {parser.CurrentLineNumber}"
+        raise FileFormatError(f"{place}: XML entities such as {name!r} are not expanded; write out its value.")
+
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda _: open_elements.pop()
+    parser.EntityDeclHandler = refuse_entity
+    try:
+        parser.Parse(text.encode(errors="replace"), True)
+    except expat.ExpatError as error:
+        inner = open_elements[-1]
+        context = f", inside the <{inner.tag}> of line {inner.line}" if inner.tag else ""
+        place = f"{source}, line {error.lineno}, column {error.offset + 1}"
+        raise FileFormatError(f"{place}: broken XML ({expat.ErrorString(error.code)}){context}.") from None
+    return open_elements[0].children[0]
