@@ -7,22 +7,36 @@ from ..errors import ArgumentError
 from ..model.records import Model
 from ..validation import brief
 from .finishing import finish
+from .mesh_body import read_mesh_body
+from .parts import OBJECT_DENSITY
 from .primitives import read_primitive
 from .urdf import read_urdf
 
 __all__ = ["load"]
 
-OBJECT_DENSITY = 600.0
-ROBOT_DENSITY = 1500.0
 
-
-@np.errstate(all="ignore")  # absurd figures overflow on their way to the check that refuses them
 def load(morph: morphs.Morph, density: float | None = None) -> Model:
     """The model of a morph, scaled and posed. `density` (kg/m3) gives mass to whatever its file gives none."""
-    if isinstance(morph, morphs.Primitive):
-        model = read_primitive(morph, density or OBJECT_DENSITY)
-    elif isinstance(morph, morphs.URDF):
-        model = read_urdf(morph, density or ROBOT_DENSITY)
-    else:
-        raise ArgumentError(f"morph={brief(morph)}: give one of gs.morphs, such as gs.morphs.Box(size=(1, 1, 1)).")
-    return finish(model, morph)
+    with np.errstate(all="ignore"):  # absurd figures overflow on their way to the check that refuses them
+        return finish(_read(morph, density), morph)
+
+
+def _read(morph: morphs.Morph, density: float | None) -> Model:
+    match morph:
+        case morphs.Primitive():
+            return read_primitive(morph, density or OBJECT_DENSITY)
+        case morphs.Mesh():
+            return read_mesh_body(morph, density or OBJECT_DENSITY)
+        case morphs.URDF():
+            return read_urdf(morph, density)
+        case morphs.Terrain():
+            from .terrain import read_terrain
+
+            return read_terrain(morph)
+        case morphs.MJCF():
+            from .mjcf import read_mjcf  # imports MuJoCo
+
+            return read_mjcf(morph, density)
+        case morphs.USD():
+            raise ArgumentError(f"morph=USD(file={morph.file!r}) may hold many entities; give it to scene.add_stage.")
+    raise ArgumentError(f"morph={brief(morph)}: give one of gs.morphs, such as gs.morphs.Box(size=(1, 1, 1)).")

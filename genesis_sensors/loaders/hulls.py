@@ -38,9 +38,9 @@ class HullMaker:
         threshold = threshold if self._threshold is None else self._threshold
         hull = convex_hull(mesh, subject)
         if threshold is None:
-            if self._is_object and is_closed(mesh) and _excess(mesh, hull) > _WARNING_EXCESS:
+            if self._is_object and _excess(mesh, hull) > _WARNING_EXCESS:
                 _warn_of_large_hull(subject, _excess(mesh, hull))
-        elif threshold < math.inf and (not is_closed(mesh) or _excess(mesh, hull) > max(threshold, _CONVEX_EXCESS)):
+        elif threshold < math.inf and _excess(mesh, hull) > max(threshold, _CONVEX_EXCESS):
             return [self.whole(piece, subject) for piece in decompose(mesh) or [hull]]
         return [self.whole(hull, subject)]
 
@@ -58,14 +58,19 @@ def _decomposition_threshold(morph: morphs.FileMorph, is_object: bool) -> float 
 
 
 def _warn_of_large_hull(subject: str, excess: float) -> None:
+    size = f"has {1 + excess:.1f} times its volume" if excess < math.inf else "fills in its hollows and openings"
     warn(
-        f"{subject} collides as its convex hull, which has {1 + excess:.1f} times its volume. Give the morph "
-        "convexify=False to split it into several hulls, or decompose_object_error_threshold=math.inf to keep one."
+        f"{subject} collides as its convex hull, which {size}. Give the morph convexify=False to split it into "
+        "several hulls, or decompose_object_error_threshold=math.inf to keep one."
     )
 
 
+def has_volume(mesh: Shape) -> bool:
+    return _volume(mesh) > 0 and _is_closed(mesh)
+
+
 def _is_convex(mesh: Shape, subject: str) -> bool:
-    return _volume(mesh) > 0 and is_closed(mesh) and _excess(mesh, convex_hull(mesh, subject)) < _CONVEX_EXCESS
+    return has_volume(mesh) and _excess(mesh, convex_hull(mesh, subject)) < _CONVEX_EXCESS
 
 
 def _volume(mesh: Shape) -> float:
@@ -74,9 +79,17 @@ def _volume(mesh: Shape) -> float:
 
 
 def _excess(mesh: Shape, hull: Shape) -> float:
-    """The share by which a hull is larger than its closed mesh. A two-sided sheet has nothing to fill in."""
-    volume = _volume(mesh)
-    return _volume(hull) / volume - 1 if volume else 0.0
+    """The share by which a hull is larger than its mesh. An open surface either lies along its hull or does not."""
+    if _volume(hull) < 2 * _THINNEST * hull.half_size.max() * _area(hull):
+        return 0.0  # a sheet
+    if has_volume(mesh):
+        return _volume(hull) / _volume(mesh) - 1
+    return 0.0 if math.isclose(_area(mesh), _area(hull), rel_tol=0.1) else math.inf
+
+
+def _area(mesh: Shape) -> float:
+    a, b, c = np.asarray(mesh.vertices)[np.asarray(mesh.faces)].transpose(1, 0, 2)
+    return float(np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2)
 
 
 def joined(meshes: list[Shape]) -> Shape:
@@ -85,7 +98,7 @@ def joined(meshes: list[Shape]) -> Shape:
     return shapes.mesh(np.vstack(vertices), np.vstack([mesh.faces + start for mesh, start in zip(meshes, starts)]))
 
 
-def is_closed(mesh: Shape) -> bool:
+def _is_closed(mesh: Shape) -> bool:
     """Whether the triangles enclose a volume: each edge is walked as often one way as the other."""
     _, point = np.unique(np.asarray(mesh.vertices), axis=0, return_inverse=True)
     starts = point.ravel()[np.asarray(mesh.faces)].astype(np.int64)

@@ -1,5 +1,6 @@
 """Small pieces that several loaders build their models from."""
 
+import math
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -10,6 +11,10 @@ from ..model.pose import Array, Pose
 from ..model.records import Geom, Inertial, Joint, JointType, Link, Model, Visual
 
 Rgba = tuple[float, float, float, float]
+
+OBJECT_DENSITY = 600.0
+ROBOT_DENSITY = 1500.0
+UNLIMITED = (-math.inf, math.inf)
 
 
 def single_body(name: str, inertial: Inertial, geoms: list[Geom], visuals: list[Visual], fixed: bool) -> Model:

@@ -1,6 +1,5 @@
 """A URDF's tree: its links, the joints between them, and which joints mimic others."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from ..model.records import Coupling, Joint, JointType, Link, Model
 from ..model.shapes import GeomType
 from ..morphs import URDF
 from .finishing import repair_inertias
-from .parts import direction, free_joint, turn_z_to
+from .parts import UNLIMITED, direction, free_joint, listing, turn_z_to
 from .urdf_links import LinkReader, origin_pose
 from .urdf_parser import parse_robot
 from .xml_tree import Element, read_xml
@@ -21,12 +20,11 @@ DEFAULT_KP = 100.0
 DEFAULT_KV = 10.0
 
 _JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar", "spherical")
-_UNLIMITED = (-math.inf, math.inf)
 
 _ParsedJoint = tuple[Any, Element]  # a `yourdfpy.Joint` and the element that it came from
 
 
-def read_urdf(morph: URDF, density: float) -> Model:
+def read_urdf(morph: URDF, density: float | None) -> Model:
     document = read_xml(morph.file)
     robot, root = parse_robot(document.root), document.root
     link_elements, joints = root.find_all("link"), list(zip(robot.joints, root.find_all("joint")))
@@ -36,7 +34,7 @@ def read_urdf(morph: URDF, density: float) -> Model:
 
     reader = LinkReader(morph, density, document.folder, robot)
     links = {link.name: reader.read(link, element) for link, element in zip(robot.links, link_elements)}
-    reader.warn_of_missing_visuals(root.source)
+    reader.warn_of_gaps(root.source)
     for link, parent in zip(links.values(), parents):
         link.parent = parent
     for joint, element in joints:
@@ -45,7 +43,7 @@ def read_urdf(morph: URDF, density: float) -> Model:
 
     tree = _attach_to_world(select_links(list(links.values()), order), morph, root.source)
     repair_inertias(tree, root.source)
-    model = Model(robot.name.lower() or "urdf", tree, _mimic_couplings(joints))
+    model = Model(robot.name.lower() or "urdf", tree, _mimic_couplings(joints, root.source))
     return merge_fixed_links(model, morph.links_to_keep) if morph.merge_fixed_links else model
 
 
@@ -158,31 +156,35 @@ def _planar_joints(hinge: Joint) -> list[Joint]:
 
 def _force_range(limit: Any) -> tuple[float, float]:
     """Exporters write an effort of 0 where the user gave none."""
-    return (-limit.effort, limit.effort) if limit is not None and (limit.effort or 0) > 0 else _UNLIMITED
+    return (-limit.effort, limit.effort) if limit is not None and (limit.effort or 0) > 0 else UNLIMITED
 
 
 def _limit(joint: Any, element: Element) -> tuple[float, float]:
     if joint.limit is None or (joint.limit.lower is None and joint.limit.upper is None):
-        return _UNLIMITED
+        return UNLIMITED
     lower, upper = joint.limit.lower or 0.0, joint.limit.upper or 0.0
     if lower > upper or lower == upper == 0:
         warn(f"{element.place}: joint {joint.name!r} has the empty range {lower:g} to {upper:g}; it gets no limits.")
-        return _UNLIMITED
+        return UNLIMITED
     return lower, upper
 
 
-def _mimic_couplings(joints: list[_ParsedJoint]) -> list[Coupling]:
-    movable = [joint.name for joint, _ in joints if joint.type in ("revolute", "continuous", "prismatic")]
-    fixed = {joint.name for joint, _ in joints if joint.type == "fixed"}
-    couplings = []
+def _mimic_couplings(joints: list[_ParsedJoint], source: str) -> list[Coupling]:
+    types = {joint.name: joint.type for joint, _ in joints}
+    couplings, unknown = [], []
     for joint, element in joints:
         mimic = joint.mimic
-        if mimic is None or joint.name in fixed:
+        if mimic is None or joint.type == "fixed":
             continue
-        if joint.name not in movable or mimic.joint == joint.name or mimic.joint not in (*movable, *fixed):
+        if mimic.joint not in types:
+            unknown.append(mimic.joint)
+            continue
+        if mimic.joint == joint.name or {joint.type, types[mimic.joint]} & {"floating", "planar", "spherical"}:
             element.reject(f"joint {joint.name!r} cannot mimic {mimic.joint!r}; they must be two hinges or slides")
         terms = [(joint.name, (1.0, 0.0, 0.0, 0.0))]
-        if mimic.joint not in fixed:
+        if types[mimic.joint] != "fixed":
             terms.append((mimic.joint, (-mimic.multiplier, 0.0, 0.0, 0.0)))
         couplings.append(Coupling(f"{joint.name}_mimic", terms, limit=(mimic.offset, mimic.offset)))
+    if unknown:
+        warn(f"{source}: there are no joints named {listing(unknown)}, so those that mimic them move on their own.")
     return couplings

@@ -15,9 +15,11 @@ from ..morphs import URDF
 from .files import find_mesh
 from .hulls import HullMaker
 from .meshes import carries_colors, read_parts, upright
-from .parts import Rgba, direction, listing, rgba, turn_z_to
+from .parts import ROBOT_DENSITY, Rgba, direction, listing, rgba, turn_z_to
 from .urdf_parser import SHAPES
 from .xml_tree import Element
+
+_NOTICEABLE_SHARE = 0.1
 
 
 def origin_pose(matrix: Array | None) -> Pose:
@@ -27,11 +29,13 @@ def origin_pose(matrix: Array | None) -> Pose:
 class LinkReader:
     """Turns the `yourdfpy.Link`s of one file into links, reading each collision mesh once."""
 
-    def __init__(self, morph: URDF, density: float, folder: Path, robot: Any) -> None:
+    def __init__(self, morph: URDF, density: float | None, folder: Path, robot: Any) -> None:
         self._morph, self._density, self._folder = morph, density, folder
         self._hull_maker = HullMaker(morph)
         self._hulls: dict[tuple[Path, bytes], list[Shape]] = {}
         self._missing_visuals: dict[str, str] = {}
+        self._given_mass = 0.0
+        self._estimated_masses: dict[str, float] = {}
         # A colour may be defined inside one visual and used by its name in another.
         materials = [visual.material for link in robot.links for visual in link.visuals] + robot.materials
         self._colors = {material.name: material.color for material in materials if material and material.color}
@@ -46,12 +50,25 @@ class LinkReader:
         if self._morph.collision or not has_own_mass or not visuals:
             for collision, child in zip(link.collisions, element.find_all("collision")):
                 geoms += self._geoms(collision, _shape_element(child))
-        is_weighed = has_own_mass or (link.inertial is not None and not geoms)
-        inertial = _inertial(link.inertial) if is_weighed else geoms_inertial(geoms, self._density)
+        if has_own_mass or (link.inertial is not None and not geoms):
+            inertial = _inertial(link.inertial)
+            self._given_mass += inertial.mass
+        else:
+            inertial = geoms_inertial(geoms, self._density or ROBOT_DENSITY)
+            self._estimated_masses[link.name] = inertial.mass
         visuals = visuals or [Visual(geom.shape, geom.pose) for geom in geoms]
         return Link(link.name, inertial=inertial, geoms=geoms, visuals=visuals)
 
-    def warn_of_missing_visuals(self, source: str) -> None:
+    def warn_of_gaps(self, source: str) -> None:
+        """Say what the file lacked: visual meshes, and masses whose estimates change the robot's noticeably."""
+        estimated = sum(self._estimated_masses.values())
+        is_asked_for = self._density is not None or self._morph.recompute_inertia
+        if not is_asked_for and 0 < self._given_mass * _NOTICEABLE_SHARE < estimated:
+            warn(
+                f"{source}: {listing(name for name, mass in self._estimated_masses.items() if mass)} have no "
+                f"<inertial>, so their shapes add {estimated:.3g} kg to the file's {self._given_mass:.3g} kg. "
+                "Give them one, or set their density with materials.Rigid(rho=...)."
+            )
         if self._missing_visuals:
             first = next(iter(self._missing_visuals.values()))
             warn(f"{source}: visual meshes are missing and are not drawn: {listing(self._missing_visuals)}. {first}")
