@@ -266,6 +266,14 @@ class FileMorph(Morph):
     decompose_nonconvex: StrictBool | None = None
     recompute_inertia: StrictBool = False
 
+    @model_validator(mode="after")
+    def _has_the_right_threshold(self) -> "FileMorph":
+        own, other = ("object", "robot") if isinstance(self, Mesh | USD) else ("robot", "object")
+        given = {name for name, value in self if value is not None}
+        if f"decompose_{other}_error_threshold" in given and f"decompose_{own}_error_threshold" not in given:
+            raise ValueError(f"the {other} threshold has no effect on this morph; give decompose_{own}_error_threshold")
+        return self
+
 
 class Mesh(FileMorph):
     """One body from an STL, OBJ, DAE, GLB or PLY file. It collides as its convex hull.

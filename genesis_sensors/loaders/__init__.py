@@ -1,9 +1,11 @@
 """From a morph to the plain records that the engine builds on."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from .. import morphs
-from ..errors import ArgumentError
+from ..errors import ArgumentError, import_extra
 from ..model.records import Model
 from ..validation import brief
 from .finishing import finish
@@ -12,13 +14,33 @@ from .parts import OBJECT_DENSITY
 from .primitives import read_primitive
 from .urdf import read_urdf
 
-__all__ = ["load"]
+__all__ = ["Stage", "load", "load_stage"]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The entities of a USD stage, and its gravity (m/s2) if it has a physics scene."""
+
+    models: list[Model]
+    gravity: tuple[float, float, float] | None
 
 
 def load(morph: morphs.Morph, density: float | None = None) -> Model:
     """The model of a morph, scaled and posed. `density` (kg/m3) gives mass to whatever its file gives none."""
     with np.errstate(all="ignore"):  # absurd figures overflow on their way to the check that refuses them
         return finish(_read(morph, density), morph)
+
+
+def load_stage(morph: morphs.USD, density: float | None = None) -> Stage:
+    """One model for each free body, articulation and static collider, in metres, kilograms and Z up."""
+    if not isinstance(morph, morphs.USD):
+        raise ArgumentError(f"morph={brief(morph)}: give gs.morphs.USD(file=...), or use scene.add_entity.")
+    import_extra("pxr.Usd", "usd", "Reading a USD stage")
+    from .usd import read_usd
+
+    with np.errstate(all="ignore"):
+        models, gravity = read_usd(morph, density)
+        return Stage([finish(model, morph) for model in models], gravity)
 
 
 def _read(morph: morphs.Morph, density: float | None) -> Model:

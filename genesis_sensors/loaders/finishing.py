@@ -1,6 +1,5 @@
 """What every model goes through once it is read: the morph's shared options, checks and repairs."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 
@@ -20,6 +19,7 @@ from .parts import listing
 LARGEST = 1e15  # its square is still a float32
 
 _RANGES = ("limit", "force_range")
+_NEVER_NEGATIVE = ("mass", "half_size", "armature", "damping", "frictionloss", "stiffness", "kp", "kv")
 
 
 def finish(model: Model, morph: morphs.Morph) -> Model:
@@ -77,7 +77,7 @@ def _check_numbers(model: Model, source: str, error: type[Exception]) -> None:
         for name, value in _faults(record, ""):
             raise error(
                 f"{source}: the {name} of {type(record).__name__.lower()} {record.name!r} comes to {value}; "
-                f"it must be finite and under {LARGEST:g}, and a range must not be empty."
+                f"give a finite figure under {LARGEST:g} that is physically possible."
             )
 
 
@@ -93,9 +93,10 @@ def _faults(value: object, name: str) -> Iterator[tuple[str, object]]:
         for item in value:
             yield from _faults(item, name)
     elif isinstance(value, float | np.ndarray):
-        size = float(np.abs(value).max(initial=0))
-        if math.isnan(size) or size >= LARGEST:
-            yield name, size
+        numbers = np.ravel(value)
+        is_fine = (np.abs(numbers) < LARGEST) & ((numbers >= 0) | (name not in _NEVER_NEGATIVE))
+        if not is_fine.all():
+            yield name, numbers[~is_fine][0]
 
 
 def _check_ground_is_fixed(links: list[Link], source: str) -> None:

@@ -108,9 +108,12 @@ def _is_closed(mesh: Shape) -> bool:
 
 def convex_hull(mesh: Shape, subject: str, max_vertices: int | None = None) -> Shape:
     """A hull with volume, wound outwards, that holds only its own corners."""
+    return hull_of_points(np.asarray(mesh.vertices)[np.unique(np.asarray(mesh.faces))], subject, max_vertices)
+
+
+def hull_of_points(points: Array, subject: str, max_vertices: int | None = None) -> Shape:
     from scipy.spatial import ConvexHull, QhullError
 
-    points = np.asarray(mesh.vertices)[np.unique(np.asarray(mesh.faces))]
     middle, size = points.mean(axis=0), np.ptp(points, axis=0).max()
     if not 1e-9 < size < 1e9:
         raise FileFormatError(f"{subject} measures {size:g} m, so nothing can touch it; check its scale.")
