@@ -19,6 +19,7 @@ from .parts import listing
 LARGEST = 1e15  # its square is still a float32
 
 _RANGES = ("limit", "force_range")
+_UNIT_VECTORS = ("quat", "axis")
 _NEVER_NEGATIVE = ("mass", "half_size", "armature", "damping", "frictionloss", "stiffness", "kp", "kv")
 
 
@@ -89,6 +90,9 @@ def _faults(value: object, name: str) -> Iterator[tuple[str, object]]:
     elif isinstance(value, tuple) and name in _RANGES:
         if not (value[0] <= value[1] and value[0] < LARGEST and value[1] > -LARGEST):
             yield name, value
+    elif isinstance(value, np.ndarray) and name in _UNIT_VECTORS:
+        if not abs(np.linalg.norm(value) - 1) < 1e-6:
+            yield name, value.tolist()
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _faults(item, name)

@@ -30,7 +30,6 @@ _ROOT_TAG = re.compile(r"""<mujoco(?:"[^"]*"|'[^']*'|[^"'>])*>""")
 
 UNSET_RGBA = (0.5, 0.5, 0.5, 1.0)
 _MUJOCO_DENSITY = 1000.0
-_MAX_INCLUDES = 1024
 _MAX_ELEMENTS = 100_000
 _MAX_HEIGHTS = 2**25
 _REFUSED_TAGS = ("composite", "flexcomp", "flex")
@@ -83,18 +82,23 @@ def _translated_errors(source: str) -> Iterator[None]:
 
 def _check_documents(main: Document) -> None:
     """Hold the file and all that it includes to the limits, before MuJoCo spends time or memory on them."""
-    pending: list[tuple[Document, tuple[Path, ...]]] = [(main, ())]
-    for document, includers in pending:
-        if _expanded_size(document.root) > _MAX_ELEMENTS:
-            document.root.reject(f"it has, or replicates to, more than {_MAX_ELEMENTS} elements, which is the limit")
-        for element in document.root.descendants():
-            _check_element(element)
-            if element.tag in ("include", "model") and "file" in element.attributes:
-                path = _included_file(element, main.folder, document.folder)
-                if path in includers or len(pending) > _MAX_INCLUDES:
-                    element.reject(f"{path} includes itself, or is past the limit of {_MAX_INCLUDES} included files")
-                if path.suffix.lower() == ".xml" or element.tag == "include":
-                    pending.append((read_xml(str(path)), (*includers, path)))
+    # Each entry: an element, its folder, the files that led to it, and how often <replicate> copies it.
+    pending: list[tuple[Element, Path, tuple[Path, ...], float]] = [(main.root, main.folder, (), 1)]
+    n_elements = 0.0
+    while pending:
+        element, folder, includers, copies = pending.pop()
+        _check_element(element)
+        copies *= _count(element, "count") if element.tag == "replicate" else 1
+        n_elements += max(copies, 1)
+        if copies > MAX_LINKS or n_elements > _MAX_ELEMENTS:
+            element.reject(f"the model passes the limit of {_MAX_ELEMENTS} elements, or {MAX_LINKS} copies of one")
+        pending += [(child, folder, includers, copies) for child in reversed(element.children)]
+        if element.tag in ("include", "model") and "file" in element.attributes:
+            path = _included_file(element, main.folder, folder)
+            if path in includers:
+                element.reject(f"{path} includes itself")
+            if element.tag == "include" or path.suffix.lower() == ".xml":
+                pending.append((read_xml(str(path)).root, path.parent, (*includers, path), copies))
 
 
 def _included_file(element: Element, main_folder: Path, own_folder: Path) -> Path:
@@ -112,13 +116,6 @@ def _check_element(element: Element) -> None:
         )
     if element.tag == "hfield" and _count(element, "nrow") * _count(element, "ncol") > _MAX_HEIGHTS:
         element.reject(f"the height field has more than {_MAX_HEIGHTS} points, which is the limit")
-    if element.tag == "replicate" and _count(element, "count") > MAX_LINKS:
-        element.reject(f"<replicate> makes more than {MAX_LINKS} copies, which is the limit")
-
-
-def _expanded_size(element: Element) -> float:
-    copies = _count(element, "count") if element.tag == "replicate" else 1
-    return 1 + min(copies, MAX_LINKS) * sum(map(_expanded_size, element.children))
 
 
 def _count(element: Element, name: str) -> float:
@@ -159,7 +156,8 @@ def _drop_missing_visual_meshes(spec: Any, source: str) -> list[str]:
             continue
         users = [geom for geom in spec.geoms if geom.meshname == (mesh.name or path.stem)]
         if any(geom.contype or geom.conaffinity for geom in users):
-            raise MissingFileError(f"{source}: the collision mesh {mesh.file!r} was not found. Tried: {path}.")
+            folder = Path(spec.modelfiledir, mesh.compiler.meshdir)
+            raise MissingFileError(f"{source}: the collision mesh {mesh.file!r} was not found in {folder}.")
         missing.append(str(path))
         for unused in (*users, mesh):
             spec.delete(unused)

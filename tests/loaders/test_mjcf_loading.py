@@ -152,7 +152,7 @@ def test_includes_and_meshes_are_found_beside_the_file(tmp_path):
     assert_allclose(geom.pose.apply(geom.shape.vertices).max(axis=0), (1.05, 0.1, 0.15), atol=1e-6)
     assert_sound(model)
     (tmp_path / "meshes/part.stl").rename(tmp_path / "elsewhere.stl")
-    with pytest.raises(MissingFileError, match="collision mesh 'part.stl'"):
+    with pytest.raises(MissingFileError, match="collision mesh .*part.stl' was not found in .*meshes"):
         load(MJCF(file=tmp_path / "main.xml"))
     (tmp_path / "body.xml").write_text('<mujoco><include file="main.xml"/></mujoco>')
     with pytest.raises(FileFormatError, match="includes itself"):

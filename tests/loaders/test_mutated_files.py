@@ -38,7 +38,7 @@ ODD_CHARACTERS = '<>"&/{}()[]=,\0é\n '
 
 def mutated(text, draw):
     kind = draw.choice([NUMBER, NUMBER, NUMBER, NUMBER, WORD, QUOTED, r".*\n", r"."])
-    matches = list(re.finditer(kind, text))
+    matches = list(re.finditer(kind, text)) or list(re.finditer(NUMBER, text))
     target, other = draw.choice(matches), draw.choice(matches)[0]
     choices = {NUMBER: ODD_NUMBERS, r".": ODD_CHARACTERS}.get(kind, (other, other, "", target[0] * 2))
     return text[: target.start()] + draw.choice(choices) + text[target.end() :]
