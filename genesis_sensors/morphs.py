@@ -31,6 +31,8 @@ PASSED_OVER = (
     "coacd_options",
     "decimate_aggressiveness",
     "group_by_material",
+    "is_free",
+    "parse_glb_with_trimesh",
     "plane_size",
     "requires_jac_and_IK",
     "tile_size",
@@ -49,6 +51,15 @@ REFUSED = {
     "parse_glb_with_zup": "give file_meshes_are_zup=False for a mesh whose Y axis points up",
     "xacro_args": "run xacro first, and load the URDF that it writes",
 }
+
+_GENERATOR_OPTIONS = (
+    "n_subterrains",
+    "subterrain_size",
+    "subterrain_types",
+    "subterrain_parameters",
+    "seed",
+    "randomize",
+)
 
 
 def _normalized(vector: tuple[float, ...]) -> tuple[float, ...]:
@@ -232,9 +243,9 @@ class Terrain(Morph):
         if self.randomize and self.seed:
             raise ValueError(f"randomize=True draws its own seed; leave out seed={self.seed}")
         if self.height_field is not None:
-            generator_options = {"subterrain_types", "subterrain_parameters", "seed"} & self.model_fields_set
-            if generator_options:
-                raise ValueError(f"height_field leaves nothing to generate; leave out {min(generator_options)}")
+            for name in _GENERATOR_OPTIONS:
+                if getattr(self, name) != Terrain.model_fields[name].default:
+                    raise ValueError(f"height_field leaves nothing to generate; leave out {name}")
         elif not isinstance(self.subterrain_types, str):
             rows, columns = self.n_subterrains
             if len(self.subterrain_types) != rows or any(len(row) != columns for row in self.subterrain_types):

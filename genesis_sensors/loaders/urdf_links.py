@@ -20,6 +20,7 @@ from .urdf_parser import SHAPES
 from .xml_tree import Element
 
 _NOTICEABLE_SHARE = 0.1
+_NOTHING = 1e-9  # m
 
 
 def origin_pose(matrix: Array | None) -> Pose:
@@ -79,7 +80,7 @@ class LinkReader:
             file, turn = self._mesh_file(collision.geometry.mesh, element)
             return [Geom(hull, pose @ turn, name) for hull in self._mesh_hulls(file, element)]
         shape, turn = _primitive(collision.geometry, element)
-        is_empty = element.tag != "plane" and not shape.half_size.any()  # a placeholder that marks a frame
+        is_empty = element.tag != "plane" and shape.half_size.max() < _NOTHING  # a placeholder that marks a frame
         return [] if is_empty else [Geom(_with_volume(shape), pose @ turn, name)]
 
     def _visuals(self, visual: Any, element: Element) -> list[Visual]:
@@ -130,7 +131,7 @@ def _primitive(geometry: Any, element: Element) -> tuple[Shape, Pose]:
 
 def _with_volume(shape: Shape) -> Shape:
     """Give a sheet or a line a little thickness."""
-    return Shape(shape.type, np.where(shape.half_size > 0, shape.half_size, 1e-4 * shape.half_size.max()))
+    return Shape(shape.type, np.where(shape.half_size >= _NOTHING, shape.half_size, 1e-4 * shape.half_size.max()))
 
 
 def _inertial(inertial: Any) -> Inertial:

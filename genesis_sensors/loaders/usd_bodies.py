@@ -1,12 +1,13 @@
 """A USD stage's rigid bodies and static colliders, each as a link that is posed in the world."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from pxr import UsdGeom, UsdShade
 
-from ..errors import warn
+from ..errors import FileFormatError, warn
 from ..materials import ContactMaterial
 from ..model.inertia import combined, geoms_inertial, with_mass
 from ..model.pose import Pose
@@ -65,7 +66,7 @@ class BodyReader:
         frame = rigid_part(prim.to_world())
         colliders = {part: self._geoms(part, frame) for part in body.parts if is_collider(part)}
         geoms = [geom for pieces in colliders.values() for geom in pieces]
-        visuals = [_visual(part, frame) for part in body.parts if self._morph.visualization and _is_drawn(part)]
+        visuals = list(_visuals(body, frame)) if self._morph.visualization else []
         return Link(
             prim.name,
             pose=frame,
@@ -149,14 +150,18 @@ def _surface(material: Prim) -> ContactMaterial | None:
 
 
 def _is_drawn(prim: Prim) -> bool:
-    if prim.type not in SHAPE_TYPES or (prim.type == "Mesh" and not prim.is_authored("faceVertexCounts")):
+    if prim.type not in SHAPE_TYPES:
         return False
     imageable = UsdGeom.Imageable(prim.usd)
     return imageable.ComputeVisibility(START) != "invisible" and imageable.ComputePurpose() in ("default", "render")
 
 
-def _visual(prim: Prim, frame: Pose) -> Visual:
-    return Visual(*read_shape(prim, in_frame(frame, prim.to_world())), _color(prim))
+def _visuals(body: Body, frame: Pose) -> Iterator[Visual]:
+    for prim in filter(_is_drawn, body.parts):
+        try:
+            yield Visual(*read_shape(prim, in_frame(frame, prim.to_world())), _color(prim))
+        except FileFormatError as error:
+            warn(f"{error} It is not drawn.")
 
 
 def _color(prim: Prim) -> Rgba | None:

@@ -65,8 +65,9 @@ def test_the_held_panda_carries_the_known_torques_and_does_not_touch_itself():
 
 @pytest.mark.parametrize("armature", [0.0002, 0])
 def test_a_default_never_overrides_the_file(armature):
-    classes = f'<default><default class="c"><joint armature="{armature}"/><geom friction="1" density="1000"/></default>'
-    model = load(MJCF(file=arm(classes + "</default>", first='class="c"', geom='class="c"')), density=500)
+    given = f'<joint armature="{armature}"/><geom friction="1" density="1000"/>'
+    classes = f'<default class="main"><default class="c">{given}</default></default>'
+    model = load(MJCF(file=arm(classes, first='class="c"', geom='class="c"')), density=500)
     upper, lower = model.links
     assert (upper.joints[0].armature, lower.joints[0].armature) == (armature, 0.1)
     assert upper.geoms[0].material.friction == 1 and lower.geoms[0].material is None

@@ -205,6 +205,24 @@ def test_a_mirrored_joint_moves_as_its_mirror_image(stage_of, kind, sign):
     assert_allclose(axis, (-sign, 0, 0), atol=1e-9)
 
 
+def test_meshes_collide_by_their_approximation(stage_of):
+    def shape(approximation):
+        mesh = prim("Mesh", "A", TETRAHEDRON, f'token physics:approximation = "{approximation}"', schemas=SOLID)
+        return stage_of(mesh).models[0].links[0].geoms[0].shape
+
+    assert len(shape("convexDecomposition").vertices) == 4
+    assert (shape("boundingCube").type, *shape("boundingCube").half_size) == pytest.approx(
+        (GeomType.BOX, 0.5, 0.5, 0.5)
+    )
+    assert shape("boundingSphere").half_size[0] == pytest.approx(math.sqrt(3) / 2)
+
+
+def test_broken_looks_only_warn(stage_of):
+    with pytest.warns(GenesisWarning, match="/A/Decal has no faces.*not drawn"):
+        (model,) = stage_of(cube("A", prim("Mesh", "Decal"))).models
+    assert len(model.links[0].visuals) == 1
+
+
 def test_instances_count_and_tuning_is_passed_over(stage_of):
     prototype = prim("Xform", "Prototype", cube("Shape", schemas=COLLIDER)).replace("def", "class", 1)
     instance = 'def Xform "Parts" (instanceable = true; references = </Prototype>) {}'
