@@ -1,0 +1,1 @@
+"""The rigid-body solver: its tables, and the stages of a step."""

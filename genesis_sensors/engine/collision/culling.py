@@ -1,0 +1,102 @@
+"""Narrows all pairs down to those that may touch: by body bounds, geom bounds, then oriented boxes."""
+
+from functools import reduce
+from operator import and_, or_
+
+from ...model.shapes import GeomType
+from ..algebra import Mat3, Vec3
+from ..kernels import Value, Var, any_lane, each_lane, maximum, minimum, otherwise, select, skip_if, when
+from ..tables import Env, Link, env, live, world
+from .narrow import collide_in_lane
+from .plane import collide_with_plane
+from .tables import Body, BodyPair, Geom, GeomPair, Group
+
+_FAR = 1e30
+_ROUNDING_SLACK = 1e-6  # m
+
+
+def find_contacts() -> None:
+    env.clear(Env.n_touches, Env.n_found, Env.n_groups)
+    fall = env.gravity.norm() * (world.h * world.h) + _ROUNDING_SLACK
+    _place_geoms(fall)
+    is_live = live()
+    for bodies in BodyPair.all():
+        skip_if(~any_lane(is_live & _bounds_overlap(Body(bodies.a), Body(bodies.b))))
+        n_before = env.n_found
+        for pair in GeomPair.between(bodies.first_pair, bodies.end_pair):
+            _collide(pair, is_live, fall)
+        with when(any_lane(env.n_found > n_before)):
+            Group(env.n_groups).body_pair = bodies.index
+            env.n_groups += 1
+    with when(any_lane(env.n_found > world.capacity)):
+        env.capacity_needed = maximum(env.capacity_needed, select(env.n_found > world.capacity, env.n_found, 0))
+        world.has_trouble = 1
+
+
+def _place_geoms(fall: Value) -> None:
+    for body in Body.all():
+        body.lower, body.upper = Vec3(_FAR, _FAR, _FAR), Vec3(-_FAR, -_FAR, -_FAR)
+    for geom in Geom.all():
+        link, body = Link(geom.link), Body(geom.body)
+        geom.pos = pos = link.pos + link.rotation @ geom.local_pos
+        geom.rotation = rotation = link.rotation @ geom.local_rotation
+        geom.vel = vel = link.vel.at_point(pos)
+        geom.spin_speed = spin_speed = link.vel.angular.norm() * geom.core_radius
+        pad = geom.rounding + world.max_margin + fall + spin_speed * world.h
+        extent = rotation.map(abs) @ geom.core + vel.abs() * world.h + Vec3(pad, pad, pad)
+        center = link.origin + pos
+        geom.lower, geom.upper = center - extent, center + extent
+        with when(geom.type == GeomType.PLANE):
+            up = rotation.axes[2]
+            is_level = (up.x == 0.0) & (up.y == 0.0) & (up.z > 0.0)
+            geom.lower, geom.upper = Vec3(-_FAR, -_FAR, -_FAR), Vec3(_FAR, _FAR, select(is_level, center.z, _FAR))
+        body.lower, body.upper = body.lower.map(minimum, geom.lower), body.upper.map(maximum, geom.upper)
+
+
+def _bounds_overlap(a: Body | Geom, b: Body | Geom) -> Value:
+    return reduce(and_, (low <= high for low, high in zip((*a.lower, *b.lower), (*b.upper, *a.upper))))
+
+
+def _collide(pair: GeomPair, is_live: Value, fall: Value) -> None:
+    first, second = Geom(pair.first), Geom(pair.second)
+    near = Var(is_live & _bounds_overlap(first, second))
+    skip_if(~any_lane(near.value) | (pair.is_excluded != 0))
+    offset = (first.origin - second.origin) + (first.pos - second.pos)
+    vel = first.vel - second.vel
+    slack = pair.margin + fall + (first.spin_speed + second.spin_speed) * world.h
+    with when((second.type == GeomType.PLANE) & (first.type != GeomType.MESH)):
+        normal = second.rotation.axes[2]
+        reach = slack + maximum(-vel.dot(normal), 0.0) * world.h
+        collide_with_plane(pair, normal, offset.dot(normal), reach, near.value)
+    with otherwise():
+        reach = slack + vel.norm() * world.h
+        to_second = second.rotation.T
+        pos, rotation = to_second @ offset, to_second @ first.rotation
+        with when(second.type != GeomType.PLANE):
+            clearance = reach + first.rounding + second.rounding
+            near.value &= ~_faces_separate(first.core, second.core, pos, rotation, clearance)
+            skip_if(~any_lane(near.value))
+            near.value &= ~_edges_separate(first.core, second.core, pos, rotation, clearance)
+        for lane in each_lane(near.value):
+            collide_in_lane(pair, pos.at(lane), rotation.at(lane), reach.at(lane))
+
+
+def _faces_separate(half_a: Vec3, half_b: Vec3, pos: Vec3, rotation: Mat3, clearance: Value) -> Value:
+    """Whether a face of either box keeps them further apart than `clearance`. Box a is posed in b's frame."""
+    spread = rotation.map(abs)
+    along_b = pos.abs() - half_b - spread @ half_a
+    along_a = (rotation.T @ pos).abs() - half_a - spread.T @ half_b
+    return maximum(*along_a, *along_b) > clearance
+
+
+def _edges_separate(half_a: Vec3, half_b: Vec3, pos: Vec3, rotation: Mat3, clearance: Value) -> Value:
+    """The same for the nine directions across an edge of each. None is longer than 1, so the test errs towards no."""
+    edges, a, b = [edge.parts for edge in rotation.axes], half_a.parts, half_b.parts
+    verdicts = []
+    for i, edge in enumerate(rotation.axes):
+        for j, distance in enumerate(pos.cross(edge)):
+            (i1, i2), (j1, j2) = ((i + 1) % 3, (i + 2) % 3), ((j + 1) % 3, (j + 2) % 3)
+            extent_a = a[i1] * abs(edges[i2][j]) + a[i2] * abs(edges[i1][j])
+            extent_b = b[j1] * abs(edges[i][j2]) + b[j2] * abs(edges[i][j1])
+            verdicts.append(abs(distance) - extent_a - extent_b > clearance)
+    return reduce(or_, verdicts)

@@ -1,0 +1,93 @@
+"""Terrain, as the triangles under a shape. Everything is in the terrain's frame."""
+
+from functools import reduce
+from operator import and_
+
+from ..algebra import Vec3, Z
+from ..kernels import Value, Var, clamp, double, floor, maximum, minimum, select, skip_if, span, to_int, when
+from .manifold import Witness
+from .points import Points
+from .support import Solid, Triangle
+from .tables import Geom, Height
+
+_PROBE = 0.01  # cells
+_PROBE_TILT = 1e-3  # rad
+
+
+class Ground:
+    """The cells of a terrain that lie under a solid, two triangles each."""
+
+    def __init__(self, terrain: Geom, solid: Solid, reach: Value) -> None:
+        self._terrain, self._solid, self._reach = terrain, solid, reach
+        pad = solid.geom.rounding + reach
+        extent = solid.rotation.map(abs) @ solid.geom.core + Vec3(pad, pad, pad)
+        self._bottom = solid.pos.z - extent.z
+        (self._i, self._j), (last_i, last_j) = self._cell_of(solid.pos - extent), self._cell_of(solid.pos + extent)
+        self._n_columns = last_j - self._j + 1
+        self._is_near = Var(False)
+        self.n_triangles = (last_i - self._i + 1) * self._n_columns * 2
+
+    def take_triangle(self, k: Value, witness: Witness) -> None:
+        """Put triangle k in hand, with the solid's deepest point along its normal; or skip it if out of reach."""
+        cell = k >> 1
+        i, j, is_upper = self._i + cell // self._n_columns, self._j + cell % self._n_columns, k & 1
+        heights = self._height(i, j), self._height(i + 1, j + is_upper), self._height(i + 1 - is_upper, j + 1)
+        skip_if(maximum(*heights) < self._bottom)
+        self._is_near.value = True
+        self._set_triangle(i, j, is_upper)
+        triangle = Triangle()
+        witness.normal.value = normal = triangle.normal
+        witness.on_a.value = deepest = self._solid.support(-normal)
+        witness.distance.value = distance = (deepest - triangle.p).dot(normal)
+        skip_if(~(distance - self._solid.geom.rounding < self._reach))
+        edges = ((triangle.p, triangle.q), (triangle.q, triangle.r), (triangle.r, triangle.p))
+        witness.has_point.value = reduce(and_, ((q - p).cross(deepest - p).dot(normal) >= 0.0 for p, q in edges))
+
+    def admits(self, normal: Vec3, pos: Vec3) -> Value:
+        """Whether the surface, not just one triangle, has this normal at this point: it falls away on all sides.
+
+        Without this test, the seams between triangles would trip whatever slides over them.
+        """
+        is_normal, step = Var(normal.z > 0.0), self._terrain.cell * _PROBE
+        for k in span(6):
+            side = select(k < 3, step, -step)
+            probe = pos + Vec3(select(k % 3 == 0, 0.0, side), select(k % 3 == 1, 0.0, side), 0.0)
+            rise = (self._surface_at(probe) - pos).dot(normal)
+            is_normal.value &= (rise < step * _PROBE_TILT) | ~self._covers(probe)
+        return is_normal.value
+
+    def add_if_buried(self, points: Points) -> None:
+        """A solid far below rough ground can miss every triangle's footprint; it must still be pushed out."""
+        with when(self._is_near.value & (points.count.value == 0)):
+            lowest = self._solid.support(double(-Z)) - Z * self._solid.geom.rounding
+            gap = lowest.z - self._surface_at(lowest).z
+            with when(self._covers(lowest) & (gap < 0.0)):
+                points.append(lowest - Z * (gap * 0.5), Z, gap)
+
+    def _cell_of(self, pos: Vec3) -> tuple[Value, Value]:
+        terrain = self._terrain
+        x, y, _ = (pos + terrain.core) / double(terrain.cell)
+        return to_int(clamp(floor(x), 0, terrain.n_x - 2)), to_int(clamp(floor(y), 0, terrain.n_y - 2))
+
+    def _covers(self, pos: Vec3) -> Value:
+        return (abs(pos.x) <= self._terrain.core.x) & (abs(pos.y) <= self._terrain.core.y)
+
+    def _height(self, i: Value, j: Value) -> Value:
+        return Height(self._terrain.first_height + i * self._terrain.n_y + j).z
+
+    def _node(self, i: Value, j: Value) -> Vec3:
+        cell, core = double(self._terrain.cell), self._terrain.core
+        return Vec3(i * cell - core.x, j * cell - core.y, double(self._height(i, j)))
+
+    def _set_triangle(self, i: Value, j: Value, is_upper: Value) -> None:
+        triangle = Triangle()
+        p, q, r = self._node(i, j), self._node(i + 1, j + is_upper), self._node(i + 1 - is_upper, j + 1)
+        triangle.p, triangle.q, triangle.r, triangle.normal = p, q, r, (q - p).cross(r - p).unit()
+
+    def _surface_at(self, pos: Vec3) -> Vec3:
+        i, j = self._cell_of(pos)
+        corner = self._node(i, j)
+        u, v, _ = (pos - corner) / double(self._terrain.cell)
+        middle = select(u > v, self._height(i + 1, j), self._height(i, j + 1))
+        z = corner.z + (middle - corner.z) * maximum(u, v) + (self._height(i + 1, j + 1) - middle) * minimum(u, v)
+        return Vec3(pos.x, pos.y, z)

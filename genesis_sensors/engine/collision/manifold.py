@@ -1,0 +1,177 @@
+"""From one normal to several points: the two shapes' facing features are clipped against each other."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from ...model.shapes import GeomType
+from ..algebra import Vec3, X, Y, Z, sign
+from ..kernels import Row, Value, Var, double, maximum, minimum, select, shared, span, when
+from .points import Points
+from .support import Solid, Triangle
+from .tables import MAX_FACE_CORNERS, Face, Geom, Vertex, VertexRef
+
+OUTLINE_ROOM = 3 * MAX_FACE_CORNERS
+N_OUTLINES = 3  # one for each shape, and one to clip into
+
+_SAME_DIRECTION = 0.99999  # cosine within which a normal is taken to be a face's own
+_FACING = 0.5  # cosine above which a face can serve as the reference
+_PARALLEL = 0.1  # sine under which two rods lie along each other
+_SAME_DEPTH = 2e-5  # m
+
+
+class Outline(Row):
+    pos = shared(Vec3, precise=True)
+
+
+@dataclass
+class Witness:
+    """What a distance query found. The normal points from b to a."""
+
+    normal: Var[Vec3]
+    on_a: Var[Vec3]  # on a's core
+    distance: Var[Value]  # between the cores; negative in overlap
+    has_point: Var[Value]  # False if only the normal is known
+
+
+class Feature:
+    """The point, segment or polygon with which a solid faces a direction. Polygons run counter-clockwise."""
+
+    def __init__(self, solid: Solid, direction: Vec3, outline: int) -> None:
+        self.first, self.size = outline * OUTLINE_ROOM, Var(0)
+        self._normal = Var(double(Vec3.zero()))
+        self._trace(solid.geom, solid.rotation.T @ direction)
+        for corner in Outline.between(self.first, self.first + self.size.value):
+            corner.pos = solid.place(corner.pos)
+        self.normal = Var(solid.rotation @ self._normal.value)  # zero unless it is a polygon
+
+    def corner(self, k: int) -> Vec3:
+        return Outline(self.first + k).pos
+
+    def widen(self, direction: Vec3, half_width: Value) -> None:
+        """Turn a segment into a thin strip that faces `direction`."""
+        start, stop = self.corner(0), self.corner(1)
+        along = (stop - start).unit()
+        self.normal.value = normal = direction.without(along).unit()
+        side = normal.cross(along) * half_width
+        self._set(start - side, stop - side, stop + side, start + side)
+
+    def _set(self, *corners: Vec3) -> None:
+        for k, corner in enumerate(corners):
+            Outline(self.first + k).pos = corner
+        self.size.value = len(corners)
+
+    def _trace(self, geom: Geom, direction: Vec3) -> None:
+        kind, core = geom.type, geom.core
+        is_on_cap = (kind == GeomType.CYLINDER) & (abs(direction.z) > math.sqrt(0.5))
+        with when((kind == GeomType.SPHERE) | (kind == GeomType.ELLIPSOID)):
+            self._set(core.times(core.times(direction).unit()))
+        with when((kind == GeomType.CAPSULE) | ((kind == GeomType.CYLINDER) & ~is_on_cap)):
+            side = Vec3(direction.x, direction.y, 0.0).unit() * core.x
+            self._set(side - Z * core.z, side + Z * core.z)
+        with when(is_on_cap):
+            self._trace_cap(core, sign(direction.z))
+        with when(kind == GeomType.BOX):
+            self._trace_box_face(core, direction)
+        with when(kind == GeomType.MESH):
+            self._trace_hull_face(geom, direction)
+        with when(kind == GeomType.TERRAIN):
+            self._set(Triangle().p, Triangle().q, Triangle().r)
+            self._normal.value = Triangle().normal
+
+    def _trace_cap(self, core: Vec3, side: Value) -> None:
+        angles = [k * math.pi / 4 for k in range(8)]
+        self._set(*(Vec3(core.x * math.cos(angle), core.x * side * math.sin(angle), core.z * side) for angle in angles))
+        self._normal.value = Z * side
+
+    def _trace_box_face(self, core: Vec3, direction: Vec3) -> None:
+        x, y, z = direction.abs()
+        axis = select(x > maximum(y, z), X, select(y > z, Y, Z))
+        self._normal.value = normal = axis * sign(axis.dot(direction))
+        center, u = core.times(normal), core.times(Vec3(normal.z, normal.x, normal.y))
+        v = core.times(Vec3(axis.y, axis.z, axis.x))
+        self._set(center + u + v, center - u + v, center - u - v, center + u - v)
+
+    def _trace_hull_face(self, geom: Geom, direction: Vec3) -> None:
+        best, best_cosine = Var(geom.first_face), Var(double(-1.0))
+        for face in Face.between(geom.first_face, geom.end_face):
+            cosine = face.normal.dot(direction)
+            best.value = select(cosine > best_cosine.value, face.index, best.value)
+            best_cosine.value = maximum(cosine, best_cosine.value)
+        face = Face(best.value)
+        self.size.value, self._normal.value = face.end_corner - face.first_corner, face.normal
+        for k in span(self.size.value):
+            Outline(self.first + k).pos = Vertex(VertexRef(face.first_corner + k).vertex).pos
+
+
+def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness) -> None:
+    """Add the corners of the patch where the features overlap, and the witness itself if they all miss its depth."""
+    normal = witness.normal
+    on_a, on_b = Feature(a, -normal.value, 0), Feature(b, normal.value, 1)
+    for face_normal in (-on_a.normal.value, on_b.normal.value):
+        normal.value = select(face_normal.dot(normal.value) > _SAME_DIRECTION, face_normal, normal.value)
+    with when((on_a.size.value == 2) & (on_b.size.value == 2)):
+        with when(a.rotation.axes[2].cross(Z).norm2() < _PARALLEL**2):
+            on_b.widen(normal.value, minimum(*(s.geom.core.x + s.geom.rounding for s in (a, b))) * 0.05)
+
+    least_distance = Var(double(1e30))
+    b_leads, a_leads = on_b.normal.value.dot(normal.value) > _FACING, on_a.normal.value.dot(normal.value) < -_FACING
+    with when(a_leads | b_leads):
+        outwards = select(b_leads, normal.value, -normal.value)
+        face_normal = select(b_leads, on_b.normal.value, on_a.normal.value)
+        face = _Span(select(b_leads, on_b.first, on_a.first), select(b_leads, on_b.size.value, on_a.size.value))
+        other = _Span(select(b_leads, on_a.first, on_b.first), select(b_leads, on_a.size.value, on_b.size.value))
+        # A little slack keeps the corners of equal faces from turning into crossings of their edges.
+        slack = select(b.geom.type == GeomType.TERRAIN, 1e-9, points.resolution)
+        patch = _clip(other, face, outwards, slack)
+        for corner in Outline.between(patch.first, patch.first + patch.size):
+            distance = (corner.pos - Outline(face.first).pos).dot(face_normal) / outwards.dot(face_normal)
+            least_distance.value = minimum(least_distance.value, distance)
+            _add(
+                points, a, b, select(b_leads, corner.pos, corner.pos + normal.value * distance), normal.value, distance
+            )
+    with when(witness.has_point.value & (witness.distance.value < least_distance.value - _SAME_DEPTH)):
+        _add(points, a, b, witness.on_a.value, normal.value, witness.distance.value)
+
+
+def _add(points: Points, a: Solid, b: Solid, on_core: Vec3, normal: Vec3, distance: Value) -> None:
+    gap = distance - a.geom.rounding - b.geom.rounding
+    points.add(on_core - normal * (a.geom.rounding + gap * 0.5), normal, gap)
+
+
+@dataclass
+class _Span:
+    first: Value
+    size: Value
+
+
+def _clip(shape: _Span, window: _Span, direction: Vec3, slack: Value) -> _Span:
+    """The part of `shape` that lies within `window` when seen along `direction`, by Sutherland and Hodgman."""
+    source, target, size = Var(shape.first), Var(2 * OUTLINE_ROOM), Var(shape.size)
+    for k in span(window.size):
+        start = Outline(window.first + k).pos
+        stop = Outline(window.first + select(k + 1 < window.size, k + 1, 0)).pos
+        inwards = direction.cross(stop - start).unit()
+        size.value = _cut(_Span(source.value, size.value), target.value, inwards, inwards.dot(start) - slack)
+        source.value, target.value = target.value, source.value
+    return _Span(source.value, size.value)
+
+
+def _cut(shape: _Span, target: Value, inwards: Vec3, level: Value) -> Value:
+    """Copy the part of a polygon that is above a plane, and return its size."""
+    size, previous = Var(0), Var(Outline(shape.first + maximum(shape.size - 1, 0)).pos)
+
+    def keep(pos: Vec3) -> None:
+        Outline(target + size.value).pos = pos
+        size.value = minimum(size.value + 1, OUTLINE_ROOM - 1)
+
+    for corner in Outline.between(shape.first, shape.first + shape.size):
+        start, stop = previous.value, corner.pos
+        before, after = start.dot(inwards) - level, stop.dot(inwards) - level
+        with when((before < 0.0) ^ (after < 0.0)):
+            keep(start + (stop - start) * (before / (before - after)))
+        with when(after >= 0.0):
+            keep(stop)
+        previous.value = stop
+    return size.value

@@ -1,0 +1,69 @@
+"""The contact points of any pair of shapes, for one lane, in doubles and in the frame of the pair's second geom."""
+
+from ...model.shapes import GeomType
+from ..algebra import Mat3, Vec3, Z
+from ..kernels import Value, Var, double, otherwise, select, skip_if, span, to_real, when
+from .epa import Overlap
+from .gjk import TOUCHING, Simplex
+from .heightfield import Ground
+from .manifold import OUTLINE_ROOM, Witness, add_manifold
+from .points import SPARE_POINTS, Point, Points
+from .support import Solid
+from .tables import Geom, GeomPair, Vertex
+from .touches import add_touch
+
+_RESOLUTION = 1e-3  # of the first geom's size
+
+
+def collide_in_lane(pair: GeomPair, pos: Vec3, rotation: Mat3, reach: Value) -> None:
+    """`pos` and `rotation` pose the first geom. Points are kept if their gap is under `reach`."""
+    a, b = Solid(Geom(pair.first), double(pos), double(rotation)), Solid.at_origin(Geom(pair.second))
+    points = Points(reach, (a.geom.core_radius + a.geom.rounding) * _RESOLUTION)
+    with when(b.geom.type == GeomType.PLANE):
+        _hull_on_plane(points, a)
+    with otherwise():
+        _convex_on_pieces(points, a, b)
+    points.thin()
+    for point in Point.first(points.count.value):
+        to_world = b.geom.rotation
+        add_touch(pair, to_world @ to_real(point.pos - a.pos), to_world @ to_real(point.normal), point.gap)
+
+
+def _hull_on_plane(points: Points, hull: Solid) -> None:
+    with when(hull.support(double(-Z)).z < points.reach):
+        for vertex in Vertex.between(hull.geom.first_vertex, hull.geom.end_vertex):
+            x, y, gap = hull.place(vertex.pos)
+            points.append(Vec3(x, y, gap * 0.5), Z, gap)
+
+
+def _convex_on_pieces(points: Points, a: Solid, b: Solid) -> None:
+    """A convex b is one piece; a terrain is the triangles under a."""
+    is_terrain = b.geom.type == GeomType.TERRAIN
+    ground = Ground(b.geom, a, points.reach)
+    witness = Witness(Var(double(Z)), Var(double(Z)), Var(double(0.0)), Var(False))
+    for piece in span(select(is_terrain, ground.n_triangles, 1)):
+        with when(is_terrain):
+            ground.take_triangle(piece, witness)
+        with when(~witness.has_point.value):
+            normal, on_a, distance = _separation(a, b, points.reach, guess=select(is_terrain, Z, a.pos))
+            is_valid = Var(True)
+            with when(is_terrain):
+                is_valid.value = ground.admits(normal, on_a - normal * distance)
+            with when(is_valid.value):
+                witness.normal.value, witness.on_a.value, witness.distance.value = normal, on_a, distance
+                witness.has_point.value = True
+        add_manifold(points, a, b, witness)
+        points.thin(above=SPARE_POINTS - OUTLINE_ROOM - 1)
+    ground.add_if_buried(points)
+
+
+def _separation(a: Solid, b: Solid, reach: Value, guess: Vec3) -> tuple[Vec3, Vec3, Value]:
+    """The normal, a's closest point and the signed distance of two cores. Skips the piece if it is out of reach."""
+    simplex = Simplex(guess)
+    skip_if(simplex.descend(a, b, reach + a.geom.rounding + b.geom.rounding))
+    closest = simplex.closest.value
+    normal, on_a, distance = Var(closest.unit()), Var(simplex.on_a.value), Var(closest.norm())
+    with when(closest.norm2() < TOUCHING**2):
+        overlap = Overlap(a, b, simplex)
+        normal.value, on_a.value, distance.value = overlap.normal.value, overlap.on_a.value, -overlap.depth.value
+    return normal.value, on_a.value, distance.value

@@ -1,0 +1,76 @@
+"""The contact points of one pair in one lane, and their thinning to a few that span the same patch."""
+
+import math
+
+from ...model.pairs import MAX_PAIR_POINTS
+from ..algebra import Vec3
+from ..kernels import Int, Real, Row, Value, Var, double, minimum, select, shared, span, when
+
+SPARE_POINTS = 96
+
+_N_DIRECTIONS = 6
+# Directions are set off from the axes, so that the corners of a box do not tie.
+_START, _TURN = 0.3, 2 * math.pi / _N_DIRECTIONS
+_GAP_WEIGHT = 100.0  # a point a millimetre deeper is worth one 10 cm further out
+_SAME_DEPTH = 1e-4  # m
+
+
+class Point(Row):
+    pos = shared(Vec3, precise=True)  # midway between the surfaces
+    normal = shared(Vec3, precise=True)
+    gap = shared(Real, precise=True)
+    is_kept = shared(Int)
+
+
+class Points:
+    def __init__(self, reach: Value, resolution: Value) -> None:
+        """Points beyond `reach` are left out, and those within `resolution` of each other are one."""
+        self.count, self.reach, self.resolution = Var(0), reach, resolution
+
+    def append(self, pos: Vec3, normal: Vec3, gap: Value) -> None:
+        with when(gap < self.reach):
+            point = Point(self.count.value)
+            point.pos, point.normal, point.gap = pos, normal, gap
+            self.count.value += 1
+
+    def add(self, pos: Vec3, normal: Vec3, gap: Value) -> None:
+        """Append, unless the point is there already."""
+        is_new = Var(gap < self.reach)
+        for point in Point.first(select(is_new.value, self.count.value, 0)):
+            is_near = (point.pos - pos).norm2() < self.resolution * self.resolution
+            is_new.value &= ~(is_near & (point.normal.dot(normal) > 0.9999))
+        with when(is_new.value):
+            self.append(pos, normal, gap)
+
+    def thin(self, above: Value | int = MAX_PAIR_POINTS) -> None:
+        """Keep the outermost point in each of some fixed directions: the same ones from step to step."""
+        with when(self.count.value > above):
+            deepest = self._best(Vec3.zero())
+            _, u, v = deepest.normal.frame().axes
+            cos, sin, least_gap = Var(double(math.cos(_START))), Var(double(math.sin(_START))), Var(double(1e30))
+            for point in Point.first(self.count.value):
+                point.is_kept = 0
+            for _ in span(_N_DIRECTIONS):
+                c, s = cos.value, sin.value
+                outermost = self._best(u * c + v * s)
+                outermost.is_kept, least_gap.value = 1, minimum(least_gap.value, outermost.gap)
+                cos.value = c * math.cos(_TURN) - s * math.sin(_TURN)
+                sin.value = c * math.sin(_TURN) + s * math.cos(_TURN)
+            with when(deepest.gap < least_gap.value - _SAME_DEPTH):
+                deepest.is_kept = 1
+            self._drop_others()
+
+    def _best(self, direction: Vec3) -> Point:
+        best, best_score = Var(0), Var(double(-1e30))
+        for point in Point.first(self.count.value):
+            score = point.pos.dot(direction) - point.gap * _GAP_WEIGHT
+            with when(score > best_score.value):
+                best.value, best_score.value = point.index, score
+        return Point(best.value)
+
+    def _drop_others(self) -> None:
+        n_points, self.count.value = self.count.value, 0
+        for point in Point.first(n_points):
+            with when(point.is_kept != 0):
+                Point(self.count.value).copy_from(point)
+                self.count.value += 1

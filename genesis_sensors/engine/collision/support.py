@@ -1,0 +1,76 @@
+"""Convex shapes as their support functions. All of this runs for one lane, in doubles."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...model.shapes import GeomType
+from ..algebra import Mat3, Vec3, X, Y, Z, sign
+from ..kernels import Row, Value, Var, break_if, double, forever, maximum, select, shared, when
+from .tables import Geom, Vertex, VertexRef
+
+
+class Triangle(Row):
+    """One row: the piece of terrain in hand, counter-clockwise from above."""
+
+    p = shared(Vec3, precise=True)
+    q = shared(Vec3, precise=True)
+    r = shared(Vec3, precise=True)
+    normal = shared(Vec3, precise=True)
+
+
+@dataclass
+class Solid:
+    """A geom's core, posed in the frame of its pair's second geom. A terrain stands for the `Triangle` in hand."""
+
+    geom: Geom
+    pos: Vec3
+    rotation: Mat3
+
+    @staticmethod
+    def at_origin(geom: Geom) -> Solid:
+        return Solid(geom, Vec3.zero(), Mat3(X, Y, Z))
+
+    def place(self, local: Vec3) -> Vec3:
+        return self.pos + self.rotation @ local
+
+    def support(self, direction: Vec3) -> Vec3:
+        """The point that lies furthest in a direction."""
+        return self.place(local_support(self.geom, self.rotation.T @ direction))
+
+
+def local_support(geom: Geom, direction: Vec3) -> Vec3:
+    kind, core = geom.type, double(geom.core)
+    point = Var(core.times(direction.map(sign)))
+    with when(kind == GeomType.CYLINDER):
+        rim = Vec3(direction.x, direction.y, 0.0).unit() * core.x
+        point.value = Vec3(rim.x, rim.y, point.value.z)
+    with when(kind == GeomType.ELLIPSOID):
+        point.value = core.times(core.times(direction).unit())
+    with when(kind == GeomType.MESH):
+        point.value = _climb_hull(geom, direction).pos
+    with when(kind == GeomType.TERRAIN):
+        p, q, r = Triangle().p, Triangle().q, Triangle().r
+        further = select(p.dot(direction) > q.dot(direction), p, q)
+        point.value = select(further.dot(direction) > r.dot(direction), further, r)
+    return point.value
+
+
+def _climb_hull(geom: Geom, direction: Vec3) -> Vertex:
+    """Start from the stored vertex for about this direction, and go to better neighbours until there are none."""
+    threshold = maximum(*direction.abs()) * 0.4
+    x, y, z = (_third(part, threshold) for part in direction)
+    best = Var(VertexRef(geom.first_start + x * 9 + y * 3 + z).vertex)
+    furthest = Var(Vertex(best.value).pos.dot(direction))
+    with forever():
+        start = Vertex(best.value)
+        for neighbour in VertexRef.between(start.first_neighbour, start.end_neighbour):
+            distance = Vertex(neighbour.vertex).pos.dot(direction)
+            best.value = select(distance > furthest.value, neighbour.vertex, best.value)
+            furthest.value = maximum(distance, furthest.value)
+        break_if(best.value == start.index)
+    return Vertex(best.value)
+
+
+def _third(part: Value, threshold: Value) -> Value:
+    return select(part > threshold, 2, select(part < -threshold, 0, 1))

@@ -1,0 +1,134 @@
+"""Geoms, the pairs that may touch, and the points found."""
+
+from __future__ import annotations
+
+from ..algebra import Mat3, Vec3
+from ..kernels import Int, Real, Row, Struct, constant, parameter, scratch, shared
+from ..tables import Link
+
+MAX_FACE_CORNERS = 16
+
+
+class Body(Row):
+    """Links that are welded together."""
+
+    link = constant(Int)  # the one nearest the root
+    first_entry = constant(Int)  # the dofs that move it
+    end_entry = constant(Int)
+    lower = scratch(Vec3)  # world bounds of all that it can reach in this substep
+    upper = scratch(Vec3)
+
+
+class Geom(Row):
+    """A geom's frame is at the centre of its bounding box. Spheres and capsules are a core with a rounding."""
+
+    type = constant(Int)
+    link = constant(Int)
+    body = constant(Int)
+    local_pos = constant(Vec3)
+    local_rotation = constant(Mat3)
+    core = constant(Vec3)  # half extents, less the rounding
+    rounding = constant(Real)
+    core_radius = constant(Real)
+    first_vertex = constant(Int)  # a hull's
+    end_vertex = constant(Int)
+    first_start = constant(Int)
+    first_face = constant(Int)
+    end_face = constant(Int)
+    first_height = constant(Int)  # a terrain's
+    n_x = constant(Int)
+    n_y = constant(Int)
+    cell = constant(Real)
+    friction = parameter(Real)
+    friction_ratio = parameter(Real)
+    pos = scratch(Vec3)
+    rotation = scratch(Mat3)
+    vel = scratch(Vec3)
+    spin_speed = scratch(Real)  # the most that turning adds to the speed of its surface
+    lower = scratch(Vec3)
+    upper = scratch(Vec3)
+
+    @property
+    def origin(self) -> Vec3:
+        return Link(self.link).origin
+
+
+class Vertex(Row):
+    pos = constant(Vec3)
+    first_neighbour = constant(Int)
+    end_neighbour = constant(Int)
+
+
+class Face(Row):
+    normal = constant(Vec3)
+    first_corner = constant(Int)
+    end_corner = constant(Int)
+
+
+class VertexRef(Row):
+    """Lists of vertices: each one's neighbours, each face's corners, and where each hull's searches start."""
+
+    vertex = constant(Int)
+
+
+class Height(Row):
+    z = constant(Real)
+
+
+class BodyPair(Row):
+    """Body a always moves. Normals point from b to a, and impulses act on a."""
+
+    a = constant(Int)
+    b = constant(Int)
+    first_pair = constant(Int)
+    end_pair = constant(Int)
+
+
+class Impedance(Struct):
+    """MuJoCo's solimp; all zero if there is none."""
+
+    size = 5
+
+
+class GeomPair(Row):
+    """`first` has the lower `GeomType`, or is the smaller. The rest is the pair's combined material."""
+
+    first = constant(Int)
+    second = constant(Int)
+    side = constant(Real)  # 1 if `first` is on body a, else -1
+    is_excluded = constant(Int)  # because it overlaps at rest
+    link_a = constant(Int)
+    link_b = constant(Int)
+    margin = constant(Real)
+    restitution = constant(Real)
+    compliance = constant(Real)  # 1 / stiffness, or 0
+    relaxation = constant(Real)  # damping / stiffness
+    time_constant = constant(Real)  # or 0
+    damping_ratio = constant(Real)
+    impedance = constant(Impedance)
+
+
+class Touch(Row):
+    """The points found in this substep. Each lane has its own list, in order of geom pair."""
+
+    pair = scratch(Int)
+    offset = scratch(Vec3)  # from the centre of the pair's first geom to midway between the surfaces
+    normal = scratch(Vec3)
+    gap = scratch(Real)
+    slot = scratch(Int)
+
+
+class Group(Row):
+    """A pair of bodies that touch in some lane, with the solver's slots and dofs for it."""
+
+    body_pair = shared(Int)
+    first_slot = shared(Int)
+    end_slot = shared(Int)
+
+    @property
+    def a(self) -> Body:
+        return Body(BodyPair(self.body_pair).a)
+
+    @property
+    def b(self) -> Body:
+        return Body(BodyPair(self.body_pair).b)

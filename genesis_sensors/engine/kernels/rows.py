@@ -1,0 +1,200 @@
+"""Typed tables. A `Row` subclass declares a table's columns once; `Link(i).pos` then reads or writes one in a kernel.
+
+The columns of a table that have the same scope and kind lie together, row after row, in a `Segment`. Strides are
+compiled in. Where a segment starts and how many rows it has are read from the arena's header at run time, so one
+compiled kernel serves every scene.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import count
+from typing import Any, ClassVar, Generic, TypeVar, overload
+
+from . import taichi_ir as ir
+from .flow import backwards, span, when
+from .lanes import Struct, T, Value, parts_of, select, value
+from .taichi_ir import Kind, Parameter
+
+R = TypeVar("R", bound="Row")
+
+Real = Value
+HEADER_SIZE = 512
+MAX_ADDRESS = 2**30 - 1
+
+_header_cells = count()
+
+
+class Int(Value):
+    """Marks a column of 32-bit integers."""
+
+
+class Scope(Enum):
+    CONSTANT = auto()  # one value for the scene
+    PARAMETER = auto()  # one for each environment, set by the user
+    STATE = auto()  # one for each environment, changed by a step and kept in a snapshot
+    SCRATCH = auto()  # one for each lane of the block in hand; gone when the next block starts
+    SHARED = auto()  # one for the block in hand
+
+    @property
+    def wide(self) -> bool:
+        return self not in (Scope.CONSTANT, Scope.SHARED)
+
+    @property
+    def per_env(self) -> bool:
+        return self in (Scope.PARAMETER, Scope.STATE)
+
+
+class Header:
+    """Where the arena's own figures stand, at the start of its integers."""
+
+    N_ENVS, N_BLOCKS, N_WORKERS, NEXT_BLOCK, BAD_TABLE = (next(_header_cells) for _ in range(5))
+    STRIDE: ClassVar = {(scope, kind): next(_header_cells) for scope in Scope for kind in Kind}
+
+    @staticmethod
+    def place(cell: int) -> ir.Expr:
+        return ir.element(ir.trace().arena[Parameter(Kind.INT, True)], ir.literal(cell, Kind.INT))
+
+    @staticmethod
+    def read(cell: int) -> Value:
+        return Value(ir.variable(Header.place(cell)), Kind.INT)
+
+
+@dataclass(eq=False)
+class Segment:
+    table: type[Row]
+    scope: Scope
+    kind: Kind
+    header_cell: int
+    stride: int = 0
+
+
+class Column(Generic[T]):
+    """On a row, the value in a kernel. On the class, the handle by which the host reads and writes it."""
+
+    segment: Segment
+    offset: int
+
+    def __init__(self, scope: Scope, content: type[T], precise: bool = False) -> None:
+        self.scope = scope
+        self.kind = Kind.INT if content is Int else Kind.DOUBLE if precise else Kind.REAL
+        self.struct: Any = content if issubclass(content, Struct) else None
+        self.size: int = self.struct.size if self.struct else 1
+
+    @overload
+    def __get__(self, row: None, table: type) -> Column[T]: ...
+    @overload
+    def __get__(self, row: Row, table: type) -> T: ...
+    def __get__(self, row: Row | None, table: type) -> Any:
+        if row is None:
+            return self
+        parts = [Value(ir.variable(place), self.kind, self._wide) for place in self._places(row)]
+        return self.struct.of(parts) if self.struct else parts[0]
+
+    def __set__(self, row: Row, new: T | float) -> None:
+        for place, part in zip(self._places(row), parts_of(new), strict=True):
+            ir.assign(place, part.as_expr(self.kind, self._wide))
+
+    def __getitem__(self, row: Row) -> T:
+        """`Link.pos[link]` is `link.pos`, for code that takes the column as an argument."""
+        return self.__get__(row, type(row))
+
+    __setitem__ = __set__
+
+    @property
+    def _wide(self) -> bool:
+        return self.scope.wide and ir.trace().lane is None
+
+    def _places(self, row: Row) -> list[ir.Expr]:
+        trace = ir.trace()
+        step = 1 if self.scope is Scope.CONSTANT else trace.layout.interleave
+        index = row.checked_index() if trace.layout.debug else row.index
+        start = trace.bases[self.segment] + index * (self.segment.stride * step)
+        if self.scope.wide and trace.lane is not None:
+            start, step = start * trace.layout.width + trace.lane, step * trace.layout.width
+        # The mask tells LLVM that adding an offset cannot overflow, so the offset goes into the load itself.
+        first = (start & MAX_ADDRESS).as_expr(Kind.INT, False)
+        array = trace.arena[Parameter(self.kind, True, self._wide)]
+        return [ir.element(array, ir.plus(first, (self.offset + part) * step)) for part in range(self.size)]
+
+
+class Row:
+    """One row of a table, by index."""
+
+    tables: ClassVar[list[type[Row]]] = []
+    segments: ClassVar[list[Segment]]
+    header_cell: ClassVar[int]
+
+    def __init_subclass__(cls) -> None:
+        segments: dict[tuple[Scope, Kind], Segment] = {}
+        for column in vars(cls).values():
+            if isinstance(column, Column):
+                key = column.scope, column.kind
+                if key not in segments:
+                    segments[key] = Segment(cls, *key, next(_header_cells))
+                column.segment, column.offset = segments[key], segments[key].stride
+                column.segment.stride += column.size
+        cls.segments, cls.header_cell = list(segments.values()), next(_header_cells)
+        Row.tables.append(cls)
+
+    def __init__(self, index: Value | int = 0) -> None:
+        self.index = value(index)
+
+    def __setattr__(self, name: str, new: Any) -> None:
+        if name != "index" and not hasattr(type(self), name):
+            raise AttributeError(f"{type(self).__name__} has no column {name!r}")
+        super().__setattr__(name, new)
+
+    @classmethod
+    def count(cls) -> Value:
+        return Header.read(cls.header_cell)
+
+    @classmethod
+    def all(cls: type[R]) -> Iterator[R]:
+        return cls.first(cls.count())
+
+    @classmethod
+    def first(cls: type[R], n: Value | int) -> Iterator[R]:
+        return map(cls, span(n))
+
+    @classmethod
+    def between(cls: type[R], start: Value | int, stop: Value | int) -> Iterator[R]:
+        return map(cls, span(start, stop))
+
+    @classmethod
+    def backwards(cls: type[R], n: Value) -> Iterator[R]:
+        return map(cls, backwards(n))
+
+    def copy_from(self: R, other: R) -> None:
+        for column in vars(type(self)).values():
+            if isinstance(column, Column):
+                column[self] = column[other]
+
+    def clear(self, *columns: Column[Any]) -> None:
+        for column in columns:
+            column[self] = column.struct.zero() if column.struct else 0
+
+    def checked_index(self) -> Value:
+        """With `debug=True`: report an index outside the table to the host, and use row 0 in its place."""
+        outside = (self.index < 0) | (self.index >= self.count())
+        with when(outside):
+            ir.assign(Header.place(Header.BAD_TABLE), ir.literal(Row.tables.index(type(self)) + 1, Kind.INT))
+        return select(outside, 0, self.index)
+
+
+class _Declarer:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    @overload
+    def __call__(self, content: type[Int]) -> Column[Value]: ...
+    @overload
+    def __call__(self, content: type[T], *, precise: bool = False) -> Column[T]: ...
+    def __call__(self, content: Any, *, precise: bool = False) -> Any:
+        """Declare a column. `precise` makes it 64 bits whatever the scene's precision."""
+        return Column(self._scope, content, precise)
+
+
+constant, parameter, state, scratch, shared = map(_Declarer, Scope)

@@ -1,0 +1,88 @@
+"""From joint positions and velocities to the poses and velocities of links."""
+
+from .algebra import Quat, Vec3, X, Y, Z
+from .kernels import Var, otherwise, when
+from .spatial import Motion
+from .tables import Coordinate, Dof, Joint, JointKind, Link, Tree
+
+
+def update_kinematics() -> None:
+    for tree in Tree.all():
+        tree.origin = tree.mount_pos
+        Link.ground().quat = tree.mount_quat
+        for link in Link.between(tree.first_link, tree.end_link):
+            _follow_parent(link)
+            for joint in Joint.between(link.first_joint, link.end_joint):
+                _apply_joint(joint, link, tree)
+
+
+def update_accelerations() -> None:
+    """Fill `joint_acc` from the dofs' accelerations."""
+    Link.ground().joint_acc = Motion.zero()
+    for link in Link.all():
+        link.joint_acc = Motion.zero()
+    for dof in Dof.all():
+        Link(dof.link).joint_acc += dof.axis * dof.acc
+    for link in Link.all():
+        link.joint_acc += Link(link.parent).joint_acc
+
+
+def point_acceleration(link: Link, point: Vec3) -> Vec3:
+    """Of the material point, after `update_accelerations`."""
+    vel = link.vel
+    return (link.drift + link.joint_acc).at_point(point) + vel.angular.cross(vel.at_point(point))
+
+
+def _follow_parent(link: Link) -> None:
+    parent = Link(link.parent)
+    quat = parent.quat
+    link.pos = parent.pos + quat.rotate(link.rest_pos)
+    link.quat = quat @ link.rest_quat
+    link.vel, link.drift = parent.vel, parent.drift
+
+
+def _apply_joint(joint: Joint, link: Link, tree: Tree) -> None:
+    kind, coordinate = joint.kind, joint.first_q
+    with when(kind == JointKind.HINGE):
+        axis = link.quat.rotate(joint.axis)
+        pivot = _turn(link, joint, Quat.about(joint.axis, Coordinate(coordinate).value - joint.reference))
+        _move(link, joint, Motion.turning(axis, pivot))
+    with when(kind == JointKind.BALL):
+        pivot = _turn(link, joint, Coordinate.quat(coordinate))
+        _move(link, joint, *(Motion.turning(axis, pivot) for axis in link.quat.matrix().axes))
+    with when(kind == JointKind.SLIDE):
+        axis = link.quat.rotate(joint.axis)
+        _shift(link, joint, tree, axis * (Coordinate(coordinate).value - joint.reference))
+        _move(link, joint, Motion.sliding(axis))
+    with when(kind == JointKind.TRANSLATION):
+        _shift(link, joint, tree, Coordinate.vector(coordinate))
+        _move(link, joint, *map(Motion.sliding, (X, Y, Z)))
+
+
+def _turn(link: Link, joint: Joint, turn: Quat) -> Vec3:
+    """Turn the link about the joint's anchor, and return where that is."""
+    before = link.quat
+    link.quat = after = before @ turn
+    pivot = Var(link.pos)
+    with when(joint.is_off_center != 0):
+        pivot.value += before.rotate(joint.anchor)
+        link.pos = pivot.value - after.rotate(joint.anchor)
+    return pivot.value
+
+
+def _shift(link: Link, joint: Joint, tree: Tree, offset: Vec3) -> None:
+    with when(joint.moves_origin != 0):
+        tree.origin += offset
+    with otherwise():
+        link.pos += offset
+
+
+def _move(link: Link, joint: Joint, *axes: Motion) -> None:
+    """Record the axes of the joint's dofs, and add their motion to the link's."""
+    motion = Motion.zero()
+    for k, axis in enumerate(axes):
+        dof = Dof(joint.first_dof + k)
+        dof.axis = axis
+        motion += axis * dof.vel
+    link.drift += link.vel.cross(motion)
+    link.vel += motion

@@ -1,0 +1,114 @@
+"""Kernels that work out, on request, what the step has no need to store. Each fills an (environments, ...) array."""
+
+from collections.abc import Callable
+
+from .actuation import present_effort
+from .algebra import Vec3
+from .collision.tables import GeomPair
+from .dynamics import update_dynamics
+from .kernels import (
+    INT,
+    INTS,
+    REALS,
+    Buffer,
+    Struct,
+    Value,
+    Var,
+    each_block,
+    each_env,
+    each_lane,
+    env_indices,
+    kernel,
+    skip_if,
+    span,
+    when,
+)
+from .kernels.launch import Kernel
+from .kinematics import point_acceleration, update_accelerations
+from .solver.tables import Contact
+from .tables import Dof, Link, world
+
+
+def _link_query(measure: Callable[[Link, Vec3], Vec3], needs_acceleration: bool = False) -> Kernel:
+    @kernel(REALS, INTS, INT, INT)
+    def link_query(out: Buffer, links: Buffer, n_links: Value, at_com: Value) -> None:
+        for present in each_block():
+            if needs_acceleration:
+                update_accelerations()
+            envs = env_indices()
+            for k in span(n_links):
+                link = Link(links[k])
+                result = measure(link, link.pos + link.quat.rotate(link.local_com) * at_com)
+                for lane in each_lane(present):
+                    out[envs.at(lane) * n_links + k] = result.at(lane)
+
+    return link_query
+
+
+link_positions = _link_query(lambda link, point: link.origin + point)
+link_velocities = _link_query(lambda link, point: link.vel.at_point(point))
+link_accelerations = _link_query(point_acceleration, needs_acceleration=True)
+link_angular_accelerations = _link_query(lambda link, _: (link.drift + link.joint_acc).angular, needs_acceleration=True)
+
+
+@kernel(REALS)
+def control_efforts(out: Buffer) -> None:
+    for present in each_block():
+        envs = env_indices()
+        for dof in Dof.all():
+            effort = present_effort(dof)
+            for lane in each_lane(present):
+                out[envs.at(lane) * Dof.count() + dof.index] = effort.at(lane)
+
+
+@kernel(REALS, INT, INT)
+def mass_matrices(out: Buffer, first_dof: Value, n_dofs: Value) -> None:
+    """Of some whole trees, armature included. `out` starts as zeros."""
+    for present in each_block():
+        update_dynamics()
+        envs = env_indices()
+        for lane in each_lane(present):
+            corner = envs.at(lane) * n_dofs * n_dofs - first_dof * (n_dofs + 1)
+            for dof in Dof.between(first_dof, first_dof + n_dofs):
+                for entry in dof.chain():
+                    out[corner + dof.index * n_dofs + entry.dof] = out[corner + entry.dof * n_dofs + dof.index] = (
+                        entry.mass
+                    )
+                out[corner + dof.index * (n_dofs + 1)] += dof.armature
+
+
+def mean_force(impulse: Vec3) -> Vec3:
+    return impulse / (world.h * world.substeps)
+
+
+@kernel(REALS, INT, INT)
+def net_contact_forces(out: Buffer, first_link: Value, n_links: Value) -> None:
+    """`out` starts as zeros."""
+    for env_index in each_env():
+        for contact in Contact.of_step():
+            pair, force = (
+                GeomPair(contact.pair),
+                mean_force(contact.step_normal_impulse + contact.step_friction_impulse),
+            )
+            for link, share in ((pair.link_a - first_link, force), (pair.link_b - first_link, -force)):
+                with when((link >= 0) & (link < n_links)):
+                    out.add(env_index * n_links + link, share)
+
+
+class ContactRow(Struct):
+    """Position, normal, force on a, and penetration."""
+
+    size = 10
+
+
+@kernel(INTS, REALS, INT)
+def list_contacts(pairs: Buffer, rows: Buffer, width: Value) -> None:
+    """`pairs` gets each contact's geom pair plus one. Both start as zeros."""
+    for env_index in each_env():
+        next_row = Var(env_index * width)
+        for contact in Contact.of_step():
+            skip_if(~contact.is_real)
+            force = mean_force(contact.step_normal_impulse + contact.step_friction_impulse)
+            pairs[next_row.value] = contact.pair + 1
+            rows[next_row.value] = ContactRow.of((*contact.pos, *contact.normal, *force, -contact.gap))
+            next_row.value += 1

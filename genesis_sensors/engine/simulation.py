@@ -1,0 +1,240 @@
+"""A built scene on the host: its arena, and the calls that step, save and reset it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..arguments import Indices
+from ..errors import logger, warn
+from ..materials import ContactMaterial
+from ..model.assembly import Assembly
+from ..model.pairs import list_pairs, usual_capacity
+from ..options import RigidOptions, SimOptions
+from ..runtime import Layout
+from .collision.packing import pack_collision, pair_materials
+from .collision.tables import Geom, GeomPair
+from .kernels import Column, Row
+from .kernels.arena import Arena, Blueprint
+from .kernels.launch import Kernel
+from .kernels.rows import Scope
+from .kernels.taichi_ir import Kind
+from .kernels.transfer import Items
+from .packing import pack_bodies
+from .solver.packing import pack_contact_rows, pack_joint_rows
+from .solver.tables import Contact, JointRow
+from .step import refresh
+from .tables import Coordinate, Dof, Env, Push, Queued, Tree, World
+
+POINTS_A_COLLISION_PAIR = 5  # what `max_collision_pairs` stands for
+_REST_OVERLAP = 1e-5  # m
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """All that a step reads and writes, one row an environment."""
+
+    reals: NDArray[Any]
+    ints: NDArray[Any]
+    qpos: NDArray[Any]
+    velocities: NDArray[Any]
+
+
+class Simulation:
+    def __init__(
+        self,
+        assembly: Assembly,
+        surfaces: Sequence[ContactMaterial | None],
+        sim: SimOptions,
+        rigid: RigidOptions,
+        layout: Layout,
+        n_envs: int,
+        blueprint: Blueprint,
+        step: Kernel,
+    ) -> None:
+        """`blueprint` holds the tables of the step's observer; the rest are added to it here."""
+        self.assembly, self.sim, self.rigid, self._step = assembly, sim, rigid, step
+        self.pairs = list_pairs(
+            assembly,
+            any_collision=rigid.enable_collision,
+            self_collision=rigid.enable_self_collision,
+            adjacent_collision=rigid.enable_adjacent_collision,
+        )
+        wanted = max(usual_capacity(self.pairs), rigid.max_collision_pairs * POINTS_A_COLLISION_PAIR)
+        self.capacity = min(wanted, int(self.pairs.most_points.sum()))
+        pack_bodies(blueprint, assembly, sim, rigid)
+        pack_collision(blueprint, assembly, self.pairs, self.capacity)
+        pack_joint_rows(blueprint, assembly)
+        pack_contact_rows(blueprint, assembly, self.pairs, self.capacity, layout.width, sim.substeps)
+        blueprint.contents[Geom.friction] = [surface.friction if surface else 0.0 for surface in surfaces]
+        self.arena = Arena(blueprint, layout, n_envs)
+        self.set_materials(surfaces)
+
+        self._is_stale, self._is_pushed = True, False
+        self._items: dict[Column[Any], Items] = {}
+        self._trouble = int(self.arena.offsets(World.has_trouble)[0])
+        self._flagged = np.zeros(n_envs, bool)
+        self._has_warned_of_overflow = False
+        self._commands = self.items(Dof.command) + self.items(Queued.command)
+        self._initial_commands = self._commands.numpy(self.arena.all_envs[:1])[0]
+        self._initial_qpos = self.items(Coordinate.value).numpy()
+        self._initial_velocities = self.items(Dof.vel).numpy()
+        self._compile()
+        if not rigid.enable_neutral_collision and self.pairs.within_tree.any():
+            self._exclude_overlaps_at_rest(blueprint)
+
+    def items(self, column: Column[Any]) -> Items:
+        """A whole per-environment column."""
+        if column not in self._items:
+            self._items[column] = Items.of(self.arena, column)
+        return self._items[column]
+
+    def table_items(self, kind: Kind, *tables: type[Row]) -> Items:
+        """All the state of this kind in some tables, or in every table."""
+        return Items(self.arena, Scope.STATE, kind, self.arena.all_offsets(Scope.STATE, kind, *tables))
+
+    def set_materials(self, surfaces: Sequence[ContactMaterial | None]) -> None:
+        for column, values in pair_materials(self.pairs, surfaces, self.rigid.constraint_timeconst).items():
+            self.arena.fill(column, values)
+
+    def step(self) -> Indices | None:
+        """Returns the environments that diverged in this step, if any did."""
+        self.refresh()
+        self._step(self.arena)
+        if self._is_pushed:
+            self._set_pushed(False)
+        return self._look_into_trouble() if self.arena.arrays[Kind.INT][self._trouble] else None
+
+    def refresh(self) -> None:
+        """Bring the links' poses and velocities up to date with what the host has written."""
+        if self._is_stale:
+            refresh(self.arena)
+            self._is_stale = False
+
+    def mark_changed(self, envs: Indices | None, teleported_trees: range | None = None) -> None:
+        """Call after writing positions or velocities. A teleport also revives a diverged environment."""
+        self._is_stale = True
+        self.items(Env.is_stale).write(1, envs)
+        if teleported_trees is not None:
+            self.items(Tree.was_teleported)[teleported_trees.start : teleported_trees.stop].write(1, envs)
+            if self._flagged.any():
+                self._revive(envs)
+
+    def push(self, links: ArrayLike, wrenches: NDArray[Any], envs: Indices | None) -> None:
+        """Add to the external wrenches of the next step. `links` must be distinct."""
+        items = self.items(Push.wrench)[links]
+        items.write(items.numpy(envs) + wrenches, envs)
+        self._set_pushed(True)
+
+    def snapshot(self) -> Snapshot:
+        self.refresh()
+        reals, ints = (self.table_items(kind).numpy() for kind in (Kind.REAL, Kind.INT))
+        return Snapshot(reals, ints, self.items(Coordinate.value).numpy(), self.items(Dof.vel).numpy())
+
+    def restore(self, snapshot: Snapshot, envs: Indices | None) -> None:
+        rows = slice(None) if envs is None else envs
+        self.refresh()
+        self.table_items(Kind.REAL).write(snapshot.reals[rows], envs)
+        self.table_items(Kind.INT).write(snapshot.ints[rows], envs)
+        self._initial_qpos[rows], self._initial_velocities[rows] = snapshot.qpos[rows], snapshot.velocities[rows]
+        self._flagged = self.frozen()
+        self._set_pushed(True)
+        self.mark_changed(envs)
+
+    def reset(self, envs: Indices | None) -> None:
+        rows = slice(None) if envs is None else envs
+        self.items(Coordinate.value).write(self._initial_qpos[rows], envs)
+        self.items(Dof.vel).write(self._initial_velocities[rows], envs)
+        self._commands.write(self._initial_commands, envs)
+        self._forget_history(envs)
+        (self.items(Env.steps) + self.items(Env.is_frozen)).write(0, envs)
+        self._flagged[rows] = False
+        self.mark_changed(envs)
+
+    def frozen(self) -> NDArray[np.bool_]:
+        return self.items(Env.is_frozen).numpy()[:, 0] != 0
+
+    def overflow_advice(self) -> str | None:
+        needed = int(self.items(Env.capacity_needed).numpy().max())
+        if not needed:
+            return None
+        return (
+            f"An environment had {needed} contact points, but there is room for {self.capacity}; the deepest were kept. "
+            f"Build with RigidOptions(max_collision_pairs={-(-needed // POINTS_A_COLLISION_PAIR)}) or more."
+        )
+
+    def _set_pushed(self, is_pushed: bool) -> None:
+        self.arena.fill(World.is_pushed, is_pushed)
+        self._is_pushed = is_pushed
+
+    def _forget_history(self, envs: Indices | None) -> None:
+        reals = (JointRow.last_impulse, Dof.acc, Dof.effort, Push.wrench)
+        sum(map(self.items, reals), start=self.items(Env.residual)).write(0, envs)
+        (self.items(Env.n_touching) + self.items(Env.n_ended)).write(0, envs)
+
+    def _revive(self, envs: Indices | None) -> None:
+        chosen = self.arena.all_envs if envs is None else envs
+        dead = chosen[self._flagged[chosen]]
+        self._forget_history(dead)
+        self.items(Env.is_frozen).write(0, dead)
+        self._flagged[dead] = False
+
+    def _look_into_trouble(self) -> Indices | None:
+        self.arena.fill(World.has_trouble, 0)
+        frozen = self.frozen()
+        diverged = self.arena.all_envs[frozen & ~self._flagged]
+        self._flagged = frozen
+        self._forget_history(diverged)
+        return diverged
+
+    def warn_of_trouble(self, diverged: Indices) -> None:
+        """Apart from `step`, so that the caller can finish the step first: a warning may be set to raise."""
+        if len(diverged):
+            listed = ", ".join(map(str, diverged[:10])) + (", ..." if len(diverged) > 10 else "")
+            warn(
+                f"Environment {listed} diverged, and is frozen and reads zero until reset or set_qpos revives it. "
+                "Look for huge commands or gains, or use a smaller dt."
+            )
+        if not self._has_warned_of_overflow and (advice := self.overflow_advice()):
+            self._has_warned_of_overflow = True
+            warn(advice)
+
+    def _compile(self) -> None:
+        threaded = self._step.runs_threaded(self.arena)
+        if not self._step.is_compiled(self.arena.layout, threaded):
+            logger.info("Compiling the step. It is kept on disk, so later runs start sooner.")
+        self._step.prepare(self.arena, threaded)
+
+    def _exclude_overlaps_at_rest(self, blueprint: Blueprint) -> None:
+        """Let the step itself find which of a robot's own geoms overlap, in a throw-away copy of one environment."""
+        candidates = self.pairs.within_tree.copy()
+        while True:  # more than once only if the overlaps fill the capacity
+            probe = Arena(blueprint, self.arena.layout, 1)
+            probe.fill(World.substeps, 1)
+            probe.fill(GeomPair.is_excluded, ~candidates)
+            refresh(probe)
+            self._step.prepare(probe, self._step.runs_threaded(self.arena)).launch()
+            n_points = int(Items.of(probe, Env.n_touching).numpy()[0, 0])
+            pair, gap = (Items.of(probe, column).numpy()[0, :n_points] for column in (Contact.pair, Contact.gap))
+            overlapping = pair[gap < -_REST_OVERLAP]
+            candidates[overlapping] = False
+            if n_points < self.capacity or not len(overlapping):
+                break
+        excluded = self.pairs.within_tree & ~candidates
+        self.arena.fill(GeomPair.is_excluded, excluded)
+        if excluded.any():
+            warn(
+                f"These links overlap in the initial pose, so the overlapping geoms never collide: {self._name(excluded)}. "
+                "RigidOptions(enable_neutral_collision=True) keeps them."
+            )
+
+    def _name(self, chosen: NDArray[np.bool_]) -> str:
+        def link_name(geom: int) -> str:
+            return self.assembly.links[self.assembly.geoms[geom].link].record.name
+
+        names = dict.fromkeys(
+            f"{link_name(b)} and {link_name(a)}" for a, b in zip(self.pairs.a[chosen], self.pairs.b[chosen])
+        )
+        return "; ".join(list(names)[:8]) + (f"; and {len(names) - 8} more pairs" if len(names) > 8 else "")

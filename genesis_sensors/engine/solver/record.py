@@ -1,0 +1,92 @@
+"""Carries each environment's contacts from one substep to the next, and sums them over the step.
+
+A contact hands its impulses and its anchor to the nearest new point of the same two geoms. So a point keeps its
+identity while it slides or rolls, and when a patch changes its corners the pair as a whole keeps its load.
+"""
+
+from ..collision.tables import GeomPair, Touch
+from ..kernels import Value, Var, break_if, each_lane, maximum, minimum, otherwise, select, when
+from ..tables import Dof, Entry, Link, Tree, env, world
+from .tables import Contact, JointRow, Slot
+
+
+def inherit_contacts(substep: Value) -> None:
+    with when(substep == 0):
+        env.n_ended = 0
+    for _ in each_lane(env.n_touching > 0):
+        cursor = Var(0)
+        for old in Contact.first(env.n_touching):
+            heir = _nearest_touch(old, cursor)
+            with when(heir >= 0):
+                _hand_over(old, Slot(Touch(heir).slot), substep)
+            with otherwise():
+                with when((substep > 0) & old.is_real):
+                    _keep_ended(old)
+
+
+def record_contacts() -> None:
+    env.n_touching = env.n_touches
+    for _ in each_lane(env.n_touches > 0):
+        for touch in Touch.first(env.n_touches):
+            contact, slot = Contact(touch.index), Slot(touch.slot)
+            contact.pair, contact.offset, contact.normal, contact.gap = (
+                touch.pair,
+                touch.offset,
+                touch.normal,
+                touch.gap,
+            )
+            contact.pos = slot.origin + slot.point
+            contact.normal_impulse, contact.friction_impulse = slot.impulse.x, slot.friction_impulse
+            contact.anchor = slot.anchor
+            contact.step_normal_impulse = slot.step_normal_impulse
+            contact.step_friction_impulse = slot.step_friction_impulse
+
+
+def forget_teleported() -> None:
+    """Drop the anchors and warm starts of the trees that the host has moved."""
+    for _ in each_lane(env.is_stale != 0):
+        for contact in Contact.first(env.n_touching):
+            pair = GeomPair(contact.pair)
+            with when(_was_teleported(Link(pair.link_a)) | _was_teleported(Link(pair.link_b))):
+                contact.clear(Contact.normal_impulse, Contact.friction_impulse, Contact.anchor)
+    for row in JointRow.all():
+        link = Link(Dof(Entry(row.first_entry).dof).link)
+        row.last_impulse = select(_was_teleported(link), 0.0, row.last_impulse)
+    for tree in Tree.all():
+        tree.was_teleported = 0
+
+
+def _was_teleported(link: Link) -> Value:
+    return Tree(link.tree).was_teleported != 0
+
+
+def _nearest_touch(old: Contact, cursor: Var[Value]) -> Value:
+    """Or -1. Both lists are in order of geom pair, so `cursor` only moves on."""
+    nearest, least = Var(-1), Var(1e30)
+    for touch in Touch.between(cursor.value, env.n_touches):
+        break_if(touch.pair > old.pair)
+        with when(touch.pair < old.pair):
+            cursor.value += 1
+        with otherwise():
+            distance = (touch.offset - old.offset).norm2()
+            nearest.value = select(distance < least.value, touch.index, nearest.value)
+            least.value = minimum(distance, least.value)
+    return nearest.value
+
+
+def _hand_over(old: Contact, slot: Slot, substep: Value) -> None:
+    slot.last_normal_impulse += old.normal_impulse
+    slot.last_friction_impulse += old.friction_impulse
+    slot.anchor += old.anchor
+    with when(substep > 0):
+        slot.step_normal_impulse += old.step_normal_impulse
+        slot.step_friction_impulse += old.step_friction_impulse
+
+
+def _keep_ended(old: Contact) -> None:
+    with when(env.n_ended < world.capacity):
+        Contact(world.capacity + env.n_ended).copy_from(old)
+        env.n_ended += 1
+    with otherwise():
+        env.capacity_needed = maximum(env.capacity_needed, world.capacity + 1)
+        world.has_trouble = 1

@@ -1,0 +1,51 @@
+"""Lines up the lanes' own lists of contact points, so that one pass over a slot serves them all."""
+
+from ..collision.tables import BodyPair, Geom, GeomPair, Group, Touch
+from ..kernels import Value, Var, break_if, each_lane, maximum, when
+from ..tables import Link, Tree, env
+from .contact_law import spring_of
+from .tables import Slot
+
+_INPUTS = (
+    *(Slot.is_used, Slot.point, Slot.normal, Slot.gap, Slot.friction, Slot.restitution, Slot.softness, Slot.beta),
+    *(Slot.last_normal_impulse, Slot.last_friction_impulse, Slot.anchor),
+    *(Slot.step_normal_impulse, Slot.step_friction_impulse, Slot.link_a, Slot.link_b),
+)
+
+
+def assign_slots() -> None:
+    for slot in Slot.in_use():  # so every slot starts empty, whichever block had it last
+        slot.clear(*_INPUTS)
+    env.n_slots, env.cursor = 0, 0
+    for group in Group.first(env.n_groups):
+        group.first_slot = env.n_slots
+        for _ in each_lane(env.cursor < env.n_touches):
+            _take_touches(group)
+        group.end_slot = env.n_slots
+
+
+def _take_touches(group: Group) -> None:
+    next_slot = Var(group.first_slot)
+    for touch in Touch.between(env.cursor, env.n_touches):
+        break_if(touch.pair >= BodyPair(group.body_pair).end_pair)
+        touch.slot = next_slot.value
+        _fill(Slot(next_slot.value), touch)
+        next_slot.value += 1
+    env.cursor += next_slot.value - group.first_slot
+    env.n_slots = maximum(env.n_slots, next_slot.value)
+
+
+def _fill(slot: Slot, touch: Touch) -> None:
+    pair = GeomPair(touch.pair)
+    first, second, a, b = Geom(pair.first), Geom(pair.second), Link(pair.link_a), Link(pair.link_b)
+    slot.is_used, slot.tree, slot.link_a, slot.link_b = 1, a.tree, a.index, b.index
+    slot.point, slot.normal, slot.gap = first.pos + touch.offset, touch.normal, touch.gap
+    with when(pair.side < 0.0):
+        slot.point += b.origin - a.origin
+    slot.friction = maximum(first.friction * first.friction_ratio, second.friction * second.friction_ratio)
+    slot.restitution = pair.restitution
+    slot.softness, slot.beta = spring_of(pair, maximum(_moving_mass(a), _moving_mass(b)), touch.gap)
+
+
+def _moving_mass(link: Link) -> Value:
+    return Tree(link.tree).moving_mass * link.moves

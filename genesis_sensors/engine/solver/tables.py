@@ -1,0 +1,185 @@
+"""The solver's rows, and the record of contacts that outlives a substep.
+
+With M = L'DL, a row's response is D^(-1/2) L^(-T) J'. It is as sparse as the tree, and serves both to read the row's
+velocity and to apply its impulse.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import IntEnum
+
+from ..algebra import Mat3, Vec3
+from ..collision.tables import Group
+from ..kernels import Int, Real, Row, Struct, Value, constant, scratch, select, shared, span, state
+from ..tables import Dof, Entry, Tree, env, world
+
+
+class Slot(Row):
+    """The k-th contact of a pair of bodies, in every lane. In a lane that has no such contact it changes no bit.
+
+    Its three rows are the normal and the two tangents; a `Vec3` that is not a place or a direction holds one number
+    for each.
+    """
+
+    tree = shared(Int)  # body a's
+    first_term = shared(Int)
+    end_term = shared(Int)
+    is_used = scratch(Int)
+    link_a = scratch(Int)
+    link_b = scratch(Int)
+    point = scratch(Vec3)  # from the origin of a's tree
+    normal = scratch(Vec3)
+    gap = scratch(Real)
+    friction = scratch(Real)
+    restitution = scratch(Real)
+    softness = scratch(Real)  # the normal row's R, before cfm
+    beta = scratch(Real)
+    last_normal_impulse = scratch(Real)
+    last_friction_impulse = scratch(Vec3)
+    anchor = scratch(Vec3)  # the slip from the friction anchor
+    step_normal_impulse = scratch(Vec3)  # summed over the step so far
+    step_friction_impulse = scratch(Vec3)
+    frame = scratch(Mat3)
+    start_vel = scratch(Vec3)
+    offset = scratch(Vec3)  # J v + b at the start
+    diagonal = scratch(Vec3)
+    normal_r = scratch(Real)
+    friction_r = scratch(Real)
+    normal_gain = scratch(Real)
+    friction_gain = scratch(Real)
+    impulse = scratch(Vec3)
+    increment = scratch(Vec3)
+    momentum = scratch(Vec3)
+    friction_impulse = scratch(Vec3)  # this and the next are results, in world axes
+    slip = scratch(Vec3)
+    is_sliding = scratch(Int)
+
+    @staticmethod
+    def in_use() -> Iterator[Slot]:
+        return Slot.first(env.n_slots)
+
+    @staticmethod
+    def of(group: Group) -> Iterator[Slot]:
+        return Slot.between(group.first_slot, group.end_slot)
+
+    def terms(self) -> Iterator[Term]:
+        return Term.between(self.first_term, self.end_term)
+
+    @property
+    def origin(self) -> Vec3:
+        return Tree(self.tree).origin
+
+    @property
+    def world_impulse(self) -> Vec3:
+        return self.normal * self.impulse.x + self.friction_impulse
+
+    def acting_points(self, origin_shift: Vec3) -> tuple[Vec3, Vec3]:
+        """Where it acts on a and on b, each from its own tree's origin. `origin_shift` is a's origin less b's."""
+        lever = self.normal * (self.gap * world.witness_lever)
+        return self.point + lever, self.point - lever + origin_shift
+
+
+class Term(Row):
+    """One dof of a slot's three responses."""
+
+    dof = shared(Int)
+    response = scratch(Vec3)
+
+
+class DofRow(IntEnum):
+    """Each dof's rows, in the order that they are swept."""
+
+    FRICTION = 0
+    DRIVE = 1
+    LIMIT = 2
+
+
+class JointRow(Row):
+    """A row that keeps a velocity within [min_vel, max_vel] with an impulse within [min_impulse, max_impulse].
+
+    Every dof has three and every coupling one; only those that some lane needs are swept.
+    """
+
+    first_entry = constant(Int)
+    end_entry = constant(Int)
+    last_impulse = state(Real)
+    min_vel = scratch(Real)  # less the velocity at the start
+    max_vel = scratch(Real)
+    min_impulse = scratch(Real)
+    max_impulse = scratch(Real)
+    r = scratch(Real)
+    diagonal = scratch(Real)
+    gain = scratch(Real)
+    impulse = scratch(Real)
+    increment = scratch(Real)
+    momentum = scratch(Real)
+
+    @staticmethod
+    def of(dof: Dof, kind: DofRow) -> JointRow:
+        return JointRow(dof.index * len(DofRow) + kind)
+
+    @staticmethod
+    def in_use() -> Iterator[JointRow]:
+        return (JointRow(active.row) for active in ActiveRow.first(env.n_active_rows))
+
+    def terms(self) -> Iterator[Entry]:
+        return Entry.between(self.first_entry, self.end_entry)
+
+
+class ActiveRow(Row):
+    row = shared(Int)
+
+
+class Coupling(Row):
+    """A sum of polynomials of joint coordinates, which is either kept within bounds or pulled by a spring."""
+
+    first_part = constant(Int)
+    end_part = constant(Int)
+    is_spring = constant(Int)
+    lower = constant(Real)
+    upper = constant(Real)
+    stiffness = constant(Real)
+    damping = constant(Real)
+    spring_rest = constant(Real)
+
+
+class Quartic(Struct):
+    """The coefficients of x to x^4."""
+
+    size = 4
+
+
+class CouplingPart(Row):
+    dof = constant(Int)
+    reference = constant(Real)
+    coefficients = constant(Quartic)
+
+
+class Contact(Row):
+    """Each environment's contacts in the last step: those of its last substep, in order of geom pair, and from row
+    `capacity` on, those that ended earlier in the step."""
+
+    pair = state(Int)
+    offset = state(Vec3)  # as in `Touch`
+    pos = state(Vec3)  # in the world
+    normal = state(Vec3)
+    gap = state(Real)
+    normal_impulse = state(Real)  # these three are the next substep's warm start
+    friction_impulse = state(Vec3)
+    anchor = state(Vec3)
+    step_normal_impulse = state(Vec3)
+    step_friction_impulse = state(Vec3)
+
+    @staticmethod
+    def of_step() -> Iterator[Contact]:
+        """For the lane in hand."""
+        n_touching = env.n_touching
+        return (
+            Contact(select(k < n_touching, k, k - n_touching + world.capacity)) for k in span(n_touching + env.n_ended)
+        )
+
+    @property
+    def is_real(self) -> Value:
+        """False for a candidate that never closed its gap."""
+        return (self.step_normal_impulse.norm2() > 0.0) | (self.gap < 0.0)

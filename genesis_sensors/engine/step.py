@@ -1,0 +1,57 @@
+"""The step."""
+
+from typing import Protocol
+
+from .actuation import deliver_commands, plan_drives
+from .collision import find_contacts
+from .dynamics import release_pushes, update_dynamics
+from .integration import accept_velocities, advance_positions, freeze_diverged
+from .kernels import Value, any_lane, each_block, kernel, select, span, when
+from .kernels.launch import Kernel
+from .kinematics import update_kinematics
+from .solver import forget_teleported, solve_constraints
+from .tables import env, live, world
+
+
+class Observer(Protocol):
+    """Kernel code that watches a step and changes nothing in it."""
+
+    def after_solve(self, substep: Value) -> None:
+        """The contacts, efforts, velocities and accelerations of dofs are this substep's; links have not moved yet."""
+
+    def after_step(self) -> None: ...
+
+
+def step_kernel(observer: Observer) -> Kernel:
+    """One thread takes a block through the whole step, while its data is in the cache."""
+
+    @kernel()
+    def step() -> None:
+        for present in each_block():
+            env.is_live = select(present & (env.is_frozen == 0), 1, 0)
+            for substep in span(world.substeps):
+                deliver_commands()
+                plan_drives()
+                update_dynamics()
+                find_contacts()
+                solve_constraints(substep)
+                freeze_diverged()
+                accept_velocities()
+                observer.after_solve(substep)
+                advance_positions()
+                update_kinematics()
+            release_pushes()
+            env.steps += select(live(), 1, 0)
+            observer.after_step()
+
+    return step
+
+
+@kernel()
+def refresh() -> None:
+    """Catch up with the positions and velocities that the host has written."""
+    for _ in each_block():
+        with when(any_lane(env.is_stale != 0)):
+            forget_teleported()
+            update_kinematics()
+            env.is_stale = 0

@@ -1,0 +1,231 @@
+"""The tables of a scene's bodies. Positions are relative to the origin of their tree, in world axes, unless a comment
+says otherwise. Collision and the solver declare their own tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import IntEnum
+
+from .algebra import Mat3, Quat, Vec3
+from .kernels import Int, Real, Row, Struct, Value, constant, parameter, scratch, shared, state
+from .spatial import Inertia, Motion, Symmetric, Wrench
+
+
+class World(Row):
+    """One row: the options, and the flags by which the host and the step speak."""
+
+    h = constant(Real)  # the substep, s
+    substeps = constant(Int)
+    sweeps = constant(Int)
+    regularization = constant(Real)
+    cfm = constant(Real)
+    anchor_beta = constant(Real)
+    witness_lever = constant(Real)  # how far along the gap each body's point is from the middle: 0 or 1/2
+    warm_start = constant(Real)  # 1 or 0
+    bounce_speed = constant(Real)
+    joint_limits = constant(Int)
+    max_margin = constant(Real)
+    capacity = constant(Int)  # contact points an environment
+    queue_depth = constant(Int)  # substeps for which commands are remembered
+    is_pushed = constant(Int)  # the host has applied external wrenches for this step
+    has_trouble = constant(Int)  # some environment has diverged or overflowed since the host last looked
+
+
+class Env(Row):
+    """One row: what an environment has one of."""
+
+    gravity = parameter(Vec3)
+    is_stale = parameter(Int)  # the host has changed a position or a velocity
+    is_frozen = state(Int)
+    steps = state(Int)
+    residual = state(Real)
+    n_touching = state(Int)
+    n_ended = state(Int)
+    capacity_needed = parameter(Int)
+    is_live = scratch(Int)
+    n_touches = scratch(Int)
+    n_found = scratch(Int)  # counts those that did not fit, too
+    cursor = scratch(Int)
+    n_groups = shared(Int)
+    n_slots = shared(Int)
+    n_active_rows = shared(Int)
+
+
+world, env = World(), Env()
+
+
+def live() -> Value:
+    """The lanes that hold an environment which has not diverged."""
+    return env.is_live != 0
+
+
+class Tree(Row):
+    """A root link and all that hangs from it."""
+
+    first_link = constant(Int)
+    end_link = constant(Int)
+    mount_pos = parameter(Vec3)  # the root's place in the world, before its joints move it
+    mount_quat = parameter(Quat)
+    was_teleported = parameter(Int)
+    origin = state(Vec3)  # in the world
+    moving_mass = scratch(Real)
+
+
+class Link(Row):
+    """The last row is the world, which is the parent of every root."""
+
+    parent = constant(Int)
+    tree = constant(Int)
+    body = constant(Int)
+    moves = constant(Real)  # 1 if some dof moves it, else 0
+    first_joint = constant(Int)
+    end_joint = constant(Int)
+    rest_pos = constant(Vec3)  # in the parent's frame
+    rest_quat = constant(Quat)
+    weight_share = constant(Real)  # 1 less the gravity compensation
+    mass = parameter(Real)
+    local_com = parameter(Vec3)
+    local_inertia = parameter(Symmetric)
+    pos = state(Vec3)
+    quat = state(Quat)
+    vel = state(Motion)
+    drift = state(Motion)  # its acceleration when no joint accelerates
+    rotation = scratch(Mat3)
+    inertia = scratch(Inertia)
+    subtree_inertia = scratch(Inertia)
+    subtree_load = scratch(Wrench)  # what its joint must exert so that no joint accelerates, contacts aside
+    joint_acc = scratch(Motion)  # what the joints' accelerations add to `drift`
+    joint_wrench = scratch(Wrench)  # what those accelerations and the contacts add to `subtree_load`
+
+    @staticmethod
+    def ground() -> Link:
+        return Link(Link.count() - 1)
+
+    @classmethod
+    def all(cls) -> Iterator[Link]:
+        return cls.first(cls.count() - 1)
+
+    @classmethod
+    def leaves_first(cls) -> Iterator[Link]:
+        return cls.backwards(cls.count() - 1)
+
+    @property
+    def origin(self) -> Vec3:
+        return Tree(self.tree).origin
+
+
+class Push(Row):
+    """The external wrench on each link, for one step, about the link's centre of mass."""
+
+    wrench = state(Wrench)
+
+
+class JointKind(IntEnum):
+    """A free joint is a TRANSLATION and then a BALL."""
+
+    HINGE = 0
+    SLIDE = 1
+    BALL = 2
+    TRANSLATION = 3
+
+
+class Joint(Row):
+    kind = constant(Int)
+    first_dof = constant(Int)
+    first_q = constant(Int)
+    anchor = constant(Vec3)  # in the link's frame
+    axis = constant(Vec3)
+    reference = constant(Real)
+    is_off_center = constant(Int)
+    moves_origin = constant(Int)  # a root's leading slides carry the tree's origin with them
+
+
+class Coordinate(Row):
+    """One entry of qpos."""
+
+    value = state(Real)
+
+    @staticmethod
+    def vector(first: Value) -> Vec3:
+        return Vec3.of([Coordinate(first + k).value for k in range(3)])
+
+    @staticmethod
+    def quat(first: Value) -> Quat:
+        return Quat.of([Coordinate(first + k).value for k in range(4)])
+
+
+class ControlMode(IntEnum):
+    FORCE = 0
+    POSITION = 1
+    VELOCITY = 2
+
+
+class Command(Struct):
+    """A `ControlMode`, then the force or the position asked for, then the velocity."""
+
+    size = 3
+
+
+class Dof(Row):
+    link = constant(Int)
+    coordinate = constant(Int)  # for a ball's dof, the first of its quaternion
+    ball_axis = constant(Int)  # 0, 1 or 2; -1 if it is not a ball's
+    first_entry = constant(Int)
+    end_entry = constant(Int)
+    spring_rest = constant(Real)
+    armature = parameter(Real)
+    damping = parameter(Real)
+    stiffness = parameter(Real)
+    frictionloss = parameter(Real)
+    lower = parameter(Real)
+    upper = parameter(Real)
+    kp = parameter(Real)
+    kv = parameter(Real)
+    min_effort = parameter(Real)
+    max_effort = parameter(Real)
+    command_delay = parameter(Int)  # substeps
+    command = state(Command)  # the one in force
+    axis = state(Motion)
+    vel = state(Real)
+    acc = state(Real)
+    effort = state(Real)  # what the drive really applied in the last substep
+    bias = scratch(Real)
+    drive_effort = scratch(Real)  # the drive asks for drive_effort - drive_slope * next_vel
+    drive_slope = scratch(Real)
+    drive_has_row = scratch(Int)
+    limit_has_row = scratch(Int)
+    scale = scratch(Real)  # D^(-1/2) of M = L'DL
+    work = scratch(Real)  # zero between uses, as is the next
+    work3 = scratch(Vec3)
+    free_change = scratch(Real)  # the change in velocity without constraints, in factor coordinates
+    change = scratch(Real)  # and with them
+    change_before_sweep = scratch(Real)
+    momentum = scratch(Real)
+    next_vel = scratch(Real)
+
+    @property
+    def position(self) -> Value:
+        """Meaningless for a ball."""
+        return Coordinate(self.coordinate).value
+
+    def chain(self) -> Iterator[Entry]:
+        """Its row of the mass matrix: itself, then its ancestors towards the root."""
+        return Entry.between(self.first_entry, self.end_entry)
+
+    def ancestors(self) -> Iterator[Entry]:
+        return Entry.between(self.first_entry + 1, self.end_entry)
+
+
+class Entry(Row):
+    """The entries of the mass matrix that the trees allow, and after them those of the couplings' rows."""
+
+    dof = constant(Int)
+    mass = scratch(Real)
+    factor = scratch(Real)  # L
+    response = scratch(Real)  # of a joint row, in factor coordinates
+
+
+class Queued(Row):
+    """Delayed commands: row `age * n_dofs + dof`, with the age in substeps."""
+
+    command = state(Command)

@@ -1,0 +1,54 @@
+"""The stretch of a scene's tables that an entity owns."""
+
+from typing import Any
+
+from .. import arguments
+from ..arguments import Indices
+from ..batch import Batch
+from ..engine.kernels import Column
+from ..engine.kernels.transfer import Items
+from ..model.assembly import Assembly
+
+
+class Span:
+    """`[B,]` in a docstring is the environment axis, which is absent when the scene was built with `n_envs=0`.
+
+    `envs_idx`, `dofs_idx_local` and `links_idx_local` take an integer, a sequence, a slice or a mask; None is all.
+    A setter takes one number, one row for all the environments chosen, or a row for each.
+    """
+
+    _batch: Batch
+    _assembly: Assembly
+    _links: range
+    _dofs: range
+    _qs: range
+    _geoms: range
+    _trees: range
+
+    @property
+    def n_links(self) -> int:
+        return len(self._links)
+
+    @property
+    def n_dofs(self) -> int:
+        return len(self._dofs)
+
+    @property
+    def n_qs(self) -> int:
+        return len(self._qs)
+
+    @property
+    def n_geoms(self) -> int:
+        return len(self._geoms)
+
+    def _of_dofs(self, column: Column[Any], dofs_idx_local: Any) -> Items:
+        return self._batch.select(column, self._dofs, "dofs_idx_local", dofs_idx_local)
+
+    def _of_links(self, column: Column[Any], links_idx_local: Any) -> Items:
+        return self._batch.select(column, self._links, "links_idx_local", links_idx_local)
+
+    def _dof_indices(self, dofs_idx_local: Any) -> Indices:
+        return arguments.indices("dofs_idx_local", dofs_idx_local, self.n_dofs) + self._dofs.start
+
+    def _link_indices(self, links_idx_local: Any) -> Indices:
+        return arguments.indices("links_idx_local", links_idx_local, self.n_links) + self._links.start

@@ -1,0 +1,205 @@
+"""`gs.init`, and what it settles for the scenes that are built after it."""
+
+import logging
+import os
+import secrets
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import torch
+from pydantic import Field
+
+from . import taichi_setup
+from .errors import CallOrderError, UnsupportedError, logger, warn
+from .validation import Count, Options, PositiveCount
+
+SIMD_WIDTH = 8
+WARP_SIZE = 32
+
+
+class Backend(Enum):
+    cpu = "cpu"
+    gpu = "gpu"
+    cuda = "cuda"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a scene's environments map to threads and memory.
+
+    A thread steps a block of `width` environments. The data of `interleave` blocks is interleaved, so that a GPU's
+    neighbouring threads read neighbouring numbers.
+    """
+
+    device: str
+    precision: int
+    width: int
+    interleave: int
+    debug: bool
+    n_threads: int
+
+    @property
+    def group(self) -> int:
+        return self.width * self.interleave
+
+    @property
+    def compiled_in(self) -> tuple[Any, ...]:
+        return self.precision, self.width, self.interleave, self.debug
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.float32 if self.precision == 32 else torch.float64
+
+
+class init_options(Options):  # named so that its errors read as init's
+    backend: Backend | None = None
+    precision: Literal["32", "64"] = "32"
+    seed: Annotated[Count, Field(lt=2**64)] | None = None
+    logging_level: Literal["debug", "info", "warning", "error", "critical"] | Count | None = None
+    debug: bool = False
+    n_threads: PositiveCount | None = None
+    layout: Literal["simd", "gpu"] | None = None
+    performance_mode: bool = False
+    theme: str | None = None
+    logger_verbose_time: bool = False
+
+
+@dataclass
+class _Process:
+    layout: Layout | None = None
+    seed: int = 0
+    program: Any = None
+    device: str = "cpu"
+    forked: bool = False
+
+
+_process = _Process()
+
+
+def init(**options: Any) -> None:
+    """Start the library. It may be called again: the new settings hold for the scenes built afterwards.
+
+    Args:
+        backend: `gs.cpu` (the default), `gs.cuda`, or `gs.gpu`, which falls back to the CPU with a warning.
+        precision: "32" or "64".
+        seed: Seeds sensor noise, and torch. Without one, each run differs.
+        logging_level: "debug", "info", "warning" or "error", which also hides the library's warnings.
+        debug: Check every index inside the kernels. Slow.
+        n_threads: CPU threads for a step; all cores by default.
+        layout: "gpu" runs the GPU's memory layout on the CPU, for testing.
+    """
+    chosen = init_options(**options)
+    device = _choose_device(chosen.backend)
+    if device == "cuda" and chosen.layout == "simd":
+        raise UnsupportedError("layout='simd' is for the CPU; leave it out, or use backend=gs.cpu.")
+    _start_taichi(device)
+    _start_logging(chosen.logging_level)
+    if chosen.backend is Backend.gpu and device == "cpu":
+        warn("No CUDA GPU was found, so gs.gpu runs on the CPU.")
+    width, interleave = (1, WARP_SIZE) if device == "cuda" or chosen.layout == "gpu" else (SIMD_WIDTH, 1)
+    n_threads = min(chosen.n_threads or _n_cores(), _n_cores())
+    _process.layout = Layout(device, int(chosen.precision), width, interleave, chosen.debug, n_threads)
+    if chosen.seed is None:
+        _process.seed = secrets.randbits(64)
+    else:
+        set_random_seed(chosen.seed)
+
+
+def set_random_seed(seed: int) -> None:
+    """Seed the sensor noise of the scenes built from now on, and Python's, NumPy's and torch's generators."""
+    import random
+
+    import numpy as np
+
+    _process.seed = init_options(seed=seed).seed or 0
+    random.seed(_process.seed)
+    np.random.seed(_process.seed % 2**32)
+    torch.manual_seed(_process.seed)
+
+
+def is_initialized() -> bool:
+    return _process.layout is not None
+
+
+def current_layout() -> Layout:
+    if _process.layout is None:
+        raise CallOrderError("Call gs.init() first.")
+    return _process.layout
+
+
+def current_seed() -> int:
+    return _process.seed
+
+
+def destroy() -> None:
+    """Undo `gs.init`. Scenes that are already built keep working, and compiled kernels are kept."""
+    _process.layout = None
+
+
+def taichi_program() -> Any:
+    """Taichi's running program, if it is safe to use."""
+    if _process.forked:
+        raise CallOrderError(
+            "This process was forked after gs.init(), and Taichi's threads do not survive a fork. "
+            "Start workers with multiprocessing's 'spawn' method, or fork before gs.init()."
+        )
+    if _process.program is not taichi_setup.current_program():
+        raise CallOrderError("ti.init() or ti.reset() was called after gs.init(), which destroyed our kernels.")
+    return _process.program
+
+
+def synchronize() -> None:
+    taichi_program().synchronize()
+
+
+def available_memory(device: str) -> float:
+    """Free bytes on the device, or infinity where the system does not say."""
+    if device == "cuda":
+        return torch.cuda.mem_get_info()[0]
+    limits = [float("inf")]
+    for path, label, unit in (("/proc/meminfo", "MemAvailable:", 1024), ("/sys/fs/cgroup/memory.max", "", 1)):
+        try:
+            limits.append(int(Path(path).read_text().split(label or None)[1 if label else 0].split()[0]) * unit)
+        except (OSError, ValueError, IndexError):
+            continue
+    return min(limits)
+
+
+def cache_folder() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "genesis_sensors"
+    return Path(os.environ.get("GENESIS_SENSORS_CACHE") or default)
+
+
+def _choose_device(backend: Backend | None) -> str:
+    if backend in (Backend.gpu, Backend.cuda) and torch.cuda.is_available():
+        return "cuda"
+    if backend is Backend.cuda:
+        raise UnsupportedError("backend=gs.cuda, but torch finds no CUDA GPU. Use gs.cpu, or gs.gpu to fall back.")
+    return "cpu"
+
+
+def _n_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _start_taichi(device: str) -> None:
+    if _process.program is not None:
+        taichi_program()
+        if device != _process.device:
+            raise CallOrderError(f"This process already runs on {_process.device}; start another to use {device}.")
+        return
+    taichi_setup.start(device == "cuda", str(cache_folder() / "kernels"))
+    _process.program, _process.device = taichi_setup.current_program(), device
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: setattr(_process, "forked", True))
+
+
+def _start_logging(level: str | int | None) -> None:
+    if not logger.handlers:
+        handler = logging.StreamHandler()
+        handler.setFormatter(logging.Formatter("[genesis_sensors] %(message)s"))
+        logger.addHandler(handler)
+        logger.propagate = False
+    logger.setLevel(level.upper() if isinstance(level, str) else logging.INFO if level is None else level)

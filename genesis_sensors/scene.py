@@ -1,0 +1,299 @@
+"""The scene: add entities and sensors, build, then step and read."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from . import loaders, morphs, runtime
+from .batch import Batch
+from .engine.simulation import Simulation, Snapshot
+from .engine.tables import Env
+from .entity import RigidEntity, RigidSolver
+from .entity.contacts import list_contacts
+from .entity.surfaces import Surfaces
+from .errors import ArgumentError, UnsupportedError
+from .materials import ContactMaterial, Rigid
+from .model.assembly import Assembly
+from .model.records import Model
+from .options import ProfilingOptions, RigidOptions, SimOptions, ViewerOptions, VisOptions, settle_timing
+from .sensors import Sensor, types
+from .sensors.suite import Suite, step_with_sensors
+from .showing import Showing
+from .validation import Count, Options, PositiveCount, Vector2, brief
+
+T = TypeVar("T")
+
+_OTHER_SOLVERS = ("mpm", "sph", "fem", "pbd", "sf", "tool", "avatar", "coupler")
+
+
+class build_options(Options):  # named so that its errors read as the call's
+    n_envs: Annotated[Count, Field(lt=2**30)] = 0
+    env_spacing: Vector2 = (0.0, 0.0)
+    env_offset: Annotated[Count, Field(lt=2**30)] = 0
+    n_envs_per_row: PositiveCount | None = None
+    center_envs_at_origin: bool = True
+
+
+@dataclass(frozen=True)
+class SimState:
+    """What `scene.get_state()` returns, for `scene.reset(state)`. Its contents are not public."""
+
+    _snapshot: Snapshot
+    _form: tuple[Any, ...]
+
+
+class Scene(Showing):
+    """A world of rigid entities, simulated in one environment or in a batch of them. Several may be alive at once."""
+
+    def __init__(
+        self,
+        sim_options: SimOptions | None = None,
+        rigid_options: RigidOptions | None = None,
+        *,
+        vis_options: VisOptions | None = None,
+        viewer_options: ViewerOptions | None = None,
+        profiling_options: ProfilingOptions | None = None,
+        show_viewer: bool = False,
+        **others: Any,
+    ) -> None:
+        runtime.current_layout()
+        _refuse_other_options(others)
+        self.rigid_options = _given("rigid_options", rigid_options, RigidOptions)
+        self.sim_options = settle_timing(_given("sim_options", sim_options, SimOptions), self.rigid_options)
+        self._batch, self._assembly = Batch(), Assembly()
+        self._entities: list[RigidEntity] = []
+        self._surfaces = Surfaces(self._assembly, self.rigid_options.contact_material)
+        self._suite = Suite(self._batch, self.dt, self.add_recorder)
+        self._envs_offset = np.zeros((1, 3))
+        self._t = 0
+        self.rigid_solver = RigidSolver(self._batch, self._assembly)
+        self._init_showing(
+            _given("vis_options", vis_options, VisOptions),
+            _given("viewer_options", viewer_options, ViewerOptions),
+            _given("profiling_options", profiling_options, ProfilingOptions),
+            show_viewer,
+        )
+
+    @property
+    def entities(self) -> list[RigidEntity]:
+        return list(self._entities)
+
+    @property
+    def is_built(self) -> bool:
+        return self._batch.is_built
+
+    @property
+    def n_envs(self) -> int:
+        return self._batch.n_envs
+
+    @property
+    def dt(self) -> float:
+        return self.sim_options.dt
+
+    @property
+    def substeps(self) -> int:
+        return self.sim_options.substeps
+
+    @property
+    def t(self) -> int:
+        """Steps since `build`, or since the last reset of all environments."""
+        return self._t
+
+    @property
+    def cur_t(self) -> float:
+        """`t` in seconds."""
+        return self._t * self.dt
+
+    @property
+    def envs_offset(self) -> np.ndarray:
+        """(environments, 3) m: where each environment is drawn. It changes no position that is read."""
+        return self._envs_offset.copy()
+
+    @property
+    def sim(self) -> "Scene":
+        """For scripts that reach the solver as `scene.sim.rigid_solver`."""
+        return self
+
+    def add_entity(
+        self, morph: morphs.Morph, material: Rigid | None = None, surface: Any = None, name: str | None = None
+    ) -> RigidEntity:
+        """An unnamed entity takes its morph's kind or its file's robot name: `plane`, `box`, `box_1`."""
+        self._batch.require_unbuilt("add_entity")
+        material = _given("material", material, Rigid)
+        if name is not None and (not isinstance(name, str) or not name or "/" in name):
+            raise ArgumentError(f"name={brief(name)}: give some text without '/', as it becomes part of a path.")
+        if any(entity.name == name for entity in self._entities):
+            raise ArgumentError(f"name={name!r} is taken; each entity needs its own.")
+        look = self._note_surface(surface)
+        entity = self._add_model(loaders.load(morph, material.rho), morph, material, name)
+        entity.surface = look
+        return entity
+
+    def add_stage(self, morph: morphs.USD) -> list[RigidEntity]:
+        """Add each body and static collider of a USD stage. Its gravity holds unless the scene's options give one."""
+        self._batch.require_unbuilt("add_stage")
+        stage = loaders.load_stage(morph)
+        taken = {link.path for entity in self._entities for link in entity.links}
+        if clashes := [link.path for model in stage.models for link in model.links if link.path in taken]:
+            raise ArgumentError(f"The scene already has a body at {clashes[0]}; a path must name one body.")
+        if stage.gravity is not None and "gravity" not in self.sim_options.model_fields_set:
+            self.sim_options = self.sim_options.model_copy(update={"gravity": tuple(stage.gravity)})
+        return [self._add_model(model, morph, Rigid(), None) for model in stage.models]
+
+    def add_sensor(self, sensor_options: Any) -> Sensor:
+        self._batch.require_unbuilt("add_sensor")
+        return self._suite.add(sensor_options, self._entities)
+
+    def build(self, n_envs: int = 0, env_spacing: Any = (0.0, 0.0), env_offset: int = 0, **placing: Any) -> None:
+        """Allocate the environments, after which nothing more can be added.
+
+        Args:
+            n_envs: 0 is one environment, and tensors without an axis for it.
+            env_spacing: The distance (m) along x and y at which environments are drawn.
+            env_offset: The global index of the first environment, when a batch is split over processes.
+            n_envs_per_row, center_envs_at_origin: The grid that they are drawn in; square and centred by default.
+        """
+        self._batch.require_unbuilt("build")
+        chosen = build_options(n_envs=n_envs, env_spacing=env_spacing, env_offset=env_offset, **placing)
+        blueprint = self._suite.pack(len(self._assembly.links), runtime.current_seed(), chosen.env_offset)
+        simulation = Simulation(
+            self._assembly,
+            self._surfaces.of_geoms(),
+            self.sim_options,
+            self.rigid_options,
+            runtime.current_layout(),
+            max(chosen.n_envs, 1),
+            blueprint,
+            step_with_sensors,
+        )
+        self._envs_offset = _grid(chosen)
+        self._batch.start(simulation, chosen.n_envs)
+        try:
+            self._suite.start()
+            self._start_showing()
+        except BaseException:
+            self._suite.stop()
+            self._batch.stop()
+            raise
+
+    def step(self, update_visualizer: bool = True) -> None:
+        """Advance every environment by `dt`, and take one sample of every sensor."""
+        simulation = self._batch.simulation
+        diverged = simulation.step()
+        self._t += 1
+        self._suite.measure_custom(self)
+        if diverged is not None:
+            self._suite.reset(diverged)
+            simulation.warn_of_trouble(diverged)
+        self._show_step(update_visualizer)
+
+    def read_sensors(self, envs_idx: Any = None, ground_truth: bool = False) -> dict[types, torch.Tensor]:
+        """One tensor ([B,] [H,] columns) for each type of sensor present, keyed by `gs.sensors.types`.
+
+        Columns go by entity, then in the order added; `sensor.columns` is a sensor's slice. Each sensor keeps its
+        own delay. With mixed history lengths, every sensor of the type has the longest.
+        """
+        return self._suite.read(envs_idx, ground_truth)
+
+    def get_contacts(self) -> dict[str, torch.Tensor]:
+        """Every contact of the last step, as tensors ([B,] n, ...).
+
+        `link_a`, `link_b`, `geom_a` and `geom_b` are scene-wide indices. `position` (m) is midway between the
+        surfaces, `normal` points from b to a, and `penetration` (m) is positive in overlap. `force_a` and `force_b`
+        (N) act on a and on b, in the world frame, averaged over the step. A batch is padded: there, `valid_mask` is
+        False, indices are -1 and the rest is zero.
+        """
+        links = range(len(self._assembly.links))
+        return list_contacts(self._batch, links, links, exclude_self=False)
+
+    def contact_materials(self) -> dict[str, ContactMaterial | None]:
+        """The surface of each link that collides, by its path; None for bare ground.
+
+        A link that was merged away is listed under the path that it would have had. `set_friction` and
+        `set_friction_ratio` act by environment, and are not shown.
+        """
+        materials: dict[str, ContactMaterial | None] = {}
+        for geom in (geom for entity in self._entities for geom in entity.geoms):
+            name = self._surfaces.link_name(geom.idx)
+            path = geom.link.path if name == geom.link.name else f"/World/{geom.entity.name}/{name}"
+            materials.setdefault(path, self._surfaces.of_geom(geom.idx))
+        return materials
+
+    def get_time(self, envs_idx: Any = None) -> torch.Tensor:
+        """([B,]) s since each environment was last reset, in float64 so that it stays exact."""
+        return self._batch.get(self._batch.simulation.items(Env.steps)[0], envs_idx).double() * self.dt
+
+    def get_state(self) -> SimState:
+        """All that the next steps depend on, but for parameters such as gains and masses."""
+        return SimState(self._batch.simulation.snapshot(), self._form())
+
+    def reset(self, state: SimState | None = None, envs_idx: Any = None) -> None:
+        """Go back to the initial positions and velocities, with time, commands, contacts and sensors cleared.
+
+        Noise is not rewound, so episodes differ. With a `state`, that run repeats bit for bit, noise included, and
+        its positions and velocities become the initial ones.
+        """
+        simulation, envs = self._batch.simulation, self._batch.envs(envs_idx)
+        if state is None:
+            simulation.reset(envs)
+            self._suite.reset(envs)
+        elif isinstance(state, SimState) and state._form == self._form():
+            simulation.restore(state._snapshot, envs)
+        else:
+            raise ArgumentError("state must come from get_state() of this scene, or of one that is built the same way.")
+        if envs is None:
+            self._t = 0 if state is None else int(simulation.items(Env.steps).numpy().max())
+        self._show_reset(envs)
+
+    def reset_sensors(self, envs_idx: Any = None) -> None:
+        """Clear readings, delay, history, drift and timers, for loops that reset by `set_qpos`."""
+        self._suite.reset(self._batch.envs(envs_idx))
+
+    def destroy(self) -> None:
+        """Free the scene's memory. Any later use raises."""
+        try:
+            self._stop_showing()
+        finally:
+            self._suite.stop()
+            self._batch.stop()
+            self._batch.is_destroyed = True
+
+    def _add_model(self, model: Model, morph: morphs.Morph, material: Rigid, name: str | None) -> RigidEntity:
+        if material.gravity_compensation:
+            for link in model.links:
+                link.gravity_compensation = material.gravity_compensation
+        context = self._batch, self._assembly, self._surfaces, self._suite.read
+        self._entities.append(RigidEntity(name or self._free_name(model.name), morph, material, model, *context))
+        return self._entities[-1]
+
+    def _free_name(self, wanted: str) -> str:
+        taken, stem = {entity.name for entity in self._entities}, wanted.replace("/", "_")
+        return next(name for k in range(len(taken) + 1) if (name := f"{stem}_{k}" if k else stem) not in taken)
+
+    def _form(self) -> tuple[Any, ...]:
+        arena = self._batch.simulation.arena
+        return arena.n_envs, arena.layout.precision, *arena.counts.values()
+
+
+def _given(name: str, value: Any, expected: type[T]) -> T:
+    if value is not None and not isinstance(value, expected):
+        raise ArgumentError(f"{name}={brief(value)}: give a {expected.__name__}.")
+    return expected() if value is None else value
+
+
+def _refuse_other_options(options: dict[str, Any]) -> None:
+    for name, value in options.items():
+        if name.removesuffix("_options") not in _OTHER_SOLVERS:
+            raise ArgumentError(f"Scene has no option {name!r}.")
+        if value is not None:
+            raise UnsupportedError(f"Scene({name}=...): soft bodies and fluids are not simulated.")
+
+
+def _grid(chosen: build_options) -> np.ndarray:
+    n_envs = max(chosen.n_envs, 1)
+    rows, columns = np.divmod(np.arange(n_envs), chosen.n_envs_per_row or int(np.ceil(np.sqrt(n_envs))))
+    offsets = np.stack([rows, columns, 0 * rows], axis=1) * [*chosen.env_spacing, 0.0]
+    return offsets - chosen.center_envs_at_origin * (offsets.min(axis=0) + offsets.max(axis=0)) / 2

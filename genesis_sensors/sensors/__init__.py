@@ -1,0 +1,36 @@
+"""Sensors. Give one of these to `scene.add_sensor` before `build`, and read what it returns after each step."""
+
+from typing import NoReturn
+
+from ..errors import UnsupportedError
+from .contact import Contact
+from .contact_force import ContactForce
+from .contact_state import ContactState, ContactStateReading
+from .custom import Custom
+from .force_torque import ForceTorque, ForceTorqueReading
+from .imu import IMU, IMUReading
+from .joint_torque import JointTorque
+from .sensor import Sensor, types
+
+__all__ = [
+    "IMU",
+    "Contact",
+    "ContactForce",
+    "ContactState",
+    "ContactStateReading",
+    "Custom",
+    "ForceTorque",
+    "ForceTorqueReading",
+    "IMUReading",
+    "JointTorque",
+    "Sensor",
+    "types",
+]
+
+_OTHER_FAMILIES = ("Lidar", "Raycaster", "Camera", "Pattern", "Tactile", "Taxel", "Probe", "Proximity", "Temperature")
+
+
+def __getattr__(name: str) -> NoReturn:
+    if any(family in name for family in _OTHER_FAMILIES):
+        raise UnsupportedError(f"sensors.{name} is not supported. The sensors are: {', '.join(types.__members__)}.")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

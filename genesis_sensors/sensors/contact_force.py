@@ -1,0 +1,74 @@
+"""The net contact force on a link."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, Strict, model_validator
+
+from ..drawing import Canvas
+from ..engine.algebra import Vec3
+from ..engine.kernels import Int, Row, Value, Var, constant, lanes, when
+from ..engine.tables import world
+from ..utils import geom
+from ..validation import Color, Positive
+from .options import AxisSpreads, TouchOptions, by_axis
+from .sensor import ChannelLaw, Sensor, types
+from .tables import Probe
+
+_Ceiling = Annotated[float, Strict(), Field(gt=0)]
+
+
+class ContactForce(TouchOptions):
+    """Reads ([B,] [H,] 3) N: the net contact force on the link, friction included. A 1 kg box at rest reads +9.81 in z.
+
+    Attributes:
+        frame: "link" is the link's frame at the end of the step, turned by `euler_offset`; "world" is the world's.
+        min_force, max_force: By axis, a smaller magnitude reads 0, and a larger one saturates and keeps its sign.
+        debug_scale: The length (m/N) of the arrow that `draw_debug` shows, from `pos_offset` along the force.
+    """
+
+    frame: Literal["link", "world"] = "link"
+    min_force: AxisSpreads = (0.0, 0.0, 0.0)
+    max_force: Annotated[tuple[_Ceiling, _Ceiling, _Ceiling], by_axis] = (math.inf, math.inf, math.inf)
+    debug_scale: Positive = 0.01
+    debug_color: Color = (0.9, 0.1, 0.15, 1.0)
+
+    @model_validator(mode="after")
+    def _check_range_and_frame(self) -> "ContactForce":
+        if any(low >= high for low, high in zip(self.min_force, self.max_force)):
+            raise ValueError(f"min_force={self.min_force} must be under max_force={self.max_force}")
+        if self.frame == "world":
+            self._refuse("frame='world' is not turned", "euler_offset")
+        return self
+
+
+class ContactForceTable(Row):
+    probe = constant(Int)
+    is_turned = constant(Int)
+
+
+class ContactForceSensor(Sensor):
+    type, options_type, table = types.ContactForce, ContactForce, ContactForceTable
+
+    def _channel_laws(self) -> list[ChannelLaw]:
+        return list(map(ChannelLaw, self.options.min_force, self.options.max_force))
+
+    def _settings(self) -> dict[str, Any]:
+        return {"is_turned": self.options.frame == "link"}
+
+    @staticmethod
+    def _sample(probe: Probe, row: ContactForceTable, substep: Value) -> None:
+        impulse = Var(lanes(Vec3.zero()))
+        for slot, factor in probe.contacts():
+            impulse.value += slot.world_impulse * factor
+        probe.blend_vector(substep, impulse.value / world.h)
+
+    @staticmethod
+    def _finish(probe: Probe, row: ContactForceTable) -> None:
+        with when(row.is_turned != 0):
+            probe.set_vector(probe.world_to_sensor.rotate(probe.vector()))
+
+    def _draw(self, canvas: Canvas) -> None:
+        (pos, quat), force = self._frame(canvas), self._newest_truth(canvas)
+        force = geom.transform_by_quat(force, quat) if self.options.frame == "link" else force
+        canvas.arrows(pos, force * self.options.debug_scale, self.options.debug_color)

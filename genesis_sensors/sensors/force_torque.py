@@ -1,0 +1,84 @@
+"""A six-axis load cell in a joint."""
+
+from typing import NamedTuple
+
+import torch
+
+from ..drawing import Canvas
+from ..engine.collision.tables import Group
+from ..engine.kernels import Int, Row, Value, constant, each_lane
+from ..engine.kinematics import update_accelerations
+from ..engine.solver.tables import Slot
+from ..engine.spatial import Wrench
+from ..engine.tables import Link, env, world
+from ..utils import geom
+from ..validation import Color, Positive
+from .options import SubstepOptions
+from .sensor import ChannelLaw, Sensor, types
+from .tables import Probe
+
+
+class ForceTorqueReading(NamedTuple):
+    """Each is ([B,] [H,] 3), in the sensor's frame: N, and N m about the sensor's origin."""
+
+    force: torch.Tensor
+    torque: torch.Tensor
+
+
+class ForceTorque(SubstepOptions):
+    """Reads a `ForceTorqueReading`: the wrench that the parent exerts on the link through its joint, which may be a
+    fixed one (see `links_to_keep`). At rest, it holds up all that is beyond the joint.
+
+    Attributes:
+        debug_scale, debug_torque_scale: The lengths of the arrows that `draw_debug` shows, in m/N and m/(N m).
+    """
+
+    debug_scale: Positive = 0.01
+    debug_torque_scale: Positive = 0.05
+    debug_color: Color = (0.9, 0.1, 0.15, 1.0)
+    debug_torque_color: Color = (0.1, 0.45, 0.9, 1.0)
+
+
+class ForceTorqueTable(Row):
+    probe = constant(Int)
+
+
+class ForceTorqueSensor(Sensor):
+    type, options_type, table = types.ForceTorque, ForceTorque, ForceTorqueTable
+
+    def _channel_laws(self) -> list[ChannelLaw]:
+        return [ChannelLaw()] * 6
+
+    @staticmethod
+    def _prepare() -> None:
+        """Newton-Euler: what the joints' accelerations and the contacts add to each link's `subtree_load`."""
+        update_accelerations()
+        Link.ground().joint_wrench = Wrench.zero()
+        for link in Link.all():
+            link.joint_wrench = link.inertia @ link.joint_acc
+        for group in Group.first(env.n_groups):
+            origin_shift = Link(group.a.link).origin - Link(group.b.link).origin
+            for slot in Slot.of(group):
+                force = slot.world_impulse / world.h
+                on_a, on_b = (Wrench.of_force(force, point) for point in slot.acting_points(origin_shift))
+                for lane in each_lane(slot.is_used != 0):
+                    Link(slot.link_a).joint_wrench -= on_a.at(lane)
+                    Link(slot.link_b).joint_wrench += on_b.at(lane)
+        for link in Link.leaves_first():
+            Link(link.parent).joint_wrench += link.joint_wrench
+
+    @staticmethod
+    def _sample(probe: Probe, row: ForceTorqueTable, substep: Value) -> None:
+        link, turn = Link(probe.link), probe.world_to_sensor
+        wrench = link.subtree_load + link.joint_wrench
+        probe.blend_vector(substep, turn.rotate(wrench.linear))
+        probe.blend_vector(substep, turn.rotate(wrench.torque_about(probe.point)), first=3)
+
+    def _present(self, channels: torch.Tensor) -> ForceTorqueReading:
+        return ForceTorqueReading(*channels.split(3, dim=-1))
+
+    def _draw(self, canvas: Canvas) -> None:
+        (pos, quat), truth, options = self._frame(canvas), self._newest_truth(canvas), self.options
+        canvas.arrows(pos, geom.transform_by_quat(truth[..., :3], quat) * options.debug_scale, options.debug_color)
+        torque = geom.transform_by_quat(truth[..., 3:], quat)
+        canvas.arrows(pos, torque * options.debug_torque_scale, options.debug_torque_color)

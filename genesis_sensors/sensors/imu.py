@@ -1,0 +1,134 @@
+"""An accelerometer, a gyroscope and a magnetometer."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, model_validator
+
+from ..drawing import Canvas
+from ..engine.algebra import Mat3, Vec3
+from ..engine.kernels import Int, Row, Value, constant
+from ..engine.kinematics import point_acceleration, update_accelerations
+from ..engine.tables import Link, env, world
+from ..utils import geom
+from ..validation import Color, Positive, Vector3
+from .options import AxisOffsets, AxisSpreads, SubstepOptions
+from .sensor import ERROR_TERMS, ChannelLaw, Sensor, types
+from .tables import Probe
+
+_PARTS = ("acc", "gyro", "mag")
+
+
+def _coupling_matrix(value: Any) -> Any:
+    """One number couples all axes alike; three say how much of each axis leaks into the others."""
+    if isinstance(value, list) and value and isinstance(value[0], list):
+        return value
+    leaks = value if isinstance(value, list) else [value] * 3
+    return [[1.0 if row == column else leak for column, leak in enumerate(leaks)] for row in range(3)]
+
+
+_Coupling = Annotated[tuple[Vector3, Vector3, Vector3], BeforeValidator(_coupling_matrix)]
+_NONE, _ALIGNED = (0.0, 0.0, 0.0), ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+
+
+class IMUReading(NamedTuple):
+    """Each is ([B,] [H,] 3), in the sensor's frame.
+
+    Attributes:
+        lin_acc: m/s2, less gravity: +9.81 upwards at rest, and zero in free fall.
+        ang_vel: rad/s.
+        mag: In the unit of `magnetic_field`.
+    """
+
+    lin_acc: torch.Tensor
+    ang_vel: torch.Tensor
+    mag: torch.Tensor
+
+
+class IMU(SubstepOptions):
+    """Reads an `IMUReading`. Each error term is given either for all nine channels or by part, as `acc_noise`.
+
+    Attributes:
+        magnetic_field: In the world frame.
+        acc_cross_axis_coupling: What leaks between axes: one share, one for each axis, or the whole 3 x 3 matrix.
+    """
+
+    acc_noise: AxisSpreads = _NONE
+    acc_bias: AxisOffsets = _NONE
+    acc_random_walk: AxisSpreads = _NONE
+    acc_resolution: AxisSpreads = _NONE
+    acc_cross_axis_coupling: _Coupling = _ALIGNED
+    gyro_noise: AxisSpreads = _NONE
+    gyro_bias: AxisOffsets = _NONE
+    gyro_random_walk: AxisSpreads = _NONE
+    gyro_resolution: AxisSpreads = _NONE
+    gyro_cross_axis_coupling: _Coupling = _ALIGNED
+    mag_noise: AxisSpreads = _NONE
+    mag_bias: AxisOffsets = _NONE
+    mag_random_walk: AxisSpreads = _NONE
+    mag_resolution: AxisSpreads = _NONE
+    mag_cross_axis_coupling: _Coupling = _ALIGNED
+    magnetic_field: Vector3 = (0.0, 0.0, 0.5)
+    debug_acc_scale: Positive = 0.01
+    debug_gyro_scale: Positive = 0.05
+    debug_mag_scale: Positive = 0.2
+    debug_acc_color: Color = (0.9, 0.1, 0.15, 1.0)
+    debug_gyro_color: Color = (0.1, 0.65, 0.3, 1.0)
+    debug_mag_color: Color = (0.1, 0.45, 0.9, 1.0)
+
+    @model_validator(mode="after")
+    def _one_way_for_each_term(self) -> "IMU":
+        for term in ERROR_TERMS:
+            if any(getattr(self, term)) and any(any(getattr(self, f"{part}_{term}")) for part in _PARTS):
+                raise ValueError(f"give {term} for all channels or by part, as acc_{term}, not both")
+        return self
+
+
+class IMUTable(Row):
+    probe = constant(Int)
+    field = constant(Vec3)
+    acc_leak = constant(Mat3)  # the coupling matrix, less the identity
+    gyro_leak = constant(Mat3)
+    mag_leak = constant(Mat3)
+
+
+class IMUSensor(Sensor):
+    type, options_type, table = types.IMU, IMU, IMUTable
+
+    def _channel_laws(self) -> list[ChannelLaw]:
+        return [ChannelLaw()] * 9
+
+    def _initial_error(self, name: str) -> NDArray[Any]:
+        return super()._initial_error(name) + np.concatenate([getattr(self.options, f"{p}_{name}") for p in _PARTS])
+
+    def _settings(self) -> dict[str, Any]:
+        leaks = {part: getattr(self.options, f"{part}_cross_axis_coupling") - np.eye(3) for part in _PARTS}
+        return {"field": self.options.magnetic_field} | {f"{part}_leak": leak.T.ravel() for part, leak in leaks.items()}
+
+    @staticmethod
+    def _prepare() -> None:
+        update_accelerations()
+
+    @staticmethod
+    def _sample(probe: Probe, row: IMUTable, substep: Value) -> None:
+        link, turn = Link(probe.link), probe.world_to_sensor
+        spin = (link.vel + (link.drift + link.joint_acc) * world.h).angular  # at the end of the substep
+        for k, vector in enumerate((point_acceleration(link, probe.point) - env.gravity, spin, row.field)):
+            probe.blend_vector(substep, turn.rotate(vector), first=3 * k)
+
+    @staticmethod
+    def _finish(probe: Probe, row: IMUTable) -> None:
+        for k, leak in enumerate((row.acc_leak, row.gyro_leak, row.mag_leak)):
+            for axis, error in enumerate(leak @ probe.vector(3 * k)):
+                probe.channel(3 * k + axis).distortion = error
+
+    def _present(self, channels: torch.Tensor) -> IMUReading:
+        return IMUReading(*channels.split(3, dim=-1))
+
+    def _draw(self, canvas: Canvas) -> None:
+        pos, quat = self._frame(canvas)
+        for part, vector in zip(_PARTS, np.split(self._newest_truth(canvas), 3, axis=-1)):
+            scale, color = (getattr(self.options, f"debug_{part}_{what}") for what in ("scale", "color"))
+            canvas.arrows(pos, geom.transform_by_quat(vector, quat) * scale, color)

@@ -1,0 +1,77 @@
+"""The torque that passes through each joint's gearbox."""
+
+import numpy as np
+from pydantic import model_validator
+
+from .. import arguments
+from ..arguments import Indices
+from ..drawing import Canvas
+from ..engine.kernels import Int, Row, Value, constant
+from ..engine.solver.tables import DofRow, JointRow
+from ..engine.tables import Dof, world
+from ..errors import ArgumentError
+from ..utils import geom
+from ..validation import Color, Positive
+from .options import Integers, SubstepOptions
+from .sensor import ChannelLaw, Sensor, types
+from .tables import Probe
+
+
+class JointTorque(SubstepOptions):
+    """Reads ([B,] [H,] n), N m or N, positive along each dof: the effort really applied, less armature times
+    acceleration, plus the joint's friction and damping. That is what the joint hands on to its link.
+
+    Attributes:
+        dofs_idx_local: None is all of the entity's dofs. With `reduce="peak"`, each takes its own largest substep.
+        debug_scale: The length (m per N m or N) of the arrows that `draw_debug` shows along the joints' axes.
+    """
+
+    dofs_idx_local: Integers | None = None
+    debug_scale: Positive = 0.01
+    debug_color: Color = (0.1, 0.45, 0.9, 1.0)
+
+    @model_validator(mode="after")
+    def _belongs_to_dofs(self) -> "JointTorque":
+        self._refuse("dofs_idx_local says what it reads", "link_idx_local", "pos_offset", "euler_offset")
+        return self
+
+
+class JointTorqueTable(Row):
+    probe = constant(Int)
+
+
+class JointTorqueSensor(Sensor):
+    type, options_type, table = types.JointTorque, JointTorque, JointTorqueTable
+
+    def _channel_laws(self) -> list[ChannelLaw]:
+        self._dofs = arguments.indices("dofs_idx_local", self.options.dofs_idx_local, self.entity.n_dofs)
+        if not len(self._dofs):
+            raise ArgumentError(
+                f"JointTorque has no dof to read; entity {self.entity.name!r} has {self.entity.n_dofs}."
+            )
+        return [ChannelLaw()] * len(self._dofs)
+
+    def _indices(self, n_scene_links: int) -> Indices:
+        return self._dofs + self.entity.dof_start
+
+    @staticmethod
+    def _sample(probe: Probe, row: JointTorqueTable, substep: Value) -> None:
+        for index in probe.indices():
+            dof, k = Dof(index.value), index.index - probe.first_index
+            friction = JointRow.of(dof, DofRow.FRICTION).impulse / world.h
+            torque = dof.effort - dof.armature * dof.acc + friction - dof.damping * dof.vel
+            channel = probe.channel(k)
+            channel.truth = probe.blend(substep, abs(torque), k)(channel.truth, torque)
+
+    def _draw(self, canvas: Canvas) -> None:
+        simulation, dofs = self._batch.simulation, self._indices(0)
+        joints = [simulation.assembly.dofs[dof].joint for dof in dofs]
+        links = [joint.link - self.entity.link_start for joint in joints]
+        pos, quat = (
+            get(links, canvas.envs).numpy(force=True) for get in (self.entity.get_links_pos, self.entity.get_links_quat)
+        )
+        anchors = geom.transform_by_trans_quat(np.array([joint.record.anchor for joint in joints]), pos, quat)
+        spin, slide = np.split(simulation.items(Dof.axis)[dofs].numpy(canvas.envs), 2, axis=-1)
+        axes = np.where(spin.any(axis=-1, keepdims=True), spin, slide)
+        vectors = axes * self._newest_truth(canvas).swapaxes(1, 2) * self.options.debug_scale
+        canvas.arrows(anchors.reshape(vectors.shape), vectors, self.options.debug_color)

@@ -1,0 +1,95 @@
+"""The options that sensors share."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, StrictBool, model_validator
+
+from ..validation import Count, Integer, NonNegative, Number, Options, Vector3
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+Offsets = Annotated[tuple[Number, ...], BeforeValidator(_listed)]
+Spreads = Annotated[tuple[NonNegative, ...], BeforeValidator(_listed)]
+Integers = Annotated[tuple[Integer, ...], BeforeValidator(_listed)]
+
+by_axis = BeforeValidator(lambda value: value if isinstance(value, list) else [value] * 3)
+AxisOffsets = Annotated[Vector3, by_axis]
+AxisSpreads = Annotated[tuple[NonNegative, NonNegative, NonNegative], by_axis]
+
+
+class SensorOptions(Options):
+    """A sample goes: truth; plus `bias`, `random_walk` and `noise`; rounded to `resolution`; clamped or compared with
+    a threshold; delayed; kept in history. Each error term is one number, or one for each channel.
+
+    Attributes:
+        entity_idx, link_idx_local: What it is attached to.
+        pos_offset, euler_offset: Its frame in the link's: m, and degrees about the fixed x, y and z axes.
+        noise: The standard deviation of white noise.
+        bias: A constant error.
+        random_walk: The standard deviation of the change in its drift, each step.
+        resolution: Readings are multiples of this, unless it is 0.
+        delay: s, rounded to whole steps.
+        jitter: A uniform draw from 0 to this (s, at most `delay`) is added to the delay before the rounding.
+        max_delay: The longest delay (s) that `set_delay` may be given. It is at least `delay`.
+        history_length: If not 0, readings get an axis of this many steps, newest first.
+        draw_debug: Show it in the viewer and in debug cameras.
+    """
+
+    entity_idx: Count
+    link_idx_local: Integer = 0
+    pos_offset: Vector3 = (0.0, 0.0, 0.0)
+    euler_offset: Vector3 = (0.0, 0.0, 0.0)
+    noise: Spreads = (0.0,)
+    bias: Offsets = (0.0,)
+    random_walk: Spreads = (0.0,)
+    resolution: Spreads = (0.0,)
+    delay: NonNegative = 0.0
+    jitter: NonNegative = 0.0
+    max_delay: NonNegative | None = None
+    history_length: Count = 0
+    draw_debug: StrictBool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _never_interpolates(cls, options: dict[str, Any]) -> dict[str, Any]:
+        if options.get("interpolate"):
+            raise ValueError("interpolate=True is not supported: delays are whole steps; leave it out")
+        return {name: value for name, value in options.items() if name != "interpolate"}
+
+    @model_validator(mode="after")
+    def _check_delays(self) -> "SensorOptions":
+        if self.jitter > self.delay:
+            raise ValueError(f"jitter={self.jitter} must not exceed delay={self.delay}")
+        if self.max_delay is not None and self.max_delay < self.delay:
+            raise ValueError(f"max_delay={self.max_delay} must be at least delay={self.delay}")
+        return self
+
+    def _refuse(self, reason: str, *names: str) -> None:
+        """For a shared option that means nothing to this sensor."""
+        for name in names:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"{name}={getattr(self, name)} would do nothing, as {reason}; leave it out")
+
+
+class SubstepOptions(SensorOptions):
+    """A built-in sensor. Its one sample a step covers the whole step.
+
+    Attributes:
+        reduce: "mean" is impulse over dt, so that no impact is lost; "last" is the last substep; "peak" is the substep
+            of largest magnitude.
+    """
+
+    reduce: Literal["mean", "last", "peak"] = "mean"
+
+
+class TouchOptions(SubstepOptions):
+    """A sensor of contacts.
+
+    Attributes:
+        filter_link_idx: Scene-wide indices of links whose contacts it ignores.
+    """
+
+    filter_link_idx: Integers = ()

@@ -1,0 +1,63 @@
+"""The one way from a sensor's truth to its reading: error, resolution, clamp or threshold, delay, history."""
+
+from ..engine.kernels import Value, Var, any_lane, clamp, each_block, floor, kernel, select, skip_if, span, when
+from ..engine.tables import env
+from .noise import Noise
+from .tables import Channel, Probe, Sample
+
+
+def run_pipeline(custom: bool) -> None:
+    """For the built-in sensors, or for the custom ones, whose truth comes from the host after the step."""
+    noise = Noise()
+    for probe in Probe.all():
+        skip_if(probe.is_custom != int(custom))
+        delay = _draw_delay(probe, noise)
+        for channel in Channel.between(probe.first_channel, probe.end_channel):
+            truths = channel.first_sample
+            line, readings = truths + probe.history, truths + probe.history + probe.delay_room
+            _push(truths, probe.history, _limit(channel, channel.truth))
+            _push(line, probe.delay_room, _limit(channel, _with_error(channel, noise)))
+            _push(readings, probe.history, _delayed(line, probe.delay_room, delay))
+
+
+@kernel()
+def run_custom_pipeline() -> None:
+    for _ in each_block():
+        run_pipeline(custom=True)
+
+
+def _draw_delay(probe: Probe, noise: Noise) -> Value:
+    delay, jitters = Var(probe.rounded_delay), probe.jitter > 0.0
+    with when(any_lane(jitters)):
+        delay.value = select(jitters, floor(probe.delay + probe.jitter * noise.uniform(probe.key) + 0.5), delay.value)
+    return delay.value
+
+
+def _with_error(channel: Channel, noise: Noise) -> Value:
+    value = Var(channel.truth + channel.distortion + channel.bias)
+    with when(any_lane((channel.noise > 0.0) | (channel.random_walk > 0.0))):
+        white, step = noise.normal_pair(channel.key)
+        channel.drift += channel.random_walk * step
+        value.value += channel.noise * white
+    total, resolution = value.value + channel.drift, channel.resolution
+    return select(resolution > 0.0, floor(total / resolution + 0.5) * resolution, total)
+
+
+def _limit(channel: Channel, value: Value) -> Value:
+    clamped = select(abs(value) < channel.floor, 0.0, clamp(value, -channel.ceiling, channel.ceiling))
+    limited = select(channel.threshold < 0.0, clamped, select(value > channel.threshold, 1.0, 0.0))
+    return select(env.is_frozen == 0, limited, 0.0)
+
+
+def _push(first: Value, length: Value, newest: Value) -> None:
+    """Shifting, unlike a ring, leaves each age in one place, so reading, saving and resetting are plain copies."""
+    carried = Var(newest)
+    for sample in Sample.between(first, first + length):
+        sample.value, carried.value = carried.value, sample.value
+
+
+def _delayed(first: Value, length: Value, delay: Value) -> Value:
+    chosen = Var(Sample(first).value)
+    for age in span(1, length):
+        chosen.value = select(delay >= age, Sample(first + age).value, chosen.value)
+    return chosen.value

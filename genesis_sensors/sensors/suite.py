@@ -1,0 +1,193 @@
+"""All of a scene's sensors: their place in the step, in the arena, and in `read_sensors`."""
+
+import math
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from .. import arguments
+from ..arguments import Indices
+from ..batch import Batch
+from ..drawing import Canvas
+from ..engine.kernels import Value, when
+from ..engine.kernels.arena import Blueprint
+from ..engine.kernels.taichi_ir import Kind
+from ..engine.kernels.transfer import Items
+from ..engine.packing import bounds
+from ..engine.step import step_kernel
+from ..entity import RigidEntity
+from ..errors import ArgumentError
+from ..utils import geom
+from ..validation import brief
+from .custom import Custom, CustomSensor
+from .noise import signed
+from .pipeline import run_custom_pipeline, run_pipeline
+from .sensor import ERROR_TERMS, Placement, Sensor, types
+from .tables import Channel, Clock, Index, Probe, Reduce, Sample
+
+_BUILT_IN = [kind for kind in Sensor.kinds.values() if kind.table is not None]
+
+
+class _SensorStage:
+    def after_solve(self, substep: Value) -> None:
+        for kind in _BUILT_IN:
+            with when(kind.table.count() > 0):
+                kind._prepare()
+            for row in kind.table.all():
+                kind._sample(Probe(row.probe), row, substep)
+
+    def after_step(self) -> None:
+        for kind in _BUILT_IN:
+            for row in kind.table.all():
+                kind._finish(Probe(row.probe), row)
+        Clock().samples += 1
+        run_pipeline(custom=False)
+
+
+step_with_sensors = step_kernel(_SensorStage())
+
+
+class Suite:
+    def __init__(self, batch: Batch, dt: float, add_recorder: Callable[..., Any]) -> None:
+        self.sensors: list[Sensor] = []
+        self._batch, self._dt, self._add_recorder = batch, dt, add_recorder
+        self._views: dict[tuple[bool, int | None], dict[types, Items]] = {}
+        self._memories: list[Items] = []
+
+    def add(self, source: Any, entities: list[RigidEntity]) -> Sensor:
+        kind = next((kind for options_type, kind in Sensor.kinds.items() if isinstance(source, options_type)), None)
+        if kind is None or (isinstance(source, Custom) and not hasattr(source, "options")):
+            raise ArgumentError(
+                f"sensor={brief(source)}: give one of gs.sensors, such as gs.sensors.Contact(entity_idx=robot.idx). "
+                "A subclass of Custom must call super().__init__(entity_idx=...)."
+            )
+        options = source.options if isinstance(source, Custom) else source
+        entity = entities[arguments.index("entity_idx", options.entity_idx, len(entities))]
+        self.sensors.append(kind(source, entity, self._batch, self._dt, self._add_recorder))
+        return self.sensors[-1]
+
+    def pack(self, n_links: int, seed: int, env_offset: int) -> Blueprint:
+        blueprint, sensors = Blueprint(), self.sensors
+        blueprint.add(Clock, 1, seed_low=signed(seed), seed_high=signed(seed >> 32), env_offset=env_offset)
+        self._pack_probes(blueprint, n_links)
+        laws = [law for sensor in sensors for law in sensor._laws]
+        lengths = [2 * self._history(s) + self._delay_room(s) for s in sensors for _ in s._laws]
+        blueprint.add(
+            Channel,
+            len(laws),
+            key=[_key(number, k) for number, sensor in enumerate(sensors) for k in range(sensor.n_channels)],
+            first_sample=np.cumsum([0, *lengths])[:-1],
+            **{name: [getattr(law, name) for law in laws] for name in ("floor", "ceiling", "threshold")},
+            **{name: [value for sensor in sensors for value in sensor._errors[name]] for name in ERROR_TERMS},
+        )
+        blueprint.add(Sample, sum(lengths))
+        for kind in _BUILT_IN:
+            rows = [{"probe": k, **sensor._settings()} for k, sensor in enumerate(sensors) if type(sensor) is kind]
+            blueprint.add(kind.table, len(rows), **{name: [row[name] for row in rows] for name in (*rows, {})[0]})
+        return blueprint
+
+    def start(self) -> None:
+        """Call once the simulation is built."""
+        simulation, first_channel, first_sample = self._batch.simulation, 0, 0
+        self._ages: dict[Sensor, dict[bool, Any]] = {}
+        for number, sensor in enumerate(self.sensors):
+            history, n = self._history(sensor), sensor.n_channels
+            length = 2 * history + self._delay_room(sensor)
+            truths = first_sample + np.arange(n) * length + np.arange(history)[:, None]
+            self._ages[sensor] = ages = {True: truths, False: truths + length - history}
+            own = slice(sensor.options.history_length) if sensor.options.history_length else 0
+            samples = {truth: simulation.items(Sample.value)[rows[own]] for truth, rows in ages.items()}
+            peers = self._in_order(sensor.type)
+            column = sum(peer.n_channels for peer in peers[: peers.index(sensor)])
+            sensor._placement = Placement(
+                number, range(first_channel, first_channel + n), slice(column, column + n), samples
+            )
+            first_channel, first_sample = first_channel + n, first_sample + n * length
+        tables = Channel, Sample, *(kind.table for kind in _BUILT_IN)
+        self._memories = [simulation.table_items(kind, *tables) for kind in (Kind.REAL, Kind.INT)]
+        self._custom = [sensor for sensor in self.sensors if isinstance(sensor, CustomSensor)]
+
+    def stop(self) -> None:
+        """Let go of the arena."""
+        self._views, self._memories = {}, []
+        for sensor in self.sensors:
+            sensor._placement = None
+
+    def measure_custom(self, scene: Any) -> None:
+        for sensor in self._custom:
+            sensor._measure(scene)
+        if self._custom:
+            run_custom_pipeline(self._batch.simulation.arena)
+
+    def reset(self, envs: Indices | None) -> None:
+        for items in self._memories:
+            items.write(0, envs)
+
+    def read(self, envs_idx: Any, ground_truth: bool, entity: int | None = None) -> dict[types, torch.Tensor]:
+        envs, key = self._batch.envs(envs_idx), (bool(ground_truth), entity)
+        if key not in self._views:
+            self._views[key] = self._view(*key)
+        readings = {kind: items.read(envs, squeeze=not self._batch.n_envs) for kind, items in self._views[key].items()}
+        if types.Contact in readings:
+            readings[types.Contact] = readings[types.Contact].bool()
+        return readings
+
+    def draw(self, canvas: Canvas) -> None:
+        for sensor in self.sensors:
+            if sensor.options.draw_debug:
+                sensor._draw(canvas)
+
+    def _view(self, ground_truth: bool, entity: int | None) -> dict[types, Items]:
+        views = {}
+        for kind in types:
+            if chosen := [sensor for sensor in self._in_order(kind) if entity in (None, sensor.entity.idx)]:
+                rows = np.concatenate([self._ages[sensor][ground_truth] for sensor in chosen], axis=1)
+                has_history = any(sensor.options.history_length for sensor in self._in_order(kind))
+                views[kind] = self._batch.simulation.items(Sample.value)[rows if has_history else rows[0]]
+        return views
+
+    def _in_order(self, kind: types) -> list[Sensor]:
+        return sorted((sensor for sensor in self.sensors if sensor.type == kind), key=lambda sensor: sensor.entity.idx)
+
+    def _history(self, sensor: Sensor) -> int:
+        return max(1, *(peer.options.history_length for peer in self.sensors if peer.type == sensor.type))
+
+    @staticmethod
+    def _delay_room(sensor: Sensor) -> int:
+        """Jitter can double a delay."""
+        return math.ceil(2 * sensor._in_steps(sensor._max_delay)) + 1
+
+    def _pack_probes(self, blueprint: Blueprint, n_links: int) -> None:
+        sensors = self.sensors
+        options = [sensor.options for sensor in sensors]
+        indices = [sensor._indices(n_links) for sensor in sensors]
+        first_channel, end_channel = bounds(sensor._laws for sensor in sensors)
+        first_index, end_index = bounds(indices)
+        delays = np.array([sensor._in_steps(sensor.options.delay) for sensor in sensors])
+        blueprint.add(Index, sum(map(len, indices)), value=[index for listed in indices for index in listed])
+        blueprint.add(
+            Probe,
+            len(sensors),
+            link=[sensor.link.idx for sensor in sensors],
+            key=[_key(number, "jitter") for number in range(len(sensors))],
+            reduce=[Reduce[getattr(option, "reduce", "last")] for option in options],
+            is_custom=[isinstance(sensor, CustomSensor) for sensor in sensors],
+            first_channel=first_channel,
+            end_channel=end_channel,
+            first_index=first_index,
+            end_index=end_index,
+            history=[self._history(sensor) for sensor in sensors],
+            delay_room=[self._delay_room(sensor) for sensor in sensors],
+            pos_offset=[option.pos_offset for option in options],
+            quat_offset=[geom.euler_to_quat(option.euler_offset) for option in options],
+            delay=delays,
+            rounded_delay=np.round(delays),
+            jitter=[sensor._in_steps(sensor.options.jitter) for sensor in sensors],
+        )
+
+
+def _key(sensor: int, channel: int | str) -> int:
+    return signed(zlib.crc32(f"{sensor} {channel}".encode()))

@@ -1,0 +1,137 @@
+"""What the kernels know of sensors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+
+from ..engine.algebra import Quat, Vec3
+from ..engine.collision.tables import BodyPair, Group
+from ..engine.kernels import Int, Real, Row, Value, Var, constant, parameter, scratch, select, skip_if, state
+from ..engine.kernels.lanes import T, like, parts_of
+from ..engine.solver.tables import Slot
+from ..engine.tables import Link, env, world
+
+
+class Clock(Row):
+    """One row: what keys the noise."""
+
+    seed_low = constant(Int)
+    seed_high = constant(Int)
+    env_offset = constant(Int)
+    samples = state(Int)  # never rewound by a bare reset, so that episodes do not repeat their noise
+
+
+class Reduce(IntEnum):
+    mean = 0
+    last = 1
+    peak = 2
+
+
+class Channel(Row):
+    """One number of one sensor. Its samples are the truth's history, the delay line, and the readings' history."""
+
+    key = constant(Int)
+    floor = constant(Real)  # a smaller magnitude reads 0
+    ceiling = constant(Real)
+    threshold = constant(Real)  # if not negative, it reads whether it is above this
+    first_sample = constant(Int)
+    noise = parameter(Real)
+    bias = parameter(Real)
+    random_walk = parameter(Real)
+    resolution = parameter(Real)
+    truth = state(Real)
+    distortion = state(Real)  # an error that depends on the sensor's other channels
+    drift = state(Real)
+    peak = scratch(Real)
+
+
+class Sample(Row):
+    value = state(Real)
+
+
+class Index(Row):
+    """Lists that belong to sensors: links to ignore, or dofs to read."""
+
+    value = constant(Int)
+
+
+class Probe(Row):
+    """One sensor."""
+
+    link = constant(Int)
+    key = constant(Int)
+    reduce = constant(Int)
+    is_custom = constant(Int)
+    first_channel = constant(Int)
+    end_channel = constant(Int)
+    first_index = constant(Int)
+    end_index = constant(Int)
+    history = constant(Int)
+    delay_room = constant(Int)
+    pos_offset = parameter(Vec3)
+    quat_offset = parameter(Quat)
+    delay = parameter(Real)  # this and the next two are in steps
+    rounded_delay = parameter(Real)
+    jitter = parameter(Real)
+
+    def indices(self) -> Iterator[Index]:
+        return Index.between(self.first_index, self.end_index)
+
+    def channel(self, k: Value | int) -> Channel:
+        return Channel(self.first_channel + k)
+
+    def vector(self, first: int = 0) -> Vec3:
+        return Vec3.of([self.channel(first + k).truth for k in range(3)])
+
+    def set_vector(self, vector: Vec3, first: int = 0) -> None:
+        for k, part in enumerate(vector):
+            self.channel(first + k).truth = part
+
+    @property
+    def point(self) -> Vec3:
+        """Where it is, from the origin of its link's tree."""
+        link = Link(self.link)
+        return link.pos + link.quat.rotate(self.pos_offset)
+
+    @property
+    def world_to_sensor(self) -> Quat:
+        return (Link(self.link).quat @ self.quat_offset).inverse()
+
+    def blend(self, substep: Value, size: Value, channel: Value | int = 0) -> Blend:
+        """How this substep enters the step's sample. `size` is what "peak" compares; `channel` remembers the largest."""
+        holder, is_first = self.channel(channel), substep == 0
+        is_peak = is_first | (size > holder.peak)
+        holder.peak = select(is_peak, size, holder.peak)
+        is_mean, is_taken = self.reduce == Reduce.mean, (self.reduce != Reduce.peak) | is_peak
+        share = select(is_mean, 1.0 / world.substeps, select(is_taken, 1.0, 0.0))
+        return Blend(keeps=~is_first & (is_mean | ~is_taken), share=share)
+
+    def blend_vector(self, substep: Value, vector: Vec3, first: int = 0) -> None:
+        self.set_vector(self.blend(substep, vector.norm2(), first)(self.vector(first), vector), first)
+
+    def contacts(self) -> Iterator[tuple[Slot, Value]]:
+        """This substep's slots that may touch its link, each with a factor by lane: 1 if the impulse acts on the link,
+        -1 if its opposite does, and 0 if the contact is another link's or is filtered out."""
+        link, body = self.link, Link(self.link).body
+        for group in Group.first(env.n_groups):
+            bodies = BodyPair(group.body_pair)
+            skip_if((bodies.a != body) & (bodies.b != body))
+            is_a = bodies.a == body
+            for slot in Slot.of(group):
+                own, other = select(is_a, slot.link_a, slot.link_b), select(is_a, slot.link_b, slot.link_a)
+                factor = Var(select(own == link, select(is_a, 1.0, -1.0), 0.0))
+                for ignored in self.indices():
+                    factor.value = select(other == ignored.value, 0.0, factor.value)
+                yield slot, factor.value
+
+
+@dataclass
+class Blend:
+    keeps: Value
+    share: Value
+
+    def __call__(self, so_far: T, now: T) -> T:
+        blended = (select(self.keeps, old, 0.0) + new * self.share for old, new in zip(parts_of(so_far), parts_of(now)))
+        return like(now, list(blended))

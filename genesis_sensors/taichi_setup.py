@@ -1,0 +1,29 @@
+"""Imports Taichi quietly and offline. Every other module takes `ti` from here."""
+
+import contextlib
+import io
+import os
+
+os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # ti.init would otherwise contact an outside server
+os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
+
+import taichi as ti
+
+
+def start(on_cuda: bool, cache_folder: str | None) -> None:
+    with contextlib.redirect_stdout(io.StringIO()):
+        ti.init(
+            arch=ti.cuda if on_cuda else ti.cpu,
+            enable_fallback=False,
+            log_level=ti.ERROR,
+            cfg_optimization=False,  # miscompiles a local vector that is assigned again after a branch
+            fast_math=False,  # would give equal inputs different bits, and hide NaN
+            make_cpu_multithreading_loop=False,  # would run any loop of up to 512 iterations on one thread
+            offline_cache=cache_folder is not None,
+            offline_cache_file_path=cache_folder or "",
+        )
+
+
+def current_program() -> object:
+    """Changes when anyone calls `ti.init`, which destroys every compiled kernel."""
+    return ti.lang.impl.get_runtime().prog

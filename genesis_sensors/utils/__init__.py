@@ -1,0 +1,5 @@
+"""Helpers for scripts."""
+
+from . import geom
+
+__all__ = ["geom"]
