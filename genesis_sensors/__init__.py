@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from . import materials, morphs, options, runtime, sensors, utils
+from . import materials, morphs, options, recorders, runtime, sensors, surfaces, utils
 from .entity import link_ref_frame
 from .errors import GenesisException, GenesisWarning, UnsupportedError, logger
 from .model.records import JointType as JOINT_TYPE
@@ -37,8 +37,10 @@ __all__ = [
     "materials",
     "morphs",
     "options",
+    "recorders",
     "sensors",
     "set_random_seed",
+    "surfaces",
     "utils",
 ]
 

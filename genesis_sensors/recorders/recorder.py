@@ -1,0 +1,106 @@
+"""What all recorders share."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, StrictBool
+
+from ..errors import ArgumentError
+from ..validation import Positive
+from ..vis.files import output_path, require_writable
+from ..vis.stage import Stage
+from ..vis.traces import Sample
+from ..vis_options import ShowingOptions
+
+if TYPE_CHECKING:
+    from ..vis.page import Page
+
+FileName = Annotated[str, BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name)]
+
+
+class RecorderOptions(ShowingOptions):
+    """`hz` is samples per simulated second, rounded to a whole number of steps each. None is every step."""
+
+    needs_data: ClassVar[bool] = True
+
+    hz: Positive | None = None
+
+    def _recorder(self) -> Recorder:
+        raise ArgumentError(f"{type(self).__name__} records nothing; give one such as gs.recorders.CSVFile.")
+
+
+class FileOptions(RecorderOptions):
+    """Missing folders are made, and a file that is there is replaced.
+
+    With `save_on_reset`, each reset of the whole scene begins a new file: `run_0.csv`, `run_1.csv` and so on.
+    """
+
+    filename: FileName
+    save_on_reset: StrictBool = False
+
+    def __init__(self, /, *filename: Any, **options: Any) -> None:
+        named = {"filename": filename[0]} if len(filename) == 1 and "filename" not in options else {}
+        super().__init__(*filename[len(named) :], **named, **options)
+
+
+class Recorder:
+    """One destination of samples. It holds on to no scene, so that it can be closed after the scene is gone."""
+
+    path: Path | None = None
+
+    def prepare(self, first: Sample, stage: Stage, page: Page | None) -> None:
+        """Raise if anything is wrong. No file may change yet, as another recorder may still refuse."""
+
+    def open(self) -> None:
+        """All recorders are ready."""
+
+    def write(self, time: float, sample: Sample, stage: Stage) -> None:
+        raise NotImplementedError
+
+    def after_reset(self) -> None:
+        """The whole scene was reset."""
+
+    def save(self) -> None:
+        """Put all samples so far on disk."""
+
+    def close(self) -> None:
+        self.save()
+
+
+class FileRecorder(Recorder):
+    path: Path
+
+    def __init__(self, options: FileOptions, suffixes: tuple[str, ...] = ()) -> None:
+        self._named = output_path("filename", options.filename, suffixes)
+        self._episode = 0 if options.save_on_reset else None
+        self._name_file()
+
+    def prepare(self, first: Sample, stage: Stage, page: Page | None) -> None:
+        require_writable(self.path)
+
+    def after_reset(self) -> None:
+        if self._episode is not None:
+            self.close()
+            self._episode += 1
+            self._name_file()
+            self.open()
+
+    def _name_file(self) -> None:
+        named = self._named
+        self.path = named if self._episode is None else named.with_stem(f"{named.stem}_{self._episode}")
+
+
+class Throttle:
+    """Paces work that is done again and again, so that it takes no more than a share of the run."""
+
+    def __init__(self, interval: float, share: float) -> None:
+        self._interval, self._share, self._due = interval, share, time.monotonic() + interval
+
+    def run(self, work: Any) -> None:
+        if (start := time.monotonic()) >= self._due:
+            work()
+            self._due = start + max(self._interval, (time.monotonic() - start) / self._share)

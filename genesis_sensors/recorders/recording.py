@@ -1,0 +1,104 @@
+"""All of a scene's recorders: when each takes a sample, and that each is closed however the script ends."""
+
+from __future__ import annotations
+
+import contextlib
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..errors import ArgumentError, warn
+from ..validation import brief
+from ..vis.stage import Stage
+from ..vis.traces import Sample, as_sample
+from .recorder import Recorder, RecorderOptions
+
+if TYPE_CHECKING:
+    from ..vis.page import Page
+
+
+@dataclass
+class _Feed:
+    data_func: Callable[[], Any]
+    options: RecorderOptions
+    recorder: Recorder
+    interval: int = 1
+    shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+    def first_sample(self, dt: float) -> Sample:
+        if (hz := self.options.hz) is not None:
+            self.interval = max(round(min(1 / hz / dt, 1e18)), 1)
+            if abs(self.interval * dt * hz - 1) > 1e-3:
+                warn(f"hz={hz:g} is not a whole number of {dt:g} s steps; it is taken as {1 / self.interval / dt:.4g}.")
+        sample = as_sample(self.data_func())
+        self.shapes = _shapes(sample)
+        return sample
+
+    def next_sample(self) -> Sample:
+        sample = as_sample(self.data_func())
+        if _shapes(sample) != self.shapes:
+            raise ArgumentError(
+                f"The data of {type(self.options).__name__} has shapes {brief(_shapes(sample))}, but had "
+                f"{brief(self.shapes)} at build. Return the same names and shapes every time."
+            )
+        return {name: sample[name] for name in self.shapes}
+
+
+class Recording:
+    """Time counts from `build`, and goes on through resets."""
+
+    def __init__(self) -> None:
+        self.is_on = False
+        self._feeds: list[_Feed] = []
+        self._n_steps = 0
+
+    def add(self, data_func: Callable[[], Any] | None, options: RecorderOptions) -> Recorder:
+        if not isinstance(options, RecorderOptions):
+            raise ArgumentError(f"rec_options={brief(options)}: give one such as gs.recorders.CSVFile(filename=...).")
+        if not callable(data_func) and (data_func is not None or options.needs_data):
+            raise ArgumentError(f"data_func={brief(data_func)}: give a function of no arguments, such as sensor.read.")
+        recorder = options._recorder()
+        if recorder.path is not None and any(feed.recorder.path == recorder.path for feed in self._feeds):
+            raise ArgumentError(f"Another recorder already writes {recorder.path}; give each its own file.")
+        self._feeds.append(_Feed(data_func or dict, options, recorder))
+        return recorder
+
+    def start(self, stage: Stage, page: Page | None) -> None:
+        if not self._feeds:
+            return
+        firsts = [feed.first_sample(stage.scene.dt) for feed in self._feeds]
+        for feed, first in zip(self._feeds, firsts):
+            feed.recorder.prepare(first, stage, page)
+        with contextlib.ExitStack() as closing:
+            for feed, first in zip(self._feeds, firsts):
+                feed.recorder.open()
+                closing.callback(feed.recorder.close)
+                feed.recorder.write(0.0, first, stage)
+            self._close_all = weakref.finalize(self, closing.pop_all().close)  # which also runs at exit
+        self.is_on = True
+
+    def after_step(self, stage: Stage) -> None:
+        self._n_steps += 1
+        try:
+            for feed in self._feeds:
+                if self._n_steps % feed.interval == 0:
+                    feed.recorder.write(round(self._n_steps * stage.scene.dt, 12), feed.next_sample(), stage)
+        except BaseException:
+            for feed in self._feeds:
+                with contextlib.suppress(OSError):
+                    feed.recorder.save()
+            raise
+
+    def after_reset(self) -> None:
+        for feed in self._feeds:
+            feed.recorder.after_reset()
+
+    def stop(self) -> None:
+        was_on, self.is_on, self._feeds = self.is_on, False, []
+        if was_on:
+            self._close_all()
+
+
+def _shapes(sample: Sample) -> dict[str, tuple[int, ...]]:
+    return {name: values.shape for name, values in sample.items()}

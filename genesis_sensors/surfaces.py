@@ -1,0 +1,66 @@
+"""How an entity looks: `scene.add_entity(morph, surface=gs.surfaces.Default(color=(0.9, 0.3, 0.2)))`.
+
+A surface changes nothing in the physics; friction and the like belong to `gs.materials`.
+"""
+
+from typing import Literal
+
+from .validation import Color, Fraction
+from .vis_options import ShowingOptions
+
+__all__ = [
+    *("BSDF", "Aluminium", "Collision", "Copper", "Default", "Emission", "Glass", "Gold", "Iron", "Metal"),
+    *("Plastic", "Reflective", "Rough", "Smooth", "Surface", "Water"),
+]
+
+
+class Surface(ShowingOptions):
+    """The kinds of surface differ only in their defaults.
+
+    Attributes:
+        color: RGB or RGBA from 0 to 1, for the whole entity. None keeps the colours of its file.
+        opacity: Replaces the alpha of its colours.
+        vis_mode: "collision" draws the shapes that collide, in place of those for looks.
+    """
+
+    color: Color | None = None
+    opacity: Fraction | None = None
+    vis_mode: Literal["visual", "collision"] = "visual"
+
+
+class Default(Surface):
+    """The file's colours, or `color`."""
+
+
+BSDF = Emission = Plastic = Reflective = Rough = Smooth = Default
+
+
+class Collision(Surface):
+    vis_mode: Literal["visual", "collision"] = "collision"
+
+
+class Glass(Surface):
+    color: Color | None = (0.8, 0.9, 0.95, 0.35)
+
+
+class Water(Surface):
+    color: Color | None = (0.35, 0.6, 0.85, 0.5)
+
+
+class Metal(Surface):
+    color: Color | None = (0.55, 0.56, 0.58)
+
+
+Iron = Metal
+
+
+class Aluminium(Surface):
+    color: Color | None = (0.82, 0.83, 0.85)
+
+
+class Copper(Surface):
+    color: Color | None = (0.78, 0.47, 0.3)
+
+
+class Gold(Surface):
+    color: Color | None = (0.92, 0.74, 0.27)

@@ -1,0 +1,221 @@
+"""What `scene.add_camera` returns."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import StrictBool, model_validator
+
+from .. import arguments
+from ..entity import RigidEntity
+from ..errors import CallOrderError, warn
+from ..validation import Integer, Options, Positive
+from ..vis_options import FieldOfView, Resolution, ShowingOptions
+from . import marks, movies, renderer
+from .files import output_path
+from .stage import Stage
+from .view import View
+
+
+class add_camera(ShowingOptions):  # named so that its errors read as the call's
+    model: Literal["pinhole"] = "pinhole"
+    res: Resolution
+    fov: FieldOfView
+    near: Positive = 0.1
+    far: Positive = 20.0
+    debug: StrictBool = False
+    env_idx: Integer | None = None
+    GUI: StrictBool = False
+
+    @model_validator(mode="after")
+    def _check_clipping(self) -> add_camera:
+        if self.near >= self.far:
+            raise ValueError(f"near={self.near} must be under far={self.far}")
+        return self
+
+
+class recording(Options):
+    fps: Positive
+
+
+@dataclass
+class _Film:
+    path: Path | None
+    fps: float
+    frames: list[NDArray[np.uint8]] = field(default_factory=list)
+
+    def save(self) -> None:
+        if self.path is not None and self.frames:
+            movies.write_movie(self.path, self.frames, self.fps)
+            self.frames = []
+
+
+class Camera:
+    """A pinhole camera. `res` is (width, height); poses are in m, in the world as it is drawn, or in the coordinates
+    of the environment `env_idx` if the camera has one."""
+
+    def __init__(self, idx: int, stage: Callable[[], Stage], pos: Any, lookat: Any, up: Any, **options: Any) -> None:
+        self._options = chosen = add_camera(**options)
+        self.idx, self.res, self.fov, self.near, self.far = idx, chosen.res, chosen.fov, chosen.near, chosen.far
+        self._stage, self._view = stage, View.of(pos, lookat, up, chosen.fov, chosen.near, chosen.far)
+        self._followed: tuple[RigidEntity, NDArray[Any]] | None = None
+        self._film: _Film | None = None
+        self._is_filming = False
+        if chosen.GUI:
+            warn("add_camera(GUI=True) opens no window. Use show_viewer=True, or camera.save_image(filename).")
+
+    @property
+    def pos(self) -> NDArray[Any]:
+        return self._present_view().pos.copy()
+
+    @property
+    def lookat(self) -> NDArray[Any]:
+        return self._present_view().lookat.copy()
+
+    @property
+    def up(self) -> NDArray[Any]:
+        return self._view.up.copy()
+
+    @property
+    def intrinsics(self) -> NDArray[Any]:
+        """(3, 3), in pixels. The picture's top left corner is (0, 0), and that pixel's middle is (0.5, 0.5)."""
+        width, height = self.res
+        focal = self._view.focal(height)
+        return np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
+
+    @property
+    def extrinsics(self) -> NDArray[Any]:
+        """(4, 4): from the world to a frame whose x points right, y down and z forward."""
+        view = self._present_view()
+        return np.vstack([np.column_stack([view.axes, -view.axes @ view.pos]), (0, 0, 0, 1)])
+
+    @property
+    def transform(self) -> NDArray[Any]:
+        """(4, 4): the camera's pose in the world. It looks along its -z, with its y up."""
+        return np.linalg.inv(self.extrinsics) * (1, -1, -1, 1)
+
+    def set_pose(self, transform: Any = None, pos: Any = None, lookat: Any = None, up: Any = None) -> None:
+        """Give a `transform` (4, 4), or any of `pos`, `lookat` and `up` (3,); the others stay as they are."""
+        self._view = self._present_view().changed(transform, pos, lookat, up)
+        self.follow_entity(self._followed[0] if self._followed else None)
+
+    def follow_entity(self, entity: RigidEntity | None) -> None:
+        """From now on, move along x and y as the entity's base does. None stops that. Call it after `build`."""
+        followed = None if entity is None else (entity, self._stage().place_of(entity, self._env()))
+        self._view, self._followed = self._present_view(), followed
+
+    def render(
+        self,
+        rgb: bool = True,
+        depth: bool = False,
+        segmentation: bool = False,
+        colorize_seg: bool = False,
+        normal: bool = False,
+        *,
+        antialiasing: bool = True,
+        force_render: bool = True,
+    ) -> tuple[Any, Any, Any, Any]:
+        """The scene as it is now: `(rgb, depth, segmentation, normal)`, with None for what was not asked for.
+
+        Each is a NumPy array (height, width, ...), top row first. Marks and translucent bodies show in `rgb` only.
+        Every picture is fresh and anti-aliased, whatever the last two arguments say.
+
+        Returns:
+            rgb: (height, width, 3) uint8.
+            depth: float32, m along the line of sight; `far` where nothing is nearer.
+            segmentation: int32: 1 + the link's `idx` (or its entity's, by `VisOptions.segmentation_level`), and 0 for
+                nothing. With `colorize_seg`, a colour (height, width, 3) uint8 for each.
+            normal: (height, width, 3) float32: unit vectors in the world frame, and zero for nothing.
+        """
+        picture = self._take_picture()
+        if self._film is not None and self._is_filming:
+            self._film.frames.append(picture.rgb.copy())
+        segments = self._segments(picture.link, colorize_seg) if segmentation else None
+        return (
+            picture.rgb if rgb else None,
+            picture.depth if depth else None,
+            segments,
+            picture.normal if normal else None,
+        )
+
+    def save_image(self, filename: Any) -> None:
+        """Write the scene as it is now to a PNG file."""
+        movies.write_png(output_path("filename", filename, (".png",)), self._take_picture().rgb)
+
+    def start_recording(self, save_to_filename: Any = None, fps: float | None = None) -> None:
+        """Keep the picture of every `render` from now on, or go on after `pause_recording`.
+
+        A `.gif` or `.mp4` that is named here is checked at once, and is written even if the script ends early.
+        """
+        film = self._labelled(self._film or _Film(None, 60.0), save_to_filename, fps)
+        if self._film is None:
+            self._film, self._save_at_exit = film, weakref.finalize(self, film.save)
+        self._is_filming = True
+
+    def pause_recording(self) -> None:
+        self._is_filming = False
+
+    def stop_recording(self, save_to_filename: Any = None, fps: float | None = None) -> None:
+        """Write the pictures as a `.gif` or `.mp4`, at `fps` (60 by default). If that fails, they are kept.
+
+        With no name from either call, the file is `camera_<idx>.gif`.
+        """
+        if self._film is None or not self._film.frames:
+            raise CallOrderError("There is nothing to save: call start_recording(), then render() for each picture.")
+        is_unnamed = save_to_filename is None and self._film.path is None
+        self._labelled(self._film, f"camera_{self.idx}.gif" if is_unnamed else save_to_filename, fps).save()
+        self._close()
+
+    def _close(self) -> None:
+        if self._film is not None:
+            self._film, self._is_filming = None, False
+            self._save_at_exit()
+
+    @staticmethod
+    def _labelled(film: _Film, filename: Any, fps: float | None) -> _Film:
+        rate = film.fps if fps is None else recording(fps=fps).fps
+        film.path, film.fps = film.path if filename is None else movies.movie_path("save_to_filename", filename), rate
+        return film
+
+    def _env(self) -> int | None:
+        env_idx = self._options.env_idx
+        return None if env_idx is None else arguments.index("env_idx", env_idx, len(self._stage().offsets))
+
+    def _present_view(self) -> View:
+        if self._followed is None:
+            return self._view
+        entity, start = self._followed
+        return self._view.shifted((self._stage().place_of(entity, self._env()) - start) * (1, 1, 0))
+
+    def _drawn_view(self) -> View:
+        env, view = self._env(), self._present_view()
+        return view if env is None else view.shifted(self._stage().offsets[env])
+
+    def _take_picture(self) -> renderer.Picture:
+        stage = self._stage()
+        frame = stage.frame(self._env(), with_marks=self._options.debug)
+        return renderer.render(stage.parts, frame, self._drawn_view(), self.res, stage.options)
+
+    def _segments(self, links: NDArray[Any], colorize: bool) -> NDArray[Any]:
+        stage = self._stage()
+        if stage.options.segmentation_level == "entity":
+            links = np.array([*(link.entity for link in stage.scene._assembly.links), -1], np.int32)[links]
+        return ((links[..., None] + 1) * (97, 57, 157) % 251).astype(np.uint8) if colorize else links + 1
+
+    def _outline(self) -> marks.Marks:
+        """The pyramid of its view, cut off before `near` so that it does not see its own."""
+        view, (width, height) = self._drawn_view(), self.res
+        corners = np.array([(-1, -1, 1), (1, -1, 1), (1, 1, 1), (-1, 1, 1)]) * (
+            width / 2,
+            height / 2,
+            view.focal(height),
+        )
+        rays = corners / view.focal(height) * min(0.9 * view.near, 0.1) @ view.axes
+        starts, vectors = np.vstack([0 * rays, rays]), np.vstack([rays, np.roll(rays, 1, axis=0) - rays])
+        return marks.make(marks.Kind.LINE, view.pos + starts, vectors, min(view.near, 0.1) / 50, (0.2, 0.2, 0.2, 1))

@@ -1,0 +1,126 @@
+"""Pictures of a frame, with no display, GPU or OpenGL."""
+
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import runtime
+from ..errors import ArgumentError
+from ..vis_options import VisOptions
+from . import raster, shading
+from .meshes import unit
+from .scenery import Copies, Frame, Part, copies_of_marks, copies_of_part
+from .shading import SAMPLES
+from .view import View
+
+_MOST_TRIANGLES = 20_000_000
+_SHADOW_MAP = 1024  # samples a side
+_KINDS = {"body": shading.BODY, "terrain": shading.TERRAIN, "plane": shading.PLANE, "mark": shading.MARK}
+
+_lock = threading.Lock()  # Taichi compiles and launches from one thread at a time
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Arrays (height, width, ...). All but `rgb` are of the opaque surface in the middle of each pixel."""
+
+    rgb: NDArray[np.uint8]
+    depth: NDArray[np.float32]
+    link: NDArray[np.int32]  # -1 where there is none
+    normal: NDArray[np.float32]
+
+
+class Triangles:
+    """All of a frame's triangles, in the world. Each copy of a mesh has a row of `paints` and of `links`."""
+
+    def __init__(self, everything: list[Copies]) -> None:
+        counts = [len(copies.colors) for copies in everything]
+        n_faces = np.repeat([len(copies.mesh.faces) for copies in everything], counts)
+        n_vertices = np.repeat([len(copies.mesh.vertices) for copies in everything], counts)
+        if max(n_faces.sum(), n_vertices.sum() // 3) > _MOST_TRIANGLES:
+            raise ArgumentError(
+                f"The picture needs {n_faces.sum():,} triangles, and the limit is {_MOST_TRIANGLES:,}. "
+                "Draw fewer environments (VisOptions.rendered_envs_idx) or fewer debug shapes."
+            )
+        self.vertices = _rows([copies.vertices() for copies in everything], np.float32)
+        self.normals = _rows([copies.normals() for copies in everything], np.float32)
+        self.paint_of = np.repeat(np.arange(len(n_faces), dtype=np.int32), n_faces)
+        self.faces = _rows([np.tile(copies.mesh.faces, (n, 1)) for copies, n in zip(everything, counts)], np.int32)
+        self.faces += (np.cumsum(n_vertices) - n_vertices).astype(np.int32)[self.paint_of, None]
+        self.kinds = np.repeat([_KINDS[copies.kind] for copies in everything], counts)
+        self.links = np.repeat([copies.link for copies in everything], counts)
+        self.paints = np.c_[np.concatenate([copies.colors for copies in everything]), self.kinds].astype("f4", "C")
+
+    def chosen(self, by_copy: NDArray[np.bool_]) -> NDArray[np.int32]:
+        return np.flatnonzero(by_copy[self.paint_of]).astype(np.int32)
+
+    def draw(self, by_copy: NDArray[np.bool_], lens: Any, keys: NDArray[np.int64]) -> None:
+        is_plane = self.kinds == shading.PLANE
+        for face in self.chosen(by_copy & is_plane):
+            raster.draw_plane(lens, self.vertices, self.faces, int(face), keys)
+        if len(bounded := self.chosen(by_copy & ~is_plane)):
+            raster.draw_triangles(lens, self.vertices, self.faces, bounded, keys)
+
+
+def render(parts: list[Part], frame: Frame, view: View, res: tuple[int, int], options: VisOptions) -> Picture:
+    """`res` is (width, height)."""
+    runtime.taichi_program()
+    triangles = Triangles([*(copies_of_part(part, frame) for part in parts), *copies_of_marks(frame.marks).values()])
+    width, height = res
+    lens = _lens(view, height * SAMPLES)
+    sky = shading.Sky(color=options.background_color[:3], haze=max(5 * view.distance, 4.0))
+    rgb, normal = np.zeros((2, height, width, 3), np.float32)
+    with _lock:
+        layers = _draw_layers(triangles, lens, res)
+        sun, shadows = _draw_shadows(triangles, view, options.shadow)
+        surfaces = triangles.vertices, triangles.normals, triangles.faces, triangles.paint_of, triangles.paints
+        shading.shade(lens, sun, sky, *surfaces, layers, shadows, rgb, normal)
+
+    middles = layers[0, SAMPLES // 2 :: SAMPLES, SAMPLES // 2 :: SAMPLES]
+    depth = (middles >> 32).astype(np.int32).view(np.float32)
+    link = np.append(triangles.links[triangles.paint_of], -1)[middles.astype(np.int32)].astype(np.int32)
+    link[depth > view.far], normal[depth > view.far] = -1, 0
+    colors = (np.fmin(rgb, 1) * 255 + 0.5).astype(np.uint8)
+    return Picture(colors, np.minimum(depth, np.float32(view.far)), link, normal)
+
+
+def _draw_layers(triangles: Triangles, lens: Any, res: tuple[int, int]) -> NDArray[np.int64]:
+    """The nearest of each: opaque bodies, translucent bodies, opaque marks, translucent marks."""
+    layer_of = 2 * (triangles.kinds == shading.MARK) + (triangles.paints[:, 3] < 1)
+    used = np.union1d([0], layer_of)
+    layers = np.full((len(used), res[1] * SAMPLES, res[0] * SAMPLES), raster.NOTHING, np.int64)
+    for layer, keys in zip(used, layers):
+        triangles.draw(layer_of == layer, lens, keys)
+    return layers
+
+
+def _draw_shadows(triangles: Triangles, view: View, is_on: bool) -> tuple[Any, NDArray[np.int64]]:
+    """What a far sun sees. It stands over the camera's left shoulder, and takes in the bodies near the view's aim."""
+    right, _, forward = view.axes
+    to_sun = unit(np.array([0, 0, 1.0]) - (0.5 * right + 0.3 * unit(forward * (1, 1, 0))) * (1, 1, 0))
+    across = View(to_sun, np.zeros(3), view.up, 1).axes[:2]
+    casts = (triangles.kinds <= shading.TERRAIN) & (triangles.paints[:, 3] >= 0.5) & is_on
+    casters = triangles.faces[triangles.chosen(casts)]
+    reach = max(2 * view.distance, 1.0)
+    spread = across @ (triangles.vertices - view.lookat).T
+    is_caster = np.bincount(casters.ravel(), minlength=spread.shape[1]) > 0
+    low = spread.min(axis=1, where=is_caster, initial=reach).clip(-reach, reach)
+    high = spread.max(axis=1, where=is_caster, initial=-reach).clip(-reach, reach)
+    center, half_width = view.lookat + (low + high) / 2 @ across, max(0.6 * (high - low).max(), reach / 4)
+    distance = 50 * reach
+    fov = np.degrees(2 * np.arctan(half_width / distance))
+    lens = _lens(View(center + distance * to_sun, center, view.up, fov, far=2 * distance), _SHADOW_MAP)
+    shadows = np.full((_SHADOW_MAP, _SHADOW_MAP) if len(casters) else (1, 1), raster.NOTHING, np.int64)
+    triangles.draw(casts, lens, shadows)
+    return lens, shadows
+
+
+def _lens(view: View, height: int) -> Any:
+    return raster.Lens(view.pos.tolist(), view.axes.tolist(), view.focal(height), view.near, view.far)
+
+
+def _rows(arrays: list[NDArray[Any]], dtype: Any) -> NDArray[Any]:
+    return np.concatenate([array.reshape(-1, 3) for array in arrays], dtype=dtype)

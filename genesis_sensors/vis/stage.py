@@ -1,0 +1,92 @@
+"""The bridge from a built scene to what is drawn. It reads nothing until a picture is wanted."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import arguments
+from ..entity import RigidEntity
+from ..errors import ArgumentError
+from ..model.pose import quat_to_matrix
+from ..validation import brief
+from . import marks
+from .looks import parts_of
+from .marks import FARTHEST, Marks, Sketch
+from .scenery import Frame, Part
+
+if TYPE_CHECKING:
+    from ..scene import Scene
+
+_MOST_ENVS = 16  # drawn unless the options say which
+_CONTACT_COLOR = (0.85, 0.2, 0.65, 1.0)
+
+
+class Stage:
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.options = scene, scene.vis_options
+        self.offsets = scene.envs_offset
+        self.envs = self._rendered_envs()
+        self.n_links = len(scene._assembly.links)
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        records = [link.record for link in self.scene._assembly.links]
+        return [part for entity in self.scene.entities for part in parts_of(entity, records)]
+
+    def frame(self, env: int | None = None, with_marks: bool = True) -> Frame:
+        """The present state of one environment, or of all that are rendered."""
+        envs = self.envs if env is None else np.array([env])
+        poses = self._poses(envs)
+        return Frame(self.scene.cur_t, envs, poses, marks.together(self._marks(envs, poses) if with_marks else []))
+
+    def place_of(self, entity: RigidEntity, env: int | None) -> NDArray[Any]:
+        """Where an entity is drawn in one environment, or in the first that is rendered."""
+        if not any(entity is own for own in self.scene.entities):
+            raise ArgumentError(f"entity={brief(entity)}: give an entity of this scene.")
+        return self._poses(self.envs[:1] if env is None else np.array([env]))[0, entity.base_link_idx, :3]
+
+    def _rendered_envs(self) -> NDArray[Any]:
+        n_envs = len(self.offsets)
+        if self.options.rendered_envs_idx is not None:
+            return np.unique(arguments.indices("rendered_envs_idx", self.options.rendered_envs_idx, n_envs))
+        if self.options.n_rendered_envs is not None:
+            return np.arange(min(self.options.n_rendered_envs, n_envs))
+        return np.sort(np.argsort(np.linalg.norm(self.offsets, axis=1), kind="stable")[:_MOST_ENVS])
+
+    def _poses(self, envs: NDArray[Any]) -> NDArray[Any]:
+        solver, envs_idx = self.scene.rigid_solver, envs if self.scene.n_envs else None
+        halves = [get(None, envs_idx).numpy(force=True) for get in (solver.get_links_pos, solver.get_links_quat)]
+        poses = np.concatenate(halves, axis=-1).reshape(len(envs), self.n_links, 7)
+        poses[..., :3] += self.offsets[envs, None]
+        # An environment that has diverged is put out of sight.
+        is_sound = (abs(poses) <= [FARTHEST] * 3 + [2] * 4).all(axis=-1, keepdims=True)
+        return np.where(is_sound, poses, [0, 0, -FARTHEST, 1, 0, 0, 0]).astype("f4")
+
+    def _marks(self, envs: NDArray[Any], poses: NDArray[Any]) -> list[Marks]:
+        scene, options = self.scene, self.options
+        sketch = Sketch(envs, self.offsets[envs], scene.n_envs > 0, options.arrow_radius)
+        scene._suite.draw(sketch)
+        if options.show_contacts:
+            self._draw_contacts(sketch)
+        groups = [*sketch.groups, *scene._debug_objects.values()]
+        if options.show_world_frame:
+            groups.append(marks.axes(np.zeros(3), np.eye(3), options.world_frame_size, options.world_frame_size / 100))
+        if options.show_link_frame:
+            size, rotations = options.link_frame_size, quat_to_matrix(poses[..., 3:])
+            groups.append(marks.axes(poses[..., :3], rotations, size, size / 50, envs[:, None, None]))
+        if options.show_cameras:
+            groups += [camera._outline() for camera in scene._cameras]
+        return groups
+
+    def _draw_contacts(self, sketch: Sketch) -> None:
+        """Of each pair of opposite forces, the one on the link that can move, or else on the one added later."""
+        contacts = {name: values.numpy(force=True)[sketch.envs] for name, values in self.scene.get_contacts().items()}
+        moves = np.array([link.last_dof >= 0 for link in self.scene._assembly.links], bool)
+        rank = np.arange(self.n_links) + moves * self.n_links
+        is_on_a = rank[contacts["link_a"]] > rank[contacts["link_b"]]
+        forces = np.where(is_on_a[..., None], contacts["force_a"], contacts["force_b"])
+        sketch.arrows(contacts["position"], forces * self.options.contact_force_scale, _CONTACT_COLOR)

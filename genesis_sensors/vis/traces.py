@@ -1,0 +1,51 @@
+"""Samples as named arrays, and their recent history as lines to plot."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import arguments
+
+Sample = dict[str, NDArray[Any]]
+
+UNNAMED = "data"
+LINE_COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#882255")
+
+
+def as_sample(data: Any) -> Sample:
+    """Copies of a number, an array, or the entries of a dict or named tuple. Nested names are joined with dots."""
+    entries = data._asdict() if hasattr(data, "_asdict") else data
+    if not isinstance(entries, Mapping):
+        return {UNNAMED: arguments.as_array("The recorded value", data).copy()}
+    sample: Sample = {}
+    for key, value in entries.items():
+        name = str(getattr(key, "name", key))  # `read_sensors` has enums for keys
+        sample |= {name if inner == UNNAMED else f"{name}.{inner}": array for inner, array in as_sample(value).items()}
+    return sample
+
+
+def of_env(array: NDArray[Any], env: int, n_envs: int) -> NDArray[Any]:
+    """One environment's row, if the array has an axis for environments."""
+    return array[env] if n_envs and array.shape[:1] == (n_envs,) else array
+
+
+def numbered(name: str, count: int) -> list[str]:
+    return [name] if count == 1 else [f"{name}_{k + 1}" for k in range(count)]
+
+
+class Trace:
+    """The lines of one chart. It keeps the last `length` samples, or all of them."""
+
+    def __init__(self, title: str, labels: Sequence[str], length: int | None) -> None:
+        self.title, self.labels = title, list(labels)
+        self.rows: deque[NDArray[Any]] = deque(maxlen=length)
+
+    def add(self, time: float, values: ArrayLike) -> None:
+        self.rows.append(np.append(time, values))
+
+    def columns(self) -> NDArray[Any]:
+        """(1 + lines, samples): the times, then each line."""
+        return np.array(self.rows, float).reshape(-1, 1 + len(self.labels)).T
