@@ -60,11 +60,8 @@ def _sliced(name: str, selection: slice, count: int) -> Indices:
     return np.ascontiguousarray(chosen)
 
 
-def index(name: str, value: Any, count: int) -> int:
-    chosen = indices(name, value, count) if value is not None and not isinstance(value, slice) else ()
-    if len(chosen) != 1 or is_mask(value):
-        raise ArgumentError(f"{name}={brief(value)}: give one integer.")
-    return int(chosen[0])
+def index(name: str, value: int, count: int) -> int:
+    return int(indices(name, [value], count)[0])
 
 
 def numbers(

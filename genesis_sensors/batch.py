@@ -1,5 +1,6 @@
 """The environment axis: how entities and sensors select environments, and reach the simulation once it is built."""
 
+import itertools
 import math
 from typing import Any
 
@@ -16,12 +17,14 @@ from .engine.simulation import Simulation
 from .errors import ArgumentError, CallOrderError
 from .validation import brief
 
+_serial_numbers = itertools.count(1)
+
 
 class Batch:
     """With `n_envs` = 0 there is one environment, and no tensor has an axis for it."""
 
     def __init__(self) -> None:
-        self.n_envs = 0
+        self.n_envs, self.serial = 0, next(_serial_numbers)
         self.is_destroyed = False
         self._simulation: Simulation | None = None
         self._selections: dict[Any, Items] = {}

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from . import loaders, morphs, runtime
 from .batch import Batch
+from .bindings import ContactBinding
 from .engine.simulation import Simulation, Snapshot
 from .engine.tables import Env
 from .entity import RigidEntity, RigidSolver
@@ -208,6 +209,23 @@ class Scene(Showing):
         """
         links = range(len(self._assembly.links))
         return list_contacts(self._batch, links, links, exclude_self=False)
+
+    def create_contact_binding(
+        self,
+        sensor_patterns: Any,
+        filter_patterns: Any = None,
+        filters_per_sensor: int = 0,
+        max_contact_data_count: int = 0,
+    ) -> ContactBinding:
+        """Report the contacts of the links whose paths match, on a built scene. docs/bindings.md has the patterns.
+
+        Args:
+            filter_patterns: A flat list, `filters_per_sensor` for each sensor pattern; each must name one body.
+            max_contact_data_count: The length of the buffers that the detailed reads fill.
+        """
+        paths = [link.path for entity in self._entities for link in entity.links]
+        sizes = {"filters_per_sensor": filters_per_sensor, "max_contact_data_count": max_contact_data_count}
+        return ContactBinding(self._batch, paths, sensor_patterns, filter_patterns, **sizes)
 
     def contact_materials(self) -> dict[str, ContactMaterial | None]:
         """The surface of each link that collides, by its path; None for bare ground.

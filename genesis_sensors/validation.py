@@ -36,7 +36,10 @@ def brief(value: Any) -> str:
     return text if len(text) <= 80 else text[:77] + "..."
 
 
-class Options(BaseModel):
+_Model: Any = BaseModel  # hides the fields' types from callers' checkers: lists, arrays and scalars are accepted too
+
+
+class Options(_Model):
     """A frozen record of validated keyword options. A validator reports a fault by raising `ValueError`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, defer_build=True)

@@ -77,7 +77,7 @@ def _pack_links(blueprint: Blueprint, assembly: Assembly) -> None:
     records = [link.record for link in links]
     rests = [link.record.pose if link.parent >= 0 else Pose() for link in links]
     first_joint, end_joint = bounds(_pack_joints(blueprint, assembly))
-    columns = {
+    columns: dict[str, Any] = {
         "parent": [link.parent % (n_links + 1) for link in links],
         "tree": [link.tree for link in links],
         "body": [link.body for link in links],

@@ -72,6 +72,7 @@ class Simulation:
         self.arena = Arena(blueprint, layout, n_envs)
         self.set_materials(surfaces)
 
+        self.n_steps = 0
         self._is_stale, self._is_pushed = True, False
         self._items: dict[Column[Any], Items] = {}
         self._trouble = int(self.arena.offsets(World.has_trouble)[0])
@@ -103,6 +104,7 @@ class Simulation:
         """Returns the environments that diverged in this step, if any did."""
         self.refresh()
         self._step(self.arena)
+        self.n_steps += 1
         if self._is_pushed:
             self._set_pushed(False)
         return self._look_into_trouble() if self.arena.arrays[Kind.INT][self._trouble] else None
@@ -161,7 +163,7 @@ class Simulation:
         if not needed:
             return None
         return (
-            f"An environment had {needed} contact points, but there is room for {self.capacity}; the deepest were kept. "
+            f"An environment had {needed} contact points, but has room for {self.capacity}; the deepest were kept. "
             f"Build with RigidOptions(max_collision_pairs={-(-needed // POINTS_A_COLLISION_PAIR)}) or more."
         )
 
@@ -170,7 +172,7 @@ class Simulation:
         self._is_pushed = is_pushed
 
     def _forget_history(self, envs: Indices | None) -> None:
-        reals = (JointRow.last_impulse, Dof.acc, Dof.effort, Push.wrench)
+        reals: tuple[Column[Any], ...] = (JointRow.last_impulse, Dof.acc, Dof.effort, Push.wrench)
         sum(map(self.items, reals), start=self.items(Env.residual)).write(0, envs)
         (self.items(Env.n_touching) + self.items(Env.n_ended)).write(0, envs)
 
@@ -226,7 +228,7 @@ class Simulation:
         self.arena.fill(GeomPair.is_excluded, excluded)
         if excluded.any():
             warn(
-                f"These links overlap in the initial pose, so the overlapping geoms never collide: {self._name(excluded)}. "
+                f"Geoms of these links overlap in the initial pose, so they never collide: {self._name(excluded)}. "
                 "RigidOptions(enable_neutral_collision=True) keeps them."
             )
 

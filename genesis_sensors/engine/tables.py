@@ -103,7 +103,7 @@ class Link(Row):
 
     @classmethod
     def all(cls) -> Iterator[Link]:
-        return cls.first(cls.count() - 1)
+        return cls.head(cls.count() - 1)
 
     @classmethod
     def leaves_first(cls) -> Iterator[Link]:

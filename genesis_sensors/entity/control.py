@@ -94,9 +94,7 @@ class Control(Motion):
             arm = point - self.get_links_pos(links_idx_local, envs_idx, ref="link_com").numpy(force=True)
         wrenches = np.concatenate(np.broadcast_arrays(twist + np.cross(arm, push), push), axis=-1)
         distinct, places = np.unique(links, return_inverse=True)
-        totals = np.zeros((len(to_com), len(distinct), 6))
-        np.add.at(totals, (slice(None), places), wrenches)
-        simulation.push(distinct, totals, envs)
+        simulation.push(distinct, np.eye(len(distinct))[:, places] @ wrenches, envs)
 
     def _command(self, mode: ControlMode, dofs_idx_local: Any, envs_idx: Any, **targets: Any) -> None:
         """`targets` holds the two that a `Command` has, by the name of their arguments."""

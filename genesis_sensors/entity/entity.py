@@ -52,11 +52,10 @@ class RigidEntity(Control, Parameters, Contacts, Kinematics):
         self._model, self._batch, self._assembly, self._surfaces = model, batch, assembly, surfaces
         self._read_sensors = read_sensors
         self.surface: Any = None
-        lists = assembly.links, assembly.joints, assembly.dofs, assembly.qpos, assembly.geoms, assembly.tree_roots
-        starts = list(map(len, lists))
+        starts = assembly.sizes
         assembly.add(model)
         surfaces.of_entities.append(material.surface)
-        self._links, joints, self._dofs, self._qs, self._geoms, self._trees = map(range, starts, map(len, lists))
+        self._links, joints, self._dofs, self._qs, self._geoms, self._trees = map(range, starts, assembly.sizes)
         self.link_start, self.link_end = self._links.start, self._links.stop
         self.dof_start, self.dof_end = self._dofs.start, self._dofs.stop
         self.q_start, self.q_end = self._qs.start, self._qs.stop

@@ -18,8 +18,7 @@ from .parameters import Parameters
 class _Everything(Control, Parameters, Contacts):
     def __init__(self, batch: Batch, assembly: Assembly) -> None:
         self._batch, self._assembly = batch, assembly
-        lists = assembly.links, assembly.dofs, assembly.qpos, assembly.geoms, assembly.tree_roots
-        self._links, self._dofs, self._qs, self._geoms, self._trees = (range(len(rows)) for rows in lists)
+        self._links, _, self._dofs, self._qs, self._geoms, self._trees = map(range, assembly.sizes)
 
 
 class RigidSolver:

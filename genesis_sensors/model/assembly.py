@@ -72,6 +72,11 @@ class Assembly:
         for model in models:
             self.add(model)
 
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The numbers of links, joints, dofs, coordinates, geoms and trees."""
+        return len(self.links), len(self.joints), len(self.dofs), len(self.qpos), len(self.geoms), len(self.tree_roots)
+
     def add(self, model: Model) -> None:
         first_link, first_joint = len(self.links), len(self.joints)
         for link in model.links:

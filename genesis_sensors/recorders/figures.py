@@ -84,7 +84,8 @@ def _lay_out(figure: Any, traces: list[Trace], options: MPLLinePlot) -> None:
             # Lines that coincide are told apart by the second one's dashes; more lines than colours, likewise.
             dashes = _DASHES[k if len(columns) == 2 else k // len(LINE_COLORS) % len(_DASHES)]
             axes.plot(times, values, dashes, color=LINE_COLORS[k % len(LINE_COLORS)])
-        axes.set_ylabel("\n".join(filter(None, (trace.title, options.y_label))))
+        is_both = trace.title and options.y_label
+        axes.set_ylabel(f"{trace.title} ({options.y_label})" if is_both else trace.title or options.y_label)
         if len(columns) > 1 or options.labels:
             axes.legend(axes.lines, trace.labels, loc="upper left", bbox_to_anchor=(1, 1), ncols=len(columns) // 10 + 1)
     panels[0].set_title(options.title, loc="left", fontweight="bold")

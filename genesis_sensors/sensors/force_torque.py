@@ -56,7 +56,7 @@ class ForceTorqueSensor(Sensor):
         Link.ground().joint_wrench = Wrench.zero()
         for link in Link.all():
             link.joint_wrench = link.inertia @ link.joint_acc
-        for group in Group.first(env.n_groups):
+        for group in Group.head(env.n_groups):
             origin_shift = Link(group.a.link).origin - Link(group.b.link).origin
             for slot in Slot.of(group):
                 force = slot.world_impulse / world.h

@@ -100,7 +100,7 @@ class Probe(Row):
         return (Link(self.link).quat @ self.quat_offset).inverse()
 
     def blend(self, substep: Value, size: Value, channel: Value | int = 0) -> Blend:
-        """How this substep enters the step's sample. `size` is what "peak" compares; `channel` remembers the largest."""
+        """How this substep enters the step's sample. "peak" compares `size`, and keeps it in `channel`."""
         holder, is_first = self.channel(channel), substep == 0
         is_peak = is_first | (size > holder.peak)
         holder.peak = select(is_peak, size, holder.peak)
@@ -115,7 +115,7 @@ class Probe(Row):
         """This substep's slots that may touch its link, each with a factor by lane: 1 if the impulse acts on the link,
         -1 if its opposite does, and 0 if the contact is another link's or is filtered out."""
         link, body = self.link, Link(self.link).body
-        for group in Group.first(env.n_groups):
+        for group in Group.head(env.n_groups):
             bodies = BodyPair(group.body_pair)
             skip_if((bodies.a != body) & (bodies.b != body))
             is_a = bodies.a == body

@@ -14,7 +14,7 @@ from .meshes import Mesh, joined, tessellate
 from .scenery import Part, PartKind
 
 _GROUNDS: dict[GeomType, PartKind] = {GeomType.PLANE: "plane", GeomType.TERRAIN: "terrain"}
-_GROUND_COLOR = (0.9, 0.91, 0.92)
+_GROUND_COLOR = (0.9, 0.905, 0.91)
 # For entities that have none. They are muted, so that arrows stand out.
 _COLORS = ((0.72, 0.74, 0.78), (0.52, 0.66, 0.8), (0.85, 0.74, 0.54), (0.58, 0.75, 0.64), (0.7, 0.63, 0.78))
 

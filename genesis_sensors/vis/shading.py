@@ -9,7 +9,7 @@ SAMPLES = 3  # along each side of a pixel. It is odd, so that one lies in the mi
 BODY, TERRAIN, PLANE, MARK = range(4)
 
 _TILE = 0.25  # m
-_DARK_TILE = 0.86
+_DARK_TILE = 0.88
 _SEEN_THROUGH = 0.5  # how strongly a mark shows through what hides it
 _SHADOW_BLUR = 2  # samples of the shadow map, to each side
 
@@ -107,7 +107,7 @@ def _color(
             light += 0.32 * facing
             gleam = 0.1 * sunshine * sunlit * ti.max(normal.dot((to_eye + to_sun).normalized(1e-9)), 0) ** 32
         else:
-            light = (light + 0.12) * _chequer(lens, point, normal, ray, depth)
+            light = (light + 0.16) * _chequer(lens, point, normal, ray, depth)
     color = ti.sqrt(paint[:3] ** 2 * light + gleam)
     if paint[4] == PLANE:
         color = ti.math.mix(sky.color, color, ti.exp(-((depth / sky.haze) ** 2)))

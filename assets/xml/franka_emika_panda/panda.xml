@@ -102,6 +102,8 @@
 
   <contact>
     <exclude body1="link0" body2="link1"/>
+    <!-- With every angle at zero, which is where the model starts, the hand is folded into the forearm. -->
+    <exclude body1="link5" body2="hand"/>
   </contact>
 
   <equality>

@@ -46,6 +46,8 @@ def _place_geoms(fall: Value) -> None:
         extent = rotation.map(abs) @ geom.core + vel.abs() * world.h + Vec3(pad, pad, pad)
         center = link.origin + pos
         geom.lower, geom.upper = center - extent, center + extent
+        with when(geom.type == GeomType.TERRAIN):  # it is solid all the way down
+            geom.lower = Vec3(geom.lower.x, geom.lower.y, -_FAR)
         with when(geom.type == GeomType.PLANE):
             up = rotation.axes[2]
             is_level = (up.x == 0.0) & (up.y == 0.0) & (up.z > 0.0)
@@ -72,7 +74,7 @@ def _collide(pair: GeomPair, is_live: Value, fall: Value) -> None:
         reach = slack + vel.norm() * world.h
         to_second = second.rotation.T
         pos, rotation = to_second @ offset, to_second @ first.rotation
-        with when(second.type != GeomType.PLANE):
+        with when(second.type < GeomType.TERRAIN):
             clearance = reach + first.rounding + second.rounding
             near.value &= ~_faces_separate(first.core, second.core, pos, rotation, clearance)
             skip_if(~any_lane(near.value))

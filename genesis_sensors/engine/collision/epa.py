@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..algebra import Vec3, Z
 from ..kernels import Int, Real, Row, Value, Var, break_if, double, otherwise, select, shared, skip_if, span, when
-from .gjk import MAX_CORNERS, TOLERANCE, Corner, Simplex, foot_of_origin
+from .gjk import MAX_CORNERS, Corner, Simplex, foot_of_origin, tolerance
 from .support import Solid
 
 MAX_FACETS = 2 * MAX_CORNERS
@@ -65,17 +65,17 @@ class Overlap:
         for k in span(4):
             flip = select(is_upright ^ ((k & 1) == 1), 0, 1)
             Facet(k).span_corners((k + 1) & 3, (k + 2 + flip) & 3, (k + 3 - flip) & 3)
-        self.depth.value = 1e30
+        self.depth.value, precision = 1e30, tolerance(self._a, self._b)
         for n in span(4, MAX_CORNERS):
             nearest = self._nearest_facet()
             point = Corner(n).reach_out(self._a, self._b, nearest.normal)
             depth = point.dot(nearest.normal)
-            with when(depth < self.depth.value + TOLERANCE):
+            with when(depth < self.depth.value + precision):
                 self.depth.value, self.normal.value, self.on_a.value = depth, -nearest.normal, _witness(nearest)
-            break_if(~(depth - nearest.distance > TOLERANCE))
+            break_if(~(depth - nearest.distance > precision))
             self._remove_facets_facing(point)
             break_if((self._n_edges.value == 0) | (self._n_facets.value + self._n_edges.value > MAX_FACETS))
-            for edge in HorizonEdge.first(self._n_edges.value):
+            for edge in HorizonEdge.head(self._n_edges.value):
                 Facet(self._n_facets.value + edge.index).span_corners(edge.start, edge.stop, n)
             self._n_facets.value += self._n_edges.value
 
@@ -98,7 +98,7 @@ class Overlap:
     def _toggle_edge(self, start: Value, stop: Value) -> None:
         """An edge between two removed facets comes twice, in opposite directions, and cancels."""
         twin = Var(-1)
-        for edge in HorizonEdge.first(self._n_edges.value):
+        for edge in HorizonEdge.head(self._n_edges.value):
             twin.value = select((edge.start == stop) & (edge.stop == start), edge.index, twin.value)
         with when(twin.value >= 0):
             self._n_edges.value -= 1

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from ...model.shapes import GeomType
 from ..algebra import Vec3, X
 from ..kernels import Row, Value, Var, break_if, double, otherwise, select, shared, span, sqrt, when
 from .support import Solid
 
-MAX_CORNERS = 52
-TOLERANCE = 1e-8  # m
+MAX_CORNERS = 68
 TOUCHING = 1e-7  # m; nearer than this, the direction between the closest points is noise
 _MAX_STEPS = 64
 
@@ -24,6 +24,12 @@ class Corner(Row):
         return point
 
 
+def tolerance(a: Solid, b: Solid) -> Value:
+    """Of a distance, in metres. The normal of a curved surface is only as good as the square root of this."""
+    is_curved = (a.geom.type == GeomType.ELLIPSOID) | (b.geom.type == GeomType.ELLIPSOID)
+    return select(is_curved, 1e-12, 1e-8)
+
+
 class Simplex:
     """The first `size` corners, and their hull's point that is closest to the origin."""
 
@@ -34,13 +40,13 @@ class Simplex:
 
     def descend(self, a: Solid, b: Solid, limit: Value) -> Value:
         """Find the closest points, or `closest` = 0 if the cores overlap. Returns whether they are beyond `limit`."""
-        is_far = Var(False)
+        is_far, precision = Var(False), tolerance(a, b)
         for _ in span(_MAX_STEPS):
             closest = self.closest.value
             distance = sqrt(closest.norm2())
             lower_bound = Corner(self.size.value).reach_out(a, b, -closest).dot(closest) / distance
             is_far.value = ~(lower_bound <= limit)  # true for NaN
-            break_if(is_far.value | ((self.size.value > 0) & (distance - lower_bound < TOLERANCE)))
+            break_if(is_far.value | ((self.size.value > 0) & (distance - lower_bound < precision)))
             self._take_newest()
             break_if(self.closest.value.norm2() < TOUCHING**2)
         return is_far.value

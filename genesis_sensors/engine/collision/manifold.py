@@ -15,7 +15,7 @@ from .tables import MAX_FACE_CORNERS, Face, Geom, Vertex, VertexRef
 OUTLINE_ROOM = 3 * MAX_FACE_CORNERS
 N_OUTLINES = 3  # one for each shape, and one to clip into
 
-_SAME_DIRECTION = 0.99999  # cosine within which a normal is taken to be a face's own
+_SAME_DIRECTION = 0.999999  # cosine within which a normal is taken to be a face's own
 _FACING = 0.5  # cosine above which a face can serve as the reference
 _PARALLEL = 0.1  # sine under which two rods lie along each other
 _SAME_DEPTH = 2e-5  # m
@@ -127,6 +127,7 @@ def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness) -> None:
         patch = _clip(other, face, outwards, slack)
         for corner in Outline.between(patch.first, patch.first + patch.size):
             distance = (corner.pos - Outline(face.first).pos).dot(face_normal) / outwards.dot(face_normal)
+            distance = select(witness.has_point.value, maximum(distance, witness.distance.value), distance)
             least_distance.value = minimum(least_distance.value, distance)
             _add(
                 points, a, b, select(b_leads, corner.pos, corner.pos + normal.value * distance), normal.value, distance

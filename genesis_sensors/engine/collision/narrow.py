@@ -24,7 +24,7 @@ def collide_in_lane(pair: GeomPair, pos: Vec3, rotation: Mat3, reach: Value) -> 
     with otherwise():
         _convex_on_pieces(points, a, b)
     points.thin()
-    for point in Point.first(points.count.value):
+    for point in Point.head(points.count.value):
         to_world = b.geom.rotation
         add_touch(pair, to_world @ to_real(point.pos - a.pos), to_world @ to_real(point.normal), point.gap)
 

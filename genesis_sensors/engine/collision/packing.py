@@ -55,7 +55,9 @@ def pair_materials(
     of_geom = np.array([numbers[_without_friction(surface)] for surface in surfaces], int)
     combinations, of_pair = np.unique(of_geom[pairs.a] * len(numbers) + of_geom[pairs.b], return_inverse=True)
     materials = list(numbers)
-    rows = [_law(*(materials[k] for k in divmod(key, len(numbers))), time_constant) for key in combinations]
+    rows = [
+        _law(materials[a], materials[b], time_constant) for a, b in zip(*divmod(combinations, max(len(numbers), 1)))
+    ]
     table = np.array(rows).reshape(-1, 11)[of_pair]
     scalars = ("margin", "restitution", "compliance", "relaxation", "time_constant", "damping_ratio")
     columns = {getattr(GeomPair, name): table[:, k] for k, name in enumerate(scalars)}

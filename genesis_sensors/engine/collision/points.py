@@ -36,7 +36,7 @@ class Points:
     def add(self, pos: Vec3, normal: Vec3, gap: Value) -> None:
         """Append, unless the point is there already."""
         is_new = Var(gap < self.reach)
-        for point in Point.first(select(is_new.value, self.count.value, 0)):
+        for point in Point.head(select(is_new.value, self.count.value, 0)):
             is_near = (point.pos - pos).norm2() < self.resolution * self.resolution
             is_new.value &= ~(is_near & (point.normal.dot(normal) > 0.9999))
         with when(is_new.value):
@@ -48,7 +48,7 @@ class Points:
             deepest = self._best(Vec3.zero())
             _, u, v = deepest.normal.frame().axes
             cos, sin, least_gap = Var(double(math.cos(_START))), Var(double(math.sin(_START))), Var(double(1e30))
-            for point in Point.first(self.count.value):
+            for point in Point.head(self.count.value):
                 point.is_kept = 0
             for _ in span(_N_DIRECTIONS):
                 c, s = cos.value, sin.value
@@ -62,7 +62,7 @@ class Points:
 
     def _best(self, direction: Vec3) -> Point:
         best, best_score = Var(0), Var(double(-1e30))
-        for point in Point.first(self.count.value):
+        for point in Point.head(self.count.value):
             score = point.pos.dot(direction) - point.gap * _GAP_WEIGHT
             with when(score > best_score.value):
                 best.value, best_score.value = point.index, score
@@ -70,7 +70,7 @@ class Points:
 
     def _drop_others(self) -> None:
         n_points, self.count.value = self.count.value, 0
-        for point in Point.first(n_points):
+        for point in Point.head(n_points):
             with when(point.is_kept != 0):
                 Point(self.count.value).copy_from(point)
                 self.count.value += 1

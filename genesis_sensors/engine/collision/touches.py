@@ -19,7 +19,7 @@ def add_touch(pair: GeomPair, offset: Vec3, normal: Vec3, gap: Value) -> None:
 
 def _drop_one_shallower_than(gap: Value) -> None:
     shallowest = Var(0)
-    for touch in Touch.first(env.n_touches):
+    for touch in Touch.head(env.n_touches):
         with when(touch.gap >= Touch(shallowest.value).gap):
             shallowest.value = touch.index
     with when(Touch(shallowest.value).gap > gap):

@@ -153,10 +153,10 @@ class Row:
 
     @classmethod
     def all(cls: type[R]) -> Iterator[R]:
-        return cls.first(cls.count())
+        return cls.head(cls.count())
 
     @classmethod
-    def first(cls: type[R], n: Value | int) -> Iterator[R]:
+    def head(cls: type[R], n: Value | int) -> Iterator[R]:
         return map(cls, span(n))
 
     @classmethod

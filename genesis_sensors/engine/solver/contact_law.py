@@ -1,21 +1,19 @@
 """Every contact is an implicit spring and damper in three directions: J v + b + R impulse = 0, then projected."""
 
 from ..algebra import Vec3, ratio
-from ..collision.tables import GeomPair, Group, Impedance
-from ..kernels import Value, Var, any_lane, clamp, lanes, maximum, minimum, select, skip_if, sqrt, when
-from ..tables import Dof, env, world
+from ..collision.tables import GeomPair, Impedance
+from ..kernels import Value, Var, any_lane, clamp, maximum, minimum, select, sqrt, when
+from ..tables import Dof, world
 from .tables import Slot
 
 BETA = 0.25  # share of an overlap that is undone in a substep
 _FRICTION_SOFTNESS = 8.0  # Rt / Rn
 _PUSH_OUT_SPEED = 0.25  # m/s
-_REBALANCE_RATE = 0.25
-_SAME_NORMALS = 0.999
 
 
 def spring_of(pair: GeomPair, mass: Value, gap: Value) -> tuple[Value, Value]:
     """R and beta of a normal row, for one lane. `mass` is that of the heavier movable body."""
-    h, g = world.h, Var(world.regularization)
+    h, g, mass = world.h, Var(world.regularization), select(mass > 0.0, mass, 1.0)  # armature alone may move a link
     compliance, relaxation = Var(pair.compliance), Var(pair.relaxation)
     deepest_impedance = pair.impedance.parts[1]
     with when(deepest_impedance > 0.0):
@@ -36,12 +34,16 @@ def _impedance(curve: Impedance, depth: Value) -> Value:
     return touching + (deepest - touching) * select(x < middle, rising, levelling)
 
 
+def normal_bias(slot: Slot) -> Value:
+    """An open gap may close within the substep. An overlap is undone at a capped speed, but with no cap on force."""
+    push_out = -_PUSH_OUT_SPEED - slot.softness * slot.last_normal_impulse
+    return select(slot.gap > 0.0, slot.gap / world.h, maximum(slot.beta * slot.gap / world.h, push_out))
+
+
 def apply_law(slot: Slot, free_change: Value) -> None:
     """Set a slot's bias, R and step sizes. `free_change` is what gravity and drives would add to its normal speed."""
     h, gap, vel, diagonal = world.h, slot.gap, slot.start_vel, slot.diagonal
-    # The second term caps the speed at which an overlap is undone, without capping the force.
-    overlap_bias = maximum(slot.beta * gap / h, -_PUSH_OUT_SPEED - slot.softness * slot.last_normal_impulse)
-    bias, softness = Var(select(gap > 0.0, gap / h, overlap_bias)), Var(slot.softness)
+    bias, softness = Var(normal_bias(slot)), Var(slot.softness)
     bounces = (slot.restitution > 0.0) & (vel.x < -world.bounce_speed) & (gap + (vel.x + free_change) * h < 0.0)
     with when(any_lane(bounces)):
         bias.value = select(bounces, -_rebound_speed(slot, free_change), bias.value)
@@ -59,34 +61,6 @@ def _rebound_speed(slot: Slot, free_change: Value) -> Value:
     fall, e = free_change / world.h * slot.gap * 2.0, slot.restitution
     speed = slot.start_vel.x + free_change * 0.5
     return maximum(sqrt(maximum(e * e * (speed * speed - fall) + fall, 0.0)) + free_change * 0.5, 0.0)
-
-
-def rebalance_anchors() -> None:
-    """Ease each pair's anchors towards one rigid slip shared out by load, so that no false shear stays locked in."""
-    for group in Group.first(env.n_groups):
-        skip_if(group.end_slot - group.first_slot < 2)
-        load, n_loaded = Var(lanes(0.0)), Var(lanes(0))
-        center, normal, slip = (Var(lanes(Vec3.zero())) for _ in range(3))
-        for slot in Slot.of(group):
-            weight = slot.last_normal_impulse
-            load.value += weight
-            n_loaded.value += select(weight > 0.0, 1, 0)
-            center.value += slot.point * weight
-            normal.value += slot.normal * weight
-            slip.value += slot.anchor
-        per_load = ratio(1.0, load.value)
-        middle, axis = center.value * per_load, normal.value * per_load
-        twist, spread = Var(lanes(0.0)), Var(lanes(0.0))
-        for slot in Slot.of(group):
-            arm = (slot.point - middle).without(axis)
-            twist.value += arm.cross(slot.anchor).dot(axis)
-            spread.value += arm.norm2() * slot.last_normal_impulse
-        shift, turn = slip.value * per_load, axis * ratio(twist.value, spread.value)
-        # Points with different normals, as in a groove, share no tangent plane.
-        applies = (n_loaded.value > 1) & (axis.norm2() > _SAME_NORMALS**2)
-        for slot in Slot.of(group):
-            target = (shift + turn.cross(slot.point - middle)) * slot.last_normal_impulse
-            slot.anchor = select(applies, slot.anchor + (target - slot.anchor) * _REBALANCE_RATE, slot.anchor)
 
 
 def settle_contacts() -> None:

@@ -11,7 +11,7 @@ from .tables import Slot, Term
 
 def build_contact_rows() -> None:
     n_terms = Var(0)
-    for group in Group.first(env.n_groups):
+    for group in Group.head(env.n_groups):
         a, b = group.a, group.b
         link_a, link_b = Link(a.link), Link(b.link)
         origin_shift = link_a.origin - link_b.origin

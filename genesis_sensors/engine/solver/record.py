@@ -15,7 +15,7 @@ def inherit_contacts(substep: Value) -> None:
         env.n_ended = 0
     for _ in each_lane(env.n_touching > 0):
         cursor = Var(0)
-        for old in Contact.first(env.n_touching):
+        for old in Contact.head(env.n_touching):
             heir = _nearest_touch(old, cursor)
             with when(heir >= 0):
                 _hand_over(old, Slot(Touch(heir).slot), substep)
@@ -27,7 +27,7 @@ def inherit_contacts(substep: Value) -> None:
 def record_contacts() -> None:
     env.n_touching = env.n_touches
     for _ in each_lane(env.n_touches > 0):
-        for touch in Touch.first(env.n_touches):
+        for touch in Touch.head(env.n_touches):
             contact, slot = Contact(touch.index), Slot(touch.slot)
             contact.pair, contact.offset, contact.normal, contact.gap = (
                 touch.pair,
@@ -45,7 +45,7 @@ def record_contacts() -> None:
 def forget_teleported() -> None:
     """Drop the anchors and warm starts of the trees that the host has moved."""
     for _ in each_lane(env.is_stale != 0):
-        for contact in Contact.first(env.n_touching):
+        for contact in Contact.head(env.n_touching):
             pair = GeomPair(contact.pair)
             with when(_was_teleported(Link(pair.link_a)) | _was_teleported(Link(pair.link_b))):
                 contact.clear(Contact.normal_impulse, Contact.friction_impulse, Contact.anchor)

@@ -17,7 +17,7 @@ def assign_slots() -> None:
     for slot in Slot.in_use():  # so every slot starts empty, whichever block had it last
         slot.clear(*_INPUTS)
     env.n_slots, env.cursor = 0, 0
-    for group in Group.first(env.n_groups):
+    for group in Group.head(env.n_groups):
         group.first_slot = env.n_slots
         for _ in each_lane(env.cursor < env.n_touches):
             _take_touches(group)

@@ -40,6 +40,7 @@ class Slot(Row):
     anchor = scratch(Vec3)  # the slip from the friction anchor
     step_normal_impulse = scratch(Vec3)  # summed over the step so far
     step_friction_impulse = scratch(Vec3)
+    load_correction = scratch(Real)
     frame = scratch(Mat3)
     start_vel = scratch(Vec3)
     offset = scratch(Vec3)  # J v + b at the start
@@ -57,7 +58,7 @@ class Slot(Row):
 
     @staticmethod
     def in_use() -> Iterator[Slot]:
-        return Slot.first(env.n_slots)
+        return Slot.head(env.n_slots)
 
     @staticmethod
     def of(group: Group) -> Iterator[Slot]:
@@ -121,7 +122,7 @@ class JointRow(Row):
 
     @staticmethod
     def in_use() -> Iterator[JointRow]:
-        return (JointRow(active.row) for active in ActiveRow.first(env.n_active_rows))
+        return (JointRow(active.row) for active in ActiveRow.head(env.n_active_rows))
 
     def terms(self) -> Iterator[Entry]:
         return Entry.between(self.first_entry, self.end_entry)

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint robots benchmark costs accuracy soak package clean
+
+# A Go2 stands in 4096 environments, then steps in place; out/ gets a GIF and a plot of its foot forces.
+demo: $(INSTALLED)
+	$(BIN)/python examples/sensors/contact_force_go2.py --record out
+
+test: lint
+	$(BIN)/pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Every URDF of example-robot-data, where the tests take a sample.
+robots: $(INSTALLED)
+	ALL_ROBOTS=1 $(BIN)/pytest tests/loaders/test_real_robot_files.py tests/physics/test_real_robots.py
+
+benchmark: $(INSTALLED)
+	$(BIN)/python examples/benchmarks/speed.py
+
+costs accuracy soak: $(INSTALLED)
+	$(BIN)/python examples/benchmarks/$@.py
+
+# Installs a wheel, and then the last commit by its git URL, into a clean environment, and runs the Go2 from each.
+package:
+	PYTHON=$(PYTHON) .ci/check-package
+
+$(INSTALLED): setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r constraints.txt
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,viewer,plot,usd,video,rl]"
+	touch $@
+
+clean:
+	rm -rf .venv build dist out *.egg-info

@@ -1,0 +1,100 @@
+"""The benchmark's scenes, as descriptions from which each engine builds its own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import distribution
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import genesis_sensors as gs
+
+Array = NDArray[Any]
+
+DT = 0.005
+CYCLE = 100  # steps
+
+
+@dataclass
+class RobotWorkload:
+    """Each environment runs through one cycle of position targets, from its own random phase."""
+
+    file: str
+    sensed_links: tuple[str, ...]
+    pose: Array
+    motion: Callable[[Array, np.random.Generator], Array]  # from phases (steps, envs, 1) to offsets from the pose
+    kp: Array
+    kv: Array
+    armature: float
+    height: float | None = None  # of a free base; None is a fixed one
+    table: tuple[tuple[float, ...], tuple[float, ...]] | None = None  # a fixed box's size and centre
+
+    @property
+    def start(self) -> Array:
+        """The pose, but with an arm's shoulder raised clear of its table."""
+        return self.pose - (0.15 * np.eye(len(self.pose))[1] if self.table else 0)
+
+    def targets(self, n_envs: int) -> Array:
+        """(CYCLE, n_envs, joints)."""
+        random = np.random.default_rng(0)
+        steps = np.arange(CYCLE)[:, None, None] + random.integers(CYCLE, size=(n_envs, 1))
+        return self.pose + self.motion(steps % CYCLE * (2 * np.pi / CYCLE), random)
+
+
+def _trot(phases: Array, random: np.random.Generator) -> Array:
+    diagonal = np.repeat([0, np.pi, np.pi, 0], 3)
+    return np.maximum(np.sin(phases + diagonal), 0) * np.tile([0, 0.15, -0.3], 4)
+
+
+def _flail(phases: Array, random: np.random.Generator) -> Array:
+    """Two random poses for each robot, held for half a cycle each."""
+    poses = random.uniform(-1, 1, (2, phases.shape[1], 12))
+    return np.where(phases < np.pi, *poses)
+
+
+def go2(motion: Callable[[Array, np.random.Generator], Array] = _trot) -> RobotWorkload:
+    file = str(files("genesis_sensors.assets") / "urdf/go2/urdf/go2.urdf")
+    feet = "FL_foot", "FR_foot", "RL_foot", "RR_foot"
+    return RobotWorkload(file, feet, np.tile([0, 0.8, -1.5], 4), motion, np.full(12, 60), np.full(12, 2), 0.01, 0.33)
+
+
+def go2_fallen() -> RobotWorkload:
+    return go2(_flail)
+
+
+def arm() -> RobotWorkload:
+    (file,) = (file.locate() for file in distribution("example-robot-data").files or () if file.name == "panda.urdf")
+    return RobotWorkload(
+        str(file),
+        ("panda_leftfinger", "panda_rightfinger"),
+        np.array([0, 0.3, 0, -2, 0, 2.3, 0.785, 0.02, 0.02]),
+        lambda phases, _: np.sin(phases) * np.eye(9)[1] * 0.15,
+        kp=np.array([600] * 4 + [200] * 5),
+        kv=np.array([50] * 4 + [15] * 5),
+        armature=0.1,
+        table=((0.4, 0.4, 0.16), (0.6, 0, 0.08)),
+    )
+
+
+def pile_morphs(n_bodies: int) -> list[Any]:
+    """Four walls, and boxes and spheres above them. The bin grows with the count, so that the heap is as deep."""
+    random, across = np.random.default_rng(0), int(np.ceil(np.sqrt(n_bodies / 5)))
+    half = across * 0.08
+    morphs: list[Any] = [
+        gs.morphs.Box(
+            size=np.roll((0.1, 2 * half + 0.2), axis).tolist() + [1],
+            fixed=True,
+            pos=np.roll((side * (half + 0.05), 0), axis).tolist() + [0.5],
+        )
+        for axis in (0, 1)
+        for side in (-1, 1)
+    ]
+    for k in range(n_bodies):
+        layer, row, column = np.unravel_index(k, (n_bodies, across, across))
+        pos = np.array([row + 0.5 - across / 2, column + 0.5 - across / 2, layer + 0.6]) * 0.16
+        place = {"pos": pos + random.uniform(-0.008, 0.008, 3), "euler": random.uniform(0, 90, 3)}
+        is_box = random.random() < 0.5
+        morphs.append(gs.morphs.Box(size=(0.08,) * 3, **place) if is_box else gs.morphs.Sphere(radius=0.05, **place))
+    return morphs

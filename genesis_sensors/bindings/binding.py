@@ -1,0 +1,245 @@
+"""The binding: sensors by filters, read into the caller's buffers."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field
+
+from ..batch import Batch
+from ..engine.kernels.taichi_ir import Kind
+from ..errors import ArgumentError, CallOrderError, warn
+from ..validation import Count, Options
+from . import kernels
+from .buffers import COUNTS, IDS, Target, as_array
+from .paths import Paths, patterns
+from .selection import select_sensors
+
+_BODY_BITS = 40  # an actor id is the scene's serial number, and under it the body's number plus one
+_FORCE, _POSITION, _NORMAL, _SEPARATION, _FRICTION = slice(0, 1), slice(1, 4), slice(4, 7), slice(7, 8), slice(8, 11)
+
+
+class create_contact_binding_options(Options):  # named so that its errors read as the call's
+    filters_per_sensor: Count
+    max_contact_data_count: Annotated[Count, Field(le=2**26)]
+
+
+@dataclass
+class _Listing:
+    others: NDArray[Any]
+    counts: NDArray[Any]
+    starts: NDArray[Any]
+    produced: int
+
+
+class ContactBinding:
+    """Made by `scene.create_contact_binding`. S is `sensor_count`, F `filter_count` and C `max_contact_data_count`.
+
+    Reads fill the caller's contiguous NumPy, torch or other DLPack buffers: float32 (or float64 in a 64-bit scene),
+    with counts and starts in int32 or uint32. A buffer that is wrong raises, and nothing is written.
+
+    Forces (N) act on the sensor, in the world frame, and are the impulse of the whole last step over dt. Everything is
+    zero until a step has run since the binding was made. It is not thread-safe.
+    """
+
+    _is_open = False
+
+    def __init__(
+        self, batch: Batch, link_paths: list[str], sensor_patterns: Any, filter_patterns: Any, **sizes: Any
+    ) -> None:
+        simulation, chosen = batch.simulation, create_contact_binding_options(**sizes)
+        thresholds = [link.record.report_threshold for link in simulation.assembly.links]
+        self._batch, self._paths = batch, Paths(link_paths, batch.n_envs)
+        self._rows = rows = select_sensors(
+            self._paths,
+            np.array([threshold is not None for threshold in thresholds], bool),
+            patterns("sensor_patterns", sensor_patterns),
+            patterns("filter_patterns", [] if filter_patterns is None else filter_patterns),
+            chosen.filters_per_sensor,
+        )
+        self._capacity = chosen.max_contact_data_count
+        starts = np.searchsorted(rows.envs, np.arange(self._paths.n_envs + 1)).astype(np.int32)
+        common = starts, rows.links, np.array([threshold or 0 for threshold in thresholds], batch.dtype)[rows.links]
+        self._filtered = *common, rows.filters, self.filter_count
+        self._unfiltered = *common, np.full(self.sensor_count, kernels.ANY_LINK, np.int32), 1
+        self._reals = tuple(dict.fromkeys(("float32", batch.dtype.name)))
+        self._made_at, self._is_open = simulation.n_steps, True
+
+    @property
+    def sensor_count(self) -> int:
+        return len(self._rows.links)
+
+    @property
+    def filter_count(self) -> int:
+        return self._rows.filters.shape[1]
+
+    @property
+    def max_contact_data_count(self) -> int:
+        return self._capacity
+
+    @property
+    def sensor_paths(self) -> list[str]:
+        return [self._paths.of(body) for body in self._bodies(self._rows.links).tolist()]
+
+    @property
+    def filter_paths(self) -> list[list[str]]:
+        """[sensor][filter]."""
+        return [list(map(self._paths.of, row)) for row in self._bodies(self._rows.filters.T).T.tolist()]
+
+    def read_net_forces(self, output: Any) -> None:
+        """[S, 3]: the normal part only, as in PhysX, of all contacts, whatever the filters."""
+        self._sum(output, (self.sensor_count, 3), self._unfiltered, of_friction=False)
+
+    def read_net_friction_forces(self, output: Any) -> None:
+        """[S, 3]. With the normal part, it makes `ContactForce` in the world frame."""
+        self._sum(output, (self.sensor_count, 3), self._unfiltered, of_friction=True)
+
+    def read_force_matrix(self, output: Any) -> None:
+        """[S, F, 3]: the normal part only; zero for a pair that does not touch."""
+        self._sum(output, (self.sensor_count, self.filter_count, 3), self._filtered, of_friction=False)
+
+    def read_friction_force_matrix(self, output: Any) -> None:
+        """[S, F, 3]."""
+        self._sum(output, (self.sensor_count, self.filter_count, 3), self._filtered, of_friction=True)
+
+    def read_contact_data(
+        self, contact_forces: Any, positions: Any, normals: Any, separations: Any, counts: Any, start_indices: Any
+    ) -> int:
+        """[C, 1], [C, 3], [C, 3], [C, 1], [S, F] and [S, F]. Returns the number of contacts that the step produced.
+
+        Force times normal acts on the sensor; a negative separation (m) is an overlap. Past C it fills what fits and
+        warns; counts cover only what was written and starts are clamped to C, so every slice is valid.
+        """
+        self._require(needs_filters=True)
+        targets = self._point_targets(contact_forces, positions, normals, separations)
+        return self._fill(targets, counts, start_indices)
+
+    def read_friction_data(self, friction_forces: Any, friction_points: Any, counts: Any, start_indices: Any) -> int:
+        """[C, 3], [C, 3], [S, F] and [S, F]: one entry for each point's anchor, in the order of `read_contact_data`."""
+        self._require(needs_filters=True)
+        targets = self._targets(
+            friction_forces=(friction_forces, _FRICTION), friction_points=(friction_points, _POSITION)
+        )
+        return self._fill(targets, counts, start_indices)
+
+    def read_raw_contact_data(
+        self, contact_forces: Any, positions: Any, normals: Any, separations: Any, sensor_layout: Any, actor_ids: Any
+    ) -> int:
+        """As `read_contact_data`, for all contacts, grouped by sensor. `sensor_layout` is [S, 2], count and start;
+        `actor_ids` is [C, 2] uint64, the sensor's and the other body's."""
+        self._require(needs_filters=False)
+        targets = self._point_targets(contact_forces, positions, normals, separations)
+        layout = Target("sensor_layout", sensor_layout, (self.sensor_count, 2), COUNTS)
+        actors = Target("actor_ids", actor_ids, (self._capacity, 2), IDS)
+        listing = self._list(self._unfiltered, targets)
+        layout.write(np.stack([listing.counts, listing.starts], axis=1))
+        rows = np.repeat(np.arange(self.sensor_count), listing.counts)
+        links = np.stack([self._rows.links[rows], listing.others[: len(rows)]], axis=1)
+        ids = np.zeros((self._capacity, 2), np.int64)
+        ids[: len(rows)] = self._first_id + self._rows.envs[rows, None] * self._paths.n_links + links
+        actors.write(ids)
+        return self._warn_if_cut(listing)
+
+    read_net_normal_forces = read_net_forces
+    read_normal_force_matrix = read_force_matrix
+    read_normal_contact_data = read_contact_data
+    read_friction_contact_data = read_friction_data
+
+    def get_other_actor_paths_from_ids(self, ids: Any) -> list[str]:
+        """For a 1-D int64 or uint64 array. 0, an unknown id, or one from another or a destroyed scene gives ""."""
+        self._require_open()
+        array = as_array("ids", ids)
+        if array.ndim != 1 or str(array.dtype).removeprefix("torch.") not in IDS:
+            raise ArgumentError(f"ids is {array.dtype} of shape {tuple(array.shape)}; give 1-D int64 or uint64.")
+        known = range(self._paths.n_envs * self._paths.n_links if self._batch.is_built else 0)
+        bodies = (actor - self._first_id for actor in array.tolist())
+        return [self._paths.of(body) if body in known else "" for body in bodies]
+
+    def destroy(self) -> None:
+        """Any later use raises; destroying it again does not."""
+        self._is_open = False
+
+    def __enter__(self) -> Self:
+        self._require_open()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.destroy()
+
+    def __del__(self) -> None:
+        if self._is_open:
+            warnings.warn("A contact binding was never destroyed; use a with block.", ResourceWarning, stacklevel=1)
+
+    @property
+    def _first_id(self) -> int:
+        return (self._batch.serial << _BODY_BITS) + 1
+
+    def _bodies(self, links: NDArray[Any]) -> NDArray[Any]:
+        self._require_open()
+        return self._rows.envs * self._paths.n_links + links
+
+    def _require_open(self) -> None:
+        if not self._is_open:
+            raise CallOrderError("This contact binding was destroyed; make another with scene.create_contact_binding.")
+
+    def _require(self, needs_filters: bool) -> None:
+        self._require_open()
+        if needs_filters and not self.filter_count:
+            raise ArgumentError("This read needs filters_per_sensor > 0; read_raw_contact_data needs no filter.")
+        if not self._capacity:
+            raise ArgumentError("This read needs room: make the binding with max_contact_data_count > 0.")
+
+    def _run(self, kernel: Any, *arguments: Any) -> None:
+        simulation = self._batch.simulation
+        if simulation.n_steps > self._made_at:
+            kernel(simulation.arena, *arguments)
+
+    def _sum(self, output: Any, shape: tuple[int, ...], rows: tuple[Any, ...], of_friction: bool) -> None:
+        self._require_open()
+        target, forces = (
+            Target("output", output, shape, self._reals),
+            self._batch.simulation.arena.new_array(shape, zeroed=True),
+        )
+        self._run(kernels.sum_forces, forces, int(of_friction), *rows)
+        target.write(forces)
+
+    def _targets(self, **buffers: tuple[Any, slice]) -> list[tuple[Target, slice]]:
+        return [
+            (Target(name, buffer, (self._capacity, part.stop - part.start), self._reals), part)
+            for name, (buffer, part) in buffers.items()
+        ]
+
+    def _point_targets(self, *buffers: Any) -> list[tuple[Target, slice]]:
+        names = "contact_forces", "positions", "normals", "separations"
+        return self._targets(**dict(zip(names, zip(buffers, (_FORCE, _POSITION, _NORMAL, _SEPARATION)))))
+
+    def _fill(self, targets: list[tuple[Target, slice]], counts: Any, start_indices: Any) -> int:
+        shape = self.sensor_count, self.filter_count
+        counts, starts = Target("counts", counts, shape, COUNTS), Target("start_indices", start_indices, shape, COUNTS)
+        listing = self._list(self._filtered, targets)
+        counts.write(listing.counts)
+        starts.write(listing.starts)
+        return self._warn_if_cut(listing)
+
+    def _list(self, rows: tuple[Any, ...], targets: list[tuple[Target, slice]]) -> _Listing:
+        """Count each cell's contacts, give each cell its stretch, and then fill those."""
+        arena, room = self._batch.simulation.arena, self._capacity
+        details = arena.new_array((room, kernels.Detail.size), zeroed=True)
+        others, counts = arena.new_array((room,), Kind.INT), np.zeros(self.sensor_count * rows[-1], np.int32)
+        self._run(kernels.list_details, counts, 0, details, others, *rows)
+        edges = np.minimum(np.concatenate([[0], counts.cumsum()]), room)
+        self._run(kernels.list_details, edges[:-1].astype(np.int32), room, details, others, *rows)
+        for target, part in targets:
+            target.write(details[:, part])
+        return _Listing(torch.as_tensor(others).numpy(force=True), np.diff(edges), edges[:-1], int(counts.sum()))
+
+    def _warn_if_cut(self, listing: _Listing) -> int:
+        if listing.produced > self._capacity:
+            warn(
+                f"The step produced {listing.produced} contacts, but max_contact_data_count={self._capacity}; "
+                "the rest were left out. Make the binding with more room."
+            )
+        return listing.produced

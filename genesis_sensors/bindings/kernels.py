@@ -1,0 +1,83 @@
+"""Kernels that read the step's contact record for a binding's rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..engine.algebra import Vec3, ratio
+from ..engine.collision.tables import GeomPair
+from ..engine.kernels import INT, INTS, REALS, Buffer, Struct, Value, Var, each_env, kernel, select, skip_if, span, when
+from ..engine.queries import mean_force
+from ..engine.solver.tables import Contact
+
+ANY_LINK = -1  # as a filter
+
+# Where each environment's rows start, then each row's link, threshold and filters, and the number of filters.
+_ROWS = INTS, INTS, REALS, INTS, INT
+
+
+class Detail(Struct):
+    """Normal force, position (3), normal (3), separation, friction force (3)."""
+
+    size = 11
+
+
+@dataclass
+class _Report:
+    """One contact, for one cell of the sensor-by-filter matrix."""
+
+    cell: Value
+    contact: Contact
+    side: Value  # 1 if the sensor is body a, else -1
+    other: Value
+
+
+def _reports(starts: Buffer, links: Buffer, thresholds: Buffer, filters: Buffer, n_filters: Value) -> Iterator[_Report]:
+    for env_index in each_env():
+        for row in span(starts[env_index], starts[env_index + 1]):
+            for contact in Contact.of_step():
+                pair, link = GeomPair(contact.pair), links[row]
+                skip_if((pair.link_a != link) & (pair.link_b != link))
+                skip_if(~contact.is_real | _is_under(thresholds[row], pair))
+                is_a = pair.link_a == link
+                side, other = select(is_a, 1.0, -1.0), select(is_a, pair.link_b, pair.link_a)
+                for cell in span(row * n_filters, (row + 1) * n_filters):
+                    with when((filters[cell] == other) | (filters[cell] == ANY_LINK)):
+                        yield _Report(cell, contact, side, other)
+
+
+def _is_under(threshold: Value, pair: GeomPair) -> Value:
+    """As in PhysX, a threshold holds for the whole normal force between two bodies, not for each point."""
+    total = Var(0.0)
+    with when(threshold > 0.0):
+        for contact in Contact.of_step():
+            other = GeomPair(contact.pair)
+            with when((other.link_a == pair.link_a) & (other.link_b == pair.link_b)):
+                total.value += mean_force(contact.step_normal_impulse).norm()
+    return total.value < threshold
+
+
+@kernel(REALS, INT, *_ROWS)
+def sum_forces(forces: Buffer, of_friction: Value, *rows: Any) -> None:
+    """`forces` starts as zeros."""
+    for report in _reports(*rows):
+        contact = report.contact
+        impulse: Vec3 = select(of_friction != 0, contact.step_friction_impulse, contact.step_normal_impulse)
+        forces.add(report.cell, mean_force(impulse) * report.side)
+
+
+@kernel(INTS, INT, REALS, INTS, *_ROWS)
+def list_details(cursors: Buffer, room: Value, details: Buffer, others: Buffer, *rows: Any) -> None:
+    """Put each cell's contacts from its cursor on, as far as there is room. From zeros with no room, it counts them."""
+    for report in _reports(*rows):
+        place, contact = cursors[report.cell], report.contact
+        cursors[report.cell] = place + 1
+        with when(place < room):
+            push = mean_force(contact.step_normal_impulse)
+            size = push.norm()
+            normal = select(size > 0.0, push * ratio(1.0, size), contact.normal) * report.side
+            friction = mean_force(contact.step_friction_impulse) * report.side
+            details[place], others[place] = (
+                Detail.of((size, *contact.pos, *normal, contact.gap, *friction)),
+                report.other,
+            )
