@@ -64,6 +64,12 @@ def index(name: str, value: int, count: int) -> int:
     return int(indices(name, [value], count)[0])
 
 
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ArgumentError(f"{name}={brief(value)}: give True or False.")
+    return bool(value)
+
+
 def numbers(
     name: str, value: Any, dtype: Any = np.float64, *, least: float = -math.inf, allow_infinite: bool = False
 ) -> NDArray[Any]:

@@ -118,7 +118,7 @@ class Batch:
             return array[envs], envs
         if shape == (1,) and self.n_envs and array.shape == (n_rows,):
             return array[:, None], envs
-        full_shape = (max(n_rows, not self.n_envs), *shape) if array.ndim > len(shape) else shape
+        full_shape = (n_rows if self.n_envs else 1, *shape) if array.ndim > len(shape) else shape
         try:
             return np.broadcast_to(array, full_shape), envs
         except ValueError:

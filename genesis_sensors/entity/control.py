@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .. import arguments
 from ..engine import queries
 from ..engine.kernels.transfer import Items
 from ..engine.tables import ControlMode, Dof, Link, Queued
@@ -87,14 +88,15 @@ class Control(Motion):
         quats = simulation.items(Link.quat)[links].numpy(envs)
         to_com = geom.transform_by_quat(simulation.items(Link.local_com)[links].numpy(envs), quats)
         arm = 0 * to_com if is_at_com(ref) else -to_com
-        if local:
+        if arguments.flag("local", local):
             push, twist, point = (geom.transform_by_quat(vector, quats) for vector in (push, twist, point))
             arm += point
         elif pos is not None:
             arm = point - self.get_links_pos(links_idx_local, envs_idx, ref="link_com").numpy(force=True)
         wrenches = np.concatenate(np.broadcast_arrays(twist + np.cross(arm, push), push), axis=-1)
         distinct, places = np.unique(links, return_inverse=True)
-        simulation.push(distinct, np.eye(len(distinct))[:, places] @ wrenches, envs)
+        totals = np.eye(len(distinct))[:, places] @ wrenches
+        simulation.push(distinct, arguments.numbers("The wrench", totals, self._batch.dtype), envs)
 
     def _command(self, mode: ControlMode, dofs_idx_local: Any, envs_idx: Any, **targets: Any) -> None:
         """`targets` holds the two that a `Command` has, by the name of their arguments."""

@@ -123,16 +123,16 @@ class RigidEntity(Control, Parameters, Contacts, Kinematics):
     def set_pos(self, pos: Any, envs_idx: Any = None, *, zero_velocity: bool = True, relative: bool = False) -> None:
         """Teleport the base link, fixed or free. With `relative`, `pos` is from where the entity was added."""
         values, envs = self._batch.values("pos", pos, (3,), envs_idx)
-        self._base_pose(Tree.mount_pos, slice(0, 3)).write(values + relative * self._base_record.pose.pos, envs)
-        self._after_teleport(envs, zero_velocity)
+        values = values + self._base_record.pose.pos if arguments.flag("relative", relative) else values
+        self._teleport(self._base_pose(Tree.mount_pos, slice(0, 3)), values, envs, zero_velocity)
 
     def set_quat(self, quat: Any, envs_idx: Any = None, *, zero_velocity: bool = True, relative: bool = False) -> None:
         """Turn the base link. With `relative`, `quat` is applied after the orientation that it was added with."""
         values, envs = self._batch.values("quat", quat, (4,), envs_idx)
         values = arguments.unit_quats("quat", values)
-        values = geom.transform_quat_by_quat(self._base_record.pose.quat, values) if relative else values
-        self._base_pose(Tree.mount_quat, slice(3, 7)).write(values, envs)
-        self._after_teleport(envs, zero_velocity)
+        if arguments.flag("relative", relative):
+            values = geom.transform_quat_by_quat(self._base_record.pose.quat, values)
+        self._teleport(self._base_pose(Tree.mount_quat, slice(3, 7)), values, envs, zero_velocity)
 
     def set_link_material(self, name: str, material: ContactMaterial) -> None:
         """Give one link a surface of its own, before or after `build`. A link that was merged away may have one too."""
@@ -161,7 +161,9 @@ class RigidEntity(Control, Parameters, Contacts, Kinematics):
         ):
             raise ArgumentError(f"with_entity={brief(with_entity)}: give an entity of the same scene.")
         others = range(len(self._assembly.links)) if with_entity is None else with_entity._links
-        return list_contacts(self._batch, self._links, others, bool(exclude_self_contact))
+        return list_contacts(
+            self._batch, self._links, others, arguments.flag("exclude_self_contact", exclude_self_contact)
+        )
 
     def read_sensors(self, envs_idx: Any = None, ground_truth: bool = False) -> dict[Any, torch.Tensor]:
         """As `scene.read_sensors`, with this entity's columns only."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .. import arguments
 from ..arguments import Indices
-from ..engine.tables import Coordinate, Dof, Link, Tree
+from ..engine.tables import Dof, Link, Tree
 from ..errors import ArgumentError, warn
 from ..utils import geom
 from ..validation import NonNegative, Options, Positive, PositiveCount, brief
@@ -58,7 +58,7 @@ class Kinematics(Motion):
         chosen = arguments.indices("qs_idx_local", qs_idx_local, self.n_qs)
         values, envs = self._batch.values("qpos", qpos, chosen.shape, envs_idx)
         with self._borrowed_state():
-            whole = self._all_qpos(envs)
+            whole = self._qpos.numpy(envs)
             whole[:, chosen] = values
             self._try_pose(whole, envs)
             return self.get_links_pos(links_idx_local, envs_idx), self.get_links_quat(links_idx_local, envs_idx)
@@ -112,7 +112,7 @@ class Kinematics(Motion):
         targets = self._targets(links, poss, quats, local_points, envs, envs_idx)
         on_chains = [dof for target in targets for dof in self._assembly.chain(target.link)]
         dofs = np.intersect1d(on_chains, self._dof_indices(dofs_idx_local)).astype(int) - self._dofs.start
-        start = self._all_qpos(envs).astype(float)
+        start = self._qpos.numpy(envs).astype(float)
         if init_qpos is not None:
             start[:] = self._batch.values("init_qpos", init_qpos, (self.n_qs,), envs_idx)[0]
         with self._borrowed_state():
@@ -162,16 +162,15 @@ class Kinematics(Motion):
 
     @contextmanager
     def _borrowed_state(self) -> Iterator[None]:
-        qpos = self._all_qpos(None)
+        qpos = self._qpos.numpy()
         try:
             yield
         finally:
-            self._batch.select(Coordinate.value, self._qs, "", None).write(qpos)
+            self._qpos.write(qpos)
             self._batch.simulation.mark_changed(None)
 
     def _try_pose(self, qpos: Array, envs: Indices | None) -> None:
-        qpos[:, self._quaternions] = arguments.unit_quats("qpos", qpos[:, self._quaternions])
-        self._batch.select(Coordinate.value, self._qs, "", None).write(qpos, envs)
+        self._qpos.write(self._normalized("qpos", qpos), envs)
         self._batch.simulation.mark_changed(envs)
 
     def _place(self, target: _Target, envs: Indices | None) -> tuple[Array, Array, Array]:

@@ -11,6 +11,7 @@ from .. import arguments
 from ..arguments import Indices
 from ..engine import queries
 from ..engine.kernels.launch import Kernel
+from ..engine.kernels.transfer import Items
 from ..engine.tables import Coordinate, Dof, Link
 from ..errors import ArgumentError
 from ..utils import geom
@@ -47,9 +48,9 @@ class Motion(Span):
         """
         chosen = arguments.indices("qs_idx_local", qs_idx_local, self.n_qs)
         values, envs = self._batch.values("qpos", qpos, chosen.shape, envs_idx)
-        whole = self._all_qpos(envs)
+        whole = self._qpos.numpy(envs)
         whole[:, chosen] = values
-        self._teleport("qpos", whole, envs, zero_velocity)
+        self._teleport(self._qpos, self._normalized("qpos", whole), envs, zero_velocity)
 
     def get_dofs_position(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n), rad or m. A ball, or a free joint's rotation, gives moving-axes XYZ angles."""
@@ -68,7 +69,7 @@ class Motion(Span):
         """Teleport, in the coordinates of `get_dofs_position`."""
         chosen = self._dof_indices(dofs_idx_local) - self._dofs.start
         values, envs = self._batch.values("position", position, chosen.shape, envs_idx)
-        (coordinates, balls), qpos = self._dof_coordinates, self._all_qpos(envs)
+        (coordinates, balls), qpos = self._dof_coordinates, self._qpos.numpy(envs)
         is_turned = np.isin(balls, chosen).any(axis=1)
         turned, quats = balls[is_turned], self._quaternions[is_turned]
         positions = qpos[:, coordinates]
@@ -76,7 +77,7 @@ class Motion(Span):
         positions[:, chosen] = values
         scalars = np.setdiff1d(chosen, balls)
         qpos[:, coordinates[scalars]], qpos[:, quats] = positions[:, scalars], geom.xyz_to_quat(positions[:, turned])
-        self._teleport("position", qpos, envs, zero_velocity)
+        self._teleport(self._qpos, qpos, envs, zero_velocity)
 
     def get_dofs_velocity(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n), rad/s or m/s. A free joint's linear part is in the world frame, its angular part in the body's."""
@@ -151,16 +152,16 @@ class Motion(Span):
         coordinates, balls = self._dof_coordinates
         return coordinates[balls[:, :1]] + np.arange(4)
 
-    def _all_qpos(self, envs: Indices | None) -> NDArray[Any]:
-        return self._batch.select(Coordinate.value, self._qs, "", None).numpy(envs)
+    @property
+    def _qpos(self) -> Items:
+        return self._batch.select(Coordinate.value, self._qs, "qs_idx_local", None)
 
-    def _teleport(self, name: str, qpos: NDArray[Any], envs: Indices | None, zero_velocity: bool) -> None:
-        quats = self._quaternions
-        qpos[:, quats] = arguments.unit_quats(name, qpos[:, quats])
-        self._batch.select(Coordinate.value, self._qs, "", None).write(qpos, envs)
-        self._after_teleport(envs, zero_velocity)
+    def _normalized(self, name: str, qpos: NDArray[Any]) -> NDArray[Any]:
+        qpos[:, self._quaternions] = arguments.unit_quats(name, qpos[:, self._quaternions])
+        return qpos
 
-    def _after_teleport(self, envs: Indices | None, zero_velocity: bool) -> None:
-        if zero_velocity:
+    def _teleport(self, items: Items, values: NDArray[Any], envs: Indices | None, zero_velocity: bool) -> None:
+        if arguments.flag("zero_velocity", zero_velocity):
             self._of_dofs(Dof.vel, None).write(0, envs)
+        items.write(values, envs)
         self._batch.simulation.mark_changed(envs, self._trees)

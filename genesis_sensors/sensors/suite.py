@@ -127,7 +127,7 @@ class Suite:
             items.write(0, envs)
 
     def read(self, envs_idx: Any, ground_truth: bool, entity: int | None = None) -> dict[types, torch.Tensor]:
-        envs, key = self._batch.envs(envs_idx), (bool(ground_truth), entity)
+        envs, key = self._batch.envs(envs_idx), (arguments.flag("ground_truth", ground_truth), entity)
         if key not in self._views:
             self._views[key] = self._view(*key)
         readings = {kind: items.read(envs, squeeze=not self._batch.n_envs) for kind, items in self._views[key].items()}

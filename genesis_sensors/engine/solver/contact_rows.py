@@ -36,7 +36,7 @@ def _list_dofs(a: Body, b: Body, first_term: Value) -> Value:
     """Merge the two chains, leaves first, into terms; return the end of those."""
     on_a, on_b, end = Var(a.first_entry), Var(b.first_entry), Var(first_term)
     with forever():
-        heads = [select(k.value < body.end_entry, Entry(k.value).dof, -1) for k, body in ((on_a, a), (on_b, b))]
+        heads = _dof_at(on_a.value, a), _dof_at(on_b.value, b)
         dof = maximum(*heads)
         break_if(dof < 0)
         Term(end.value).dof = dof
@@ -44,6 +44,11 @@ def _list_dofs(a: Body, b: Body, first_term: Value) -> Value:
         on_a.value += select(heads[0] == dof, 1, 0)
         on_b.value += select(heads[1] == dof, 1, 0)
     return end.value
+
+
+def _dof_at(entry: Value, body: Body) -> Value:
+    """-1 past the end of the body's chain."""
+    return select(entry < body.end_entry, Entry(select(entry < body.end_entry, entry, 0)).dof, -1)
 
 
 def _enter(slot: Slot) -> None:

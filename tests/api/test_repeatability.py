@@ -1,0 +1,153 @@
+"""The same seed gives an environment the same bits, whatever happens around it."""
+
+import numpy as np
+import pytest
+import torch
+from scenes import FEET, LEGS, STANCE, G, add_cube, add_go2, add_random_bodies, close, new_scene, run, sense, stand
+
+import genesis_sensors as gs
+from genesis_sensors.sensors.suite import step_with_sensors
+
+
+class Tumble:
+    """Flailing Go2s and loose bodies on rough ground, with every sensor. Each environment has its own commands."""
+
+    def __init__(self, n_envs, first_env=0):
+        self.scene = scene = new_scene(substeps=2, ground=False, max_control_delay=0.02)
+        heights = np.random.default_rng(0).uniform(-0.03, 0.03, (30, 30))
+        scene.add_entity(
+            gs.morphs.Terrain(height_field=heights, horizontal_scale=0.15, vertical_scale=1, pos=(-2, -2, 0))
+        )
+        scene.add_entity(gs.morphs.Plane(pos=(0, 0, -0.01)))
+        self.robot = robot = add_go2(scene, pos=(0.4, 0.4, 0.4))
+        add_random_bodies(scene, np.random.default_rng(1), 4, spread=0.03)
+        errors = {"noise": 0.1, "random_walk": 0.01, "delay": 0.02, "jitter": 0.01, "history_length": 2}
+        for kind in ("ContactForce", "ContactState", "ForceTorque", "IMU"):
+            sense(scene, kind, robot, FEET[0], **errors)
+        sense(scene, "JointTorque", robot, **errors)
+        scene.build(n_envs=n_envs, env_offset=first_env)
+        stand(robot)
+        randoms = [np.random.default_rng(env) for env in range(first_env, first_env + n_envs)]
+        self.targets = np.stack([random.uniform(-1.5, 1.5, (8, 12)) for random in randoms], axis=1) + STANCE
+        robot.set_dofs_frictionloss([[random.integers(2) * 0.2] for random in randoms], LEGS)
+        robot.set_control_delay([random.integers(4) * 0.005 for random in randoms])
+
+    def play(self, steps=80):
+        readings = []
+        for k in range(steps):
+            self.robot.control_dofs_position(self.targets[k // 10], LEGS)
+            self.scene.step()
+            sensed = [reading.flatten(1) for reading in self.scene.read_sensors().values()]
+            readings.append(torch.cat([self.scene.rigid_solver.get_qpos(), *sensed], dim=1))
+        return torch.stack(readings, dim=1)
+
+
+def test_batch_size_neighbours_and_threads_change_no_bit():
+    whole = Tumble(27).play()
+    assert whole.isfinite().all()
+    assert not whole[0].equal(whole[1])
+    assert Tumble(1, first_env=12).play().equal(whole[12:13])
+    assert Tumble(10, first_env=5).play().equal(whole[5:15])
+    gs.init(seed=0, n_threads=1, logging_level="warning")
+    assert Tumble(27).play().equal(whole)
+
+
+def test_the_gpu_layout_gives_the_same_bits_and_no_index_leaves_its_table():
+    in_lanes = Tumble(35).play(60)
+    gs.init(seed=0, layout="gpu", debug=True, logging_level="warning")
+    assert Tumble(35).play(60).equal(in_lanes)
+
+
+def test_no_index_leaves_its_table_in_lanes():
+    usual = Tumble(3).play(60)
+    gs.init(seed=0, debug=True, logging_level="warning")
+    assert Tumble(3).play(60).equal(usual)
+
+
+def test_a_state_replays_bit_for_bit_also_in_some_environments_only():
+    tumble = Tumble(11)
+    tumble.play(45)
+    state, time = tumble.scene.get_state(), tumble.scene.get_time()
+    first = tumble.play()
+    tumble.scene.reset(state)
+    assert tumble.scene.get_time().equal(time)
+    assert tumble.play().equal(first)
+    tumble.scene.reset(state, envs_idx=[2, 9])
+    assert (tumble.play() == first).flatten(1).all(1).nonzero().flatten().tolist() == [2, 9]
+
+
+def test_a_bare_reset_repeats_the_motion_but_not_the_noise():
+    tumble = Tumble(3)
+    tumble.scene.reset(tumble.scene.get_state())
+    first, n_qs = tumble.play(), tumble.scene.rigid_solver.n_qs
+    tumble.scene.reset()
+    assert not tumble.scene.get_time().any()
+    assert not tumble.robot.get_dofs_control_force().any()
+    second = tumble.play()
+    assert (second[:, -1, n_qs:] != first[:, -1, n_qs:]).float().mean() > 0.5
+    tumble.scene.reset()
+    assert tumble.play()[..., :n_qs].equal(second[..., :n_qs])
+
+
+def test_the_seed_holds_for_the_scenes_built_after_it():
+    def noise():
+        scene = new_scene()
+        force = sense(scene, "ContactForce", add_cube(scene), noise=1)
+        scene.build()
+        return run(scene, 3, force.read).tolist()
+
+    first = noise()
+    gs.set_random_seed(1)
+    assert noise() != first
+    gs.set_random_seed(0)
+    assert noise() == first
+
+
+@pytest.mark.parametrize("revive", ["reset", "set_qpos"])
+def test_a_diverged_environment_is_frozen_and_flagged_and_the_others_keep_their_bits(revive):
+    healthy = Tumble(10).play()
+    tumble = Tumble(10)
+    start = tumble.robot.get_qpos(None, 3)
+    tumble.robot.control_dofs_force(3e38, 0, envs_idx=3)
+    with pytest.warns(gs.GenesisWarning, match="Environment 3 diverged") as caught:
+        readings = tumble.play()
+    assert len(caught) == 1
+    assert tumble.scene.rigid_solver.get_error_envs_mask().tolist() == [env == 3 for env in range(10)]
+    others, n_qs = [env for env in range(10) if env != 3], tumble.scene.rigid_solver.n_qs
+    assert readings[others].equal(healthy[others])
+    assert readings[3, 5, :n_qs].equal(readings[3, -1, :n_qs])
+    assert readings.isfinite().all()
+    assert not readings[3, 5:, n_qs:].any()
+    assert not tumble.scene.get_contacts()["valid_mask"][3].any()
+
+    tumble.robot.control_dofs_force(0, 0)
+    run(tumble.scene, 3)  # until the delay has passed
+    tumble.scene.reset(envs_idx=3) if revive == "reset" else tumble.robot.set_qpos(start, None, 3)
+    assert not tumble.scene.rigid_solver.get_error_envs_mask().any()
+    revived = tumble.play()[3]
+    assert revived.isfinite().all()
+    assert revived[-1, n_qs:].any()
+
+
+def test_teleporting_drops_anchors_and_warm_starts():
+    scene = new_scene()
+    box = add_cube(scene)
+    force = sense(scene, "ContactForce", box)
+    scene.build(n_envs=2)
+    box.set_pos((0, 0, 5), envs_idx=1)
+    box.control_dofs_force(5, 0)
+    run(scene, 30)
+    box.control_dofs_force(0, 0)
+    box.set_qpos((0, 0, 0.05, 1, 0, 0, 0))
+    readings = run(scene, 20, force.read)
+    assert (readings[:, 0] == readings[:, 1]).all()
+    close(readings[-1], (0, 0, G), atol=0.01)
+
+
+def test_a_second_different_scene_compiles_nothing():
+    first = new_scene()
+    add_cube(first)
+    first.build(n_envs=20)
+    compiled = dict(step_with_sensors.variants)
+    Tumble(100).play(2)
+    assert step_with_sensors.variants == compiled
