@@ -23,6 +23,7 @@ PASSED_OVER = {
     },
     "ProfilingOptions": {"FPS_tracker_alpha": "The rate is the mean since the last report"},
     "add_camera": {"spp denoise aperture focus_dist": "The camera is a pinhole, and traces no rays"},
+    "Camera.render": {"antialiasing force_render": "Every picture is fresh and anti-aliased"},
     "Surface": {
         "roughness metallic ior emissive": "All surfaces have one finish",
         "smooth double_sided normal_diff_clamp": "Both sides are drawn, smooth but for sharp edges",

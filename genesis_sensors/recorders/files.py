@@ -65,7 +65,7 @@ class _CSVWriter(FileRecorder):
             is_plain = not any(mark in label for label in self._labels for mark in ";\t")
             csv.writer(self._file, quoting=csv.QUOTE_MINIMAL if is_plain else csv.QUOTE_ALL).writerow(self._labels)
 
-    def write(self, time: float, sample: Sample, stage: Stage) -> None:
+    def _append(self, time: float, sample: Sample, stage: Stage) -> None:
         numbers = (values.astype(np.uint8) if values.dtype == bool else values for values in sample.values())
         with writing(self.path):
             self._file.write(",".join([str(time), *(str(x) for values in numbers for x in values.flat)]) + "\r\n")
@@ -87,7 +87,7 @@ class _NPZWriter(FileRecorder):
         self._checkpoints = Throttle(interval=2.0, share=0.05)
         self.save()
 
-    def write(self, time: float, sample: Sample, stage: Stage) -> None:
+    def _append(self, time: float, sample: Sample, stage: Stage) -> None:
         self._rows.append({_TIME: np.array(time), **sample})
         self._checkpoints.run(self.save)
 

@@ -30,7 +30,7 @@ def first_view(recorded: Recorded, env: int | None, pos: Any, lookat: Any, fov: 
         view = View.of(camera.pos, camera.lookat, (0, 0, 1), fov or camera.fov)
     else:
         low, high = _bounds(recorded, env) - _center(recorded, env)
-        distance = max(float(np.linalg.norm(high - low)) / 2, 0.05) / np.sin(np.radians(fov or 30) / 2)
+        distance = max(float(np.linalg.norm(high - low)) / 2.4, 0.05) / np.sin(np.radians(fov or 30) / 2)
         middle = (low + high) / 2
         view = View(middle + distance * unit(np.array([1, -1.3, 0.7])), middle, np.array([0, 0, 1.0]), fov or 30)
     return view.changed(None, pos, lookat, None)

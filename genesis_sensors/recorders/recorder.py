@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
@@ -77,17 +78,26 @@ class FileRecorder(Recorder):
     def __init__(self, options: FileOptions, suffixes: tuple[str, ...] = ()) -> None:
         self._named = output_path("filename", options.filename, suffixes)
         self._episode = 0 if options.save_on_reset else None
+        self._is_over = False
         self._name_file()
 
     def prepare(self, first: Sample, stage: Stage, page: Page | None) -> None:
         require_writable(self.path)
 
-    def after_reset(self) -> None:
-        if self._episode is not None:
-            self.close()
-            self._episode += 1
+    def write(self, time: float, sample: Sample, stage: Stage) -> None:
+        if self._episode is not None and self._is_over:  # only now, so that no file is empty
+            self._episode, self._is_over = self._episode + 1, False
             self._name_file()
             self.open()
+        self._append(time, sample, stage)
+
+    def after_reset(self) -> None:
+        if self._episode is not None and not self._is_over:
+            self._is_over = True
+            self.close()
+
+    def _append(self, time: float, sample: Sample, stage: Stage) -> None:
+        raise NotImplementedError
 
     def _name_file(self) -> None:
         named = self._named
@@ -100,7 +110,7 @@ class Throttle:
     def __init__(self, interval: float, share: float) -> None:
         self._interval, self._share, self._due = interval, share, time.monotonic() + interval
 
-    def run(self, work: Any) -> None:
+    def run(self, work: Callable[[], None]) -> None:
         if (start := time.monotonic()) >= self._due:
             work()
             self._due = start + max(self._interval, (time.monotonic() - start) / self._share)

@@ -36,7 +36,7 @@ class _ReplayWriter(FileRecorder):
             self._file = self.path.open("wb")
             self._file.write(self._start)
 
-    def write(self, time: float, sample: Sample, stage: Stage) -> None:
+    def _append(self, time: float, sample: Sample, stage: Stage) -> None:
         with writing(self.path):
             self._file.write(encode_frame(time, stage.frame(), sample))
             self._file.flush()

@@ -59,7 +59,7 @@ class Sketch:
     """The `Canvas` that sensors draw on. It moves each environment's marks to where that environment is drawn."""
 
     def __init__(self, envs: NDArray[Any], offsets: NDArray[Any], is_batched: bool, arrow_radius: float) -> None:
-        self.envs: NDArray[Any] | None = envs if is_batched else None
+        self.envs: NDArray[Any] | None = envs.astype(np.int32) if is_batched else None  # as the kernels take them
         self.groups: list[Marks] = []
         self._owners, self._offsets, self._arrow_radius = envs[:, None], offsets[:, None], arrow_radius
 

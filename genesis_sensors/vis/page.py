@@ -27,9 +27,8 @@ class Page:
         self.gui, self.parts = self.server.gui, parts
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"http://{f'[{address}]' if ':' in address else address}:{self.server.get_port()}"
-        self.gui.configure_theme(
-            control_layout="collapsible", show_logo=False, show_share_button=False, brand_color=(0, 114, 178)
-        )
+        self.gui.configure_theme(show_logo=False, show_share_button=False)
+        self.gui.main_panel.dock_right()
         self.server.scene.configure_default_lights(cast_shadow=shadow)
         self._world = self.server.scene.add_frame("/world", show_axes=False)
         self._nodes: dict[str, Any] = {}
@@ -117,7 +116,7 @@ class Page:
             "batched_positions": copies.positions.astype("f4"),
             "batched_wxyzs": copies.quats.astype("f4"),
             "batched_scales": copies.scales.astype("f4"),
-            "batched_colors": (copies.colors[:, :3] * 255).astype(np.uint8),
+            "batched_colors": (copies.colors[:, :3] ** 2.2 * 255 + 0.5).astype(np.uint8),  # taken as linear light
             "batched_opacities": alphas if alphas.min() < 1 else None,
             "visible": True,
         }

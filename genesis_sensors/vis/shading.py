@@ -108,6 +108,8 @@ def _color(
             gleam = 0.1 * sunshine * sunlit * ti.max(normal.dot((to_eye + to_sun).normalized(1e-9)), 0) ** 32
         else:
             light = (light + 0.16) * _chequer(lens, point, normal, ray, depth)
+            if paint[4] == TERRAIN:  # a raking light brings out gentle slopes
+                light *= 0.62 * normal.z**2 + 0.18 + 0.4 * ti.max(-normal.dot(lens.axes[0, :]), -0.3)
     color = ti.sqrt(paint[:3] ** 2 * light + gleam)
     if paint[4] == PLANE:
         color = ti.math.mix(sky.color, color, ti.exp(-((depth / sky.haze) ** 2)))
