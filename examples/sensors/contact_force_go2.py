@@ -18,7 +18,7 @@ LEG_DOFS = range(6, 18)
 LIFT = torch.tensor([0.0, 0.186, -0.5])  # added to a leg's stance at the top of its swing
 STRIDE = 0.6  # s for each diagonal pair of feet to swing once
 RUBBER = gs.materials.ContactMaterial(stiffness=1e4, damping=150)
-VIEW: dict[str, Any] = {"pos": (0.7, -1.4, 0.6), "lookat": (0.0, 0.0, 0.17)}
+VIEW: dict[str, Any] = {"pos": (0.7, -1.4, 0.6), "lookat": (0.02, 0.0, 0.17)}
 
 
 def main() -> None:
@@ -112,7 +112,7 @@ def record_steps(folder: Path, no_force: bool) -> None:
     )
     scene.add_recorder(loads, plot)
     scene.add_recorder(loads, gs.recorders.Replay(folder / "go2.replay", hz=50))
-    camera = scene.add_camera(res=(560, 360), fov=24, debug=True, **VIEW)
+    camera = scene.add_camera(res=(520, 330), fov=23, debug=True, **VIEW)
     scene.build()
     get_ready_to_step(robot)
 
@@ -122,9 +122,9 @@ def record_steps(folder: Path, no_force: bool) -> None:
     camera.start_recording()
     for step in range(stride):  # one stride, which the GIF repeats
         step_in_place(scene, robot)
-        if step % 3 == 0:
+        if step % 4 == 0:
             camera.render()
-    camera.stop_recording(folder / "go2.gif", fps=25)
+    camera.stop_recording(folder / "go2.gif", fps=20)
     scene.destroy()
     print(f"Wrote go2.gif (slow motion), go2_forces.png and go2.replay in {folder}.")
 

@@ -26,7 +26,7 @@ def main() -> None:
     gs.init(backend=gs.cpu)
     scene = gs.Scene(
         sim_options=gs.options.SimOptions(dt=0.005),
-        vis_options=gs.options.VisOptions(show_contacts=True, contact_force_scale=0.004),
+        vis_options=gs.options.VisOptions(show_contacts=True, contact_force_scale=0.003),
         viewer_options=gs.options.ViewerOptions(camera_pos=VIEW["pos"], camera_lookat=VIEW["lookat"]),
         show_viewer=args.vis,
     )
@@ -34,7 +34,7 @@ def main() -> None:
     wall = scene.add_entity(gs.morphs.Box(lower=(WALL_X, -0.3, 0), upper=(WALL_X + 0.05, 0.3, 0.95), fixed=True))
     robot = scene.add_entity(gs.morphs.MJCF(file="xml/franka_emika_panda/panda.xml"))
     torque = scene.add_sensor(
-        gs.sensors.JointTorque(entity_idx=robot.idx, dofs_idx_local=ARM, draw_debug=True, debug_scale=0.006)
+        gs.sensors.JointTorque(entity_idx=robot.idx, dofs_idx_local=ARM, draw_debug=True, debug_scale=0.008)
     )
     on_wall = scene.add_sensor(gs.sensors.ContactForce(entity_idx=wall.idx, frame="world"))
 
@@ -49,7 +49,7 @@ def main() -> None:
     robot.set_dofs_frictionloss(GEARBOX_FRICTION, ARM)
     robot.set_qpos(HOME)
 
-    home, near, beyond = torch.tensor(HOME), pose_at(robot, WALL_X - 0.01), pose_at(robot, WALL_X + 0.01)
+    home, near, beyond = torch.tensor(HOME), pose_at(robot, WALL_X - 0.01), pose_at(robot, WALL_X + 0.002)
     move(scene, robot, home, home, seconds=0.1)
     holding = torques()
     move(scene, robot, home, near, seconds=1.5)
