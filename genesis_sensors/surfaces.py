@@ -40,7 +40,7 @@ class Collision(Surface):
 
 
 class Glass(Surface):
-    color: Color | None = (0.8, 0.9, 0.95, 0.35)
+    color: Color | None = (0.55, 0.75, 0.88, 0.4)
 
 
 class Water(Surface):

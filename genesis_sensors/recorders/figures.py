@@ -30,8 +30,9 @@ def has_windows() -> bool:
     from matplotlib import pyplot
 
     figure = pyplot.figure()
+    toolkit = figure.canvas.required_interactive_framework  # closing takes the canvas away
     pyplot.close(figure)
-    return figure.canvas.required_interactive_framework is not None
+    return toolkit is not None
 
 
 def save(path: Path, traces: list[Trace], options: MPLLinePlot) -> None:

@@ -219,6 +219,15 @@ def test_a_window_shows_the_recent_samples(monkeypatch, tmp_path):
     assert not pyplot.get_fignums() and not list(tmp_path.iterdir()) and not figures.has_windows()
 
 
+def test_a_backend_with_a_toolkit_has_windows(monkeypatch):
+    from matplotlib import pyplot
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    pyplot.switch_backend("agg")
+    monkeypatch.setattr(FigureCanvasAgg, "required_interactive_framework", "tk")
+    assert figures.has_windows()
+
+
 def test_a_missing_matplotlib_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(gs.GenesisException, match=r"\[plot\]"):

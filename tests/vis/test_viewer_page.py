@@ -186,6 +186,15 @@ def test_steps_are_held_back_to_the_realtime_factor(monkeypatch, factor, seconds
     assert clock.now - start == pytest.approx(seconds)
 
 
+def test_an_address_that_cannot_be_had_raises(monkeypatch):
+    def refuse(*_, **__):
+        raise OSError("Cannot assign requested address")
+
+    monkeypatch.setattr(socket, "create_server", refuse)
+    with pytest.raises(gs.GenesisException, match="cannot listen on host='127.0.0.1'"):
+        resting_box(**viewing())[0].build()
+
+
 def test_a_missing_viser_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "viser", None)
     scene, _ = resting_box(**viewing())
