@@ -61,7 +61,7 @@ def _sliced(name: str, selection: slice, count: int) -> Indices:
 
 
 def index(name: str, value: int, count: int) -> int:
-    return int(indices(name, [value], count)[0])
+    return int(indices(name, value, count)[0])
 
 
 def flag(name: str, value: Any) -> bool:

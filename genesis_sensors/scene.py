@@ -58,10 +58,13 @@ class Scene(Showing):
         viewer_options: ViewerOptions | None = None,
         profiling_options: ProfilingOptions | None = None,
         show_viewer: bool = False,
+        show_FPS: bool | None = None,
         **others: Any,
     ) -> None:
         runtime.current_layout()
         _refuse_other_options(others)
+        if show_FPS is not None:  # its older place
+            profiling_options = ProfilingOptions(show_FPS=show_FPS)
         self.rigid_options = _given("rigid_options", rigid_options, RigidOptions)
         self.sim_options = settle_timing(_given("sim_options", sim_options, SimOptions), self.rigid_options)
         self._batch, self._assembly = Batch(), Assembly()

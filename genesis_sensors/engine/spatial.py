@@ -83,7 +83,11 @@ class Inertia(Struct):
         shift = Symmetric.of((yy + zz, xx + zz, xx + yy, -x * my, -x * mz, -y * mz))
         return Inertia.of((*(about_com + shift), mx, my, mz, mass))
 
+    @property
+    def mass(self) -> Value:
+        return self.parts[9]
+
     def __matmul__(self, motion: Motion) -> Wrench:
-        rotational, moment, mass = Symmetric.of(self.parts[:6]), Vec3(*self.parts[6:9]), self.parts[9]
+        rotational, moment = Symmetric.of(self.parts[:6]), Vec3(*self.parts[6:9])
         torque = rotational @ motion.angular + moment.cross(motion.linear)
-        return Wrench(torque, motion.linear * mass - moment.cross(motion.angular))
+        return Wrench(torque, motion.linear * self.mass - moment.cross(motion.angular))

@@ -1,5 +1,5 @@
 """Helpers for scripts."""
 
-from . import geom
+from . import geom, misc
 
-__all__ = ["geom"]
+__all__ = ["geom", "misc"]

@@ -5,8 +5,10 @@ import itertools
 import cases
 import numpy as np
 import pytest
-from scenes import LEGS, G, add_go2, close, new_scene, run
+from scenes import LEGS, PANDA_POSE, G, add_cube, add_go2, add_panda, close, new_scene, run
 from worlds import OurWorld
+
+from genesis_sensors.utils import geom
 
 
 @pytest.mark.parametrize("case", cases.CASES, ids=lambda case: case.__name__)
@@ -69,3 +71,26 @@ def test_go2_spawned_in_the_ground_and_outside_its_limits_comes_out_gently():
     lower, upper = robot.get_dofs_limit(LEGS)
     angles = robot.get_dofs_position(LEGS)
     assert ((angles > lower - 1e-3) & (angles < upper + 1e-3)).all()
+
+
+@pytest.mark.parametrize("dt", [0.01, 0.005])
+def test_the_pandas_own_fingers_pinch_50_g_evenly(dt):
+    scene = new_scene(dt)
+    panda, cube = add_panda(scene), add_cube(scene, (1, 0, 0.02), side=0.04, mass=0.05)
+    scene.build()
+    panda.set_qpos((*PANDA_POSE[:7], 0.02, 0.02))
+    panda.control_dofs_position(PANDA_POSE[:7], range(7))
+    run(scene, 100)
+    hand = panda.get_link("hand")
+    cube.set_pos(geom.transform_by_trans_quat((0, 0, 0.1029), hand.get_pos(), hand.get_quat()))
+    cube.set_quat(hand.get_quat())
+    panda.control_dofs_force(-20, (7, 8))
+    start = cube.get_pos() - hand.get_pos()
+    run(scene, round(10 / dt))
+    forces = geom.inv_transform_by_quat(
+        panda.get_links_net_contact_force()[-2:], hand.get_quat()
+    )  # the hand sags a little
+    close(forces[:, 2], 0.05 * G / 2, rtol=0.03)
+    close(forces.norm(dim=1), 20, rtol=0.01)
+    assert (cube.get_pos() - hand.get_pos() - start).norm() < 1e-4
+    assert cube.get_contacts()["penetration"].max() < 1e-3

@@ -80,6 +80,7 @@ def test_an_arm_against_a_wall_reads_gravity_less_the_walls_torque(depth):
     wall = scene.add_entity(gs.morphs.Box(lower=(0.78, -0.5, 0), upper=(1, 0.5, 1), fixed=True))
     torque, push = sense(scene, "JointTorque", panda), sense(scene, "ContactForce", wall)
     scene.build()
+    panda.set_dofs_force_range(-100, 100, [4, 5, 6])  # a wrist that gave way would come to lean on its limit
     hand, forwards = panda.get_link("hand"), geom.euler_to_quat((180, -90, 0))
     panda.set_qpos(PANDA_POSE)
     panda.set_qpos(panda.inverse_kinematics(hand, pos=(0.65, 0, 0.6), quat=forwards))

@@ -87,6 +87,8 @@ class Items:
 
     def _copy(self, kernel: Kernel, rows: Any, envs: Indices, row_stride: int) -> None:
         n_items, n_envs = self._offsets.size, len(envs)
+        if envs.dtype != np.int32 or not envs.flags.c_contiguous:
+            envs = np.ascontiguousarray(envs, np.int32)
         if n_items and n_envs:
             small = n_items * n_envs < _WORTH_THREADS
             kernel(self._arena, rows, self._offsets, envs, n_items, n_envs, self._stride, row_stride, small=small)

@@ -1,11 +1,12 @@
 """Lines up the lanes' own lists of contact points, so that one pass over a slot serves them all."""
 
-from ..collision.tables import BodyPair, Geom, GeomPair, Group, Touch
-from ..kernels import Value, Var, break_if, each_lane, maximum, when
+from ..collision.tables import Body, BodyPair, Geom, GeomPair, Group, Touch
+from ..kernels import Value, Var, break_if, each_lane, maximum, select, when
 from ..tables import Link, Tree, env
 from .contact_law import spring_of
 from .tables import Slot
 
+_LEAST_LIMB_SHARE = 0.02
 _INPUTS = (
     *(Slot.is_used, Slot.point, Slot.normal, Slot.gap, Slot.friction, Slot.restitution, Slot.softness, Slot.beta),
     *(Slot.last_normal_impulse, Slot.last_friction_impulse, Slot.anchor),
@@ -44,8 +45,18 @@ def _fill(slot: Slot, touch: Touch) -> None:
         slot.point += b.origin - a.origin
     slot.friction = maximum(first.friction * first.friction_ratio, second.friction * second.friction_ratio)
     slot.restitution = pair.restitution
-    slot.softness, slot.beta = spring_of(pair, maximum(_moving_mass(a), _moving_mass(b)), touch.gap)
+    slot.softness, slot.beta = spring_of(pair, _pair_mass(a, b), touch.gap)
 
 
-def _moving_mass(link: Link) -> Value:
-    return Tree(link.tree).moving_mass * link.moves
+def _pair_mass(a: Link, b: Link) -> Value:
+    """The mass that sets a contact's stiffness: that of the heavier side that moves.
+
+    Against the ground or itself, a link counts as its whole robot, which may stand on it. Against a loose body it
+    counts as what hangs from it: fingers as stiff as the arm is heavy would turn rounding errors into newtons.
+    """
+    is_loose = (b.moves > 0.0) & (a.tree != b.tree)
+    return select(is_loose, maximum(_limb_mass(a), _limb_mass(b)), Tree(a.tree).moving_mass)
+
+
+def _limb_mass(link: Link) -> Value:
+    return maximum(Link(Body(link.body).link).subtree_inertia.mass, Tree(link.tree).moving_mass * _LEAST_LIMB_SHARE)

@@ -1,0 +1,122 @@
+"""What threads, sensors, options, batch size and start-up cost, as ratios from one run of the go2 workload."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import workloads
+from runners import OurPile, OurRobots, Runner, median_rates
+
+import genesis_sensors as gs
+
+N_ENVS = 4096
+Row = tuple[str, str]
+
+IMPORTS = "import os; os.environ['TI_SKIP_VERSION_CHECK'] = 'ON'; import torch, taichi"
+FIRST_STEP = """
+import genesis_sensors as gs, runners, workloads
+gs.init(logging_level="error")
+runner = runners.OurRobots(workloads.go2(), {n_envs})
+runner.step(0)
+"""
+MEMORY = "; import usage; print(usage.resident_megabytes())"
+
+
+def slowdown(base: Runner, other: Runner, rounds: int) -> float:
+    """How many times as long a step of `other` takes."""
+    rates = median_rates({"base": base, "other": other}, rounds)
+    return rates["base"] / rates["other"] * other.n_envs / base.n_envs
+
+
+def threads(rounds: int) -> Iterator[Row]:
+    for n_envs in (512, N_ENVS):
+        gs.init(seed=0, n_threads=1)
+        one = OurRobots(workloads.go2(), n_envs)
+        gs.init(seed=0, n_threads=2)
+        yield (
+            f"Two cores against one, {n_envs} environments",
+            f"{slowdown(OurRobots(workloads.go2(), n_envs), one, rounds):.2f} times",
+        )
+    gs.init(seed=0)
+
+
+def extras(rounds: int) -> Iterator[Row]:
+    def added(base: Runner, other: Runner) -> str:
+        return f"{slowdown(base, other, rounds) - 1:+.1%}"
+
+    go2, plain = workloads.go2(), OurRobots(workloads.go2(), N_ENVS)
+    errors = {"noise": 0.1, "delay": 0.01, "history_length": 3}
+    with warnings.catch_warnings():  # about noise on Contact
+        warnings.simplefilter("ignore", gs.GenesisWarning)
+        noisy = OurRobots(go2, N_ENVS, errors)
+    yield "Noise, a delay of 2 steps and a history of 3, against plain sensors", added(plain, noisy)
+    yield "The same, against no sensors", added(OurRobots(go2, N_ENVS, sensed=False), noisy)
+    yield "Regularisation, against a rigid law", added(OurRobots(go2, N_ENVS, contact_regularization=0), plain)
+    yield (
+        "Shared anchors, against witness points",
+        added(OurRobots(go2, N_ENVS, contact_friction_shared_anchor=False), plain),
+    )
+
+    bound, matrix = OurRobots(go2, N_ENVS), np.zeros((4 * N_ENVS, 2, 3), np.float32)
+    with bound.scene.create_contact_binding("/envs/*/go2/*_foot", ["/envs/*/plane", "/envs/*/go2/base"], 2) as binding:
+        bound.after_step = lambda: (bound.scene.read_sensors(), binding.read_force_matrix(matrix))
+        yield "Reading a binding's 4 x 2 matrix", added(plain, bound)
+
+
+def scaling(rounds: int) -> Iterator[Row]:
+    small, large = (OurRobots(workloads.go2(), n_envs) for n_envs in (1024, 10240))
+    yield "Time for 10240 environments, against 1024", f"{slowdown(small, large, rounds):.1f} times"
+    yield "Time for 200 bodies, against 20", f"{slowdown(OurPile(20, 16), OurPile(200, 16), rounds):.1f} times"
+
+
+def python(code: str, cache: str) -> tuple[float, str]:
+    """The time that a fresh process takes to print its last line, and that line."""
+    start, environment = time.perf_counter(), {**os.environ, "GENESIS_SENSORS_CACHE": cache}
+    command = [sys.executable, "-u", "-c", code]
+    with subprocess.Popen(
+        command, cwd=Path(__file__).parent, env=environment, stdout=subprocess.PIPE, text=True
+    ) as process:
+        lines = [(time.perf_counter() - start, line) for line in process.stdout or ()]
+    return lines[-1]
+
+
+def start_and_memory(rounds: int) -> Iterator[Row]:
+    def first_step(n_envs: int, cache: str) -> tuple[float, str]:
+        return python(FIRST_STEP.format(n_envs=n_envs).strip() + MEMORY, cache)
+
+    with tempfile.TemporaryDirectory() as cache:
+        cold, _ = first_step(N_ENVS, cache)
+        runs = [(python(IMPORTS + MEMORY, cache), first_step(N_ENVS, cache)) for _ in range(rounds)]
+        imports, warm = (statistics.median(run[k][0] for run in runs) for k in (0, 1))
+        yield "Start to first step, against importing torch and Taichi", f"{warm / imports:.1f} times ({warm:.1f} s)"
+        yield "The same with no kernel cache", f"{cold / imports:.1f} times ({cold:.1f} s)"
+        bare = float(runs[0][0][1])
+        small, usual, large = (float(first_step(n_envs, cache)[1]) - bare for n_envs in (1024, N_ENVS, 10240))
+        yield f"Memory for {N_ENVS} environments, beyond those imports", f"{usual:.0f} MB"
+        yield "Memory for 10240 environments, against 1024", f"{large / small:.1f} times"
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (threads, extras, scaling, start_and_memory)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--rounds", type=int, default=7)
+    args = parser.parse_args()
+
+    gs.init(backend=gs.cpu, seed=0)
+    print("| What | Cost |\n|---|---|")
+    for part in args.parts:
+        for what, cost in parts[part](args.rounds):
+            print(f"| {what} | {cost} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
