@@ -99,7 +99,7 @@ def init(**options: Any) -> None:
     if chosen.backend is Backend.gpu and device == "cpu":
         warn("No CUDA GPU was found, so gs.gpu runs on the CPU.")
     width, interleave = (1, WARP_SIZE) if device == "cuda" or chosen.layout == "gpu" else (SIMD_WIDTH, 1)
-    n_threads = min(chosen.n_threads or _n_cores(), _n_cores())
+    n_threads = min(chosen.n_threads or len(_cores()), len(_cores()))
     _process.layout = Layout(device, int(chosen.precision), width, interleave, chosen.debug, n_threads)
     if chosen.seed is None:
         _process.seed = secrets.randbits(64)
@@ -180,8 +180,8 @@ def _choose_device(backend: Backend | None) -> str:
     return "cpu"
 
 
-def _n_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else list(range(os.cpu_count() or 1))
 
 
 def _start_taichi(device: str) -> None:
@@ -190,7 +190,7 @@ def _start_taichi(device: str) -> None:
         if device != _process.device:
             raise CallOrderError(f"This process already runs on {_process.device}; start another to use {device}.")
         return
-    taichi_setup.start(device == "cuda", str(cache_folder() / "kernels"))
+    taichi_setup.start(device == "cuda", str(cache_folder() / "kernels"), _cores())
     _process.program, _process.device = taichi_setup.current_program(), device
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=lambda: setattr(_process, "forked", True))

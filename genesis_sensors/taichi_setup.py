@@ -10,7 +10,8 @@ os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
 import taichi as ti
 
 
-def start(on_cuda: bool, cache_folder: str | None) -> None:
+def start(on_cuda: bool, cache_folder: str | None, cores: list[int]) -> None:
+    threads_before = _thread_ids()
     with contextlib.redirect_stdout(io.StringIO()):
         ti.init(
             arch=ti.cuda if on_cuda else ti.cpu,
@@ -21,7 +22,22 @@ def start(on_cuda: bool, cache_folder: str | None) -> None:
             make_cpu_multithreading_loop=False,  # would run any loop of up to 512 iterations on one thread
             offline_cache=cache_folder is not None,
             offline_cache_file_path=cache_folder or "",
+            cpu_max_num_threads=len(cores),
+            num_compile_threads=0,  # so that the only new threads are the workers
         )
+    _pin(_thread_ids() - threads_before, cores)
+
+
+def _thread_ids() -> set[int]:
+    return set(map(int, os.listdir("/proc/self/task"))) if os.path.isdir("/proc/self/task") else set()
+
+
+def _pin(workers: set[int], cores: list[int]) -> None:
+    """One worker a core. Left alone, Linux often wakes two on one core and moves neither before the step is over."""
+    if len(workers) == len(cores):
+        for worker, core in zip(sorted(workers), cores):
+            with contextlib.suppress(OSError):
+                os.sched_setaffinity(worker, {core})
 
 
 def current_program() -> object:

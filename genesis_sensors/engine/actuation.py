@@ -2,7 +2,7 @@
 
 from .algebra import Quat, Vec3, X, Y, Z, sign
 from .kernels import Value, Var, any_lane, backwards, clamp, select, when
-from .tables import ControlMode, Coordinate, Dof, Queued, world
+from .tables import Commanded, ControlMode, Coordinate, Dof, Queued, world
 
 # A drive that is expected to use more of its force range than this gets a row, where the range holds exactly.
 _NEAR_SATURATION = 0.8
@@ -14,7 +14,7 @@ def deliver_commands() -> None:
     for age in backwards(depth):
         for dof in Dof.all():
             queued = Queued(age * n_dofs + dof.index)
-            dof.command = select(dof.command_delay == age, queued.command, dof.command)
+            Commanded(dof.index).command = select(dof.command_delay == age, queued.command, dof.command)
             with when(age + 1 < depth):
                 Queued(queued.index + n_dofs).command = queued.command
 

@@ -12,7 +12,7 @@ from ..model.pose import Array, Pose
 from ..model.records import JointType
 from ..options import RigidOptions, SimOptions
 from .kernels.arena import Blueprint
-from .tables import ControlMode, Coordinate, Dof, Env, Joint, JointKind, Link, Push, Queued, Tree, World
+from .tables import Commanded, ControlMode, Coordinate, Dof, Env, Joint, JointKind, Link, Push, Queued, Tree, World
 
 _KINDS = {
     JointType.REVOLUTE: (JointKind.HINGE,),
@@ -139,7 +139,7 @@ def _pack_dofs(blueprint: Blueprint, assembly: Assembly, queue_depth: int) -> No
         upper=[joint.limit[1] for joint in joints],
         min_effort=[joint.force_range[0] for joint in joints],
         max_effort=[joint.force_range[1] for joint in joints],
-        command=commands,
         **{name: [getattr(joint, name) for joint in joints] for name in same_name},
     )
+    blueprint.add(Commanded, len(dofs), command=commands)
     blueprint.add(Queued, queue_depth * len(dofs), command=commands * queue_depth)

@@ -26,7 +26,7 @@ from .packing import pack_bodies
 from .solver.packing import pack_contact_rows, pack_joint_rows
 from .solver.tables import Contact, JointRow
 from .step import refresh
-from .tables import Coordinate, Dof, Env, Push, Queued, Tree, World
+from .tables import Commanded, Coordinate, Dof, Env, Push, Queued, Tree, World
 
 POINTS_A_COLLISION_PAIR = 5  # what `max_collision_pairs` stands for
 _REST_OVERLAP = 1e-5  # m
@@ -78,7 +78,7 @@ class Simulation:
         self._trouble = int(self.arena.offsets(World.has_trouble)[0])
         self._flagged = np.zeros(n_envs, bool)
         self._has_warned_of_overflow = False
-        self._commands = self.items(Dof.command) + self.items(Queued.command)
+        self._commands = self.items(Commanded.command) + self.items(Queued.command)
         self._initial_commands = self._commands.numpy(self.arena.all_envs[:1])[0]
         self._initial_qpos = self.items(Coordinate.value).numpy()
         self._initial_velocities = self.items(Dof.vel).numpy()

@@ -7,7 +7,7 @@ from .collision import find_contacts
 from .dynamics import release_pushes, update_dynamics
 from .integration import accept_velocities, advance_positions, freeze_diverged
 from .kernels import Value, any_lane, each_block, kernel, select, span, when
-from .kernels.launch import Kernel
+from .kernels.launch import Kernel, load_block
 from .kinematics import update_kinematics
 from .solver import forget_teleported, solve_constraints
 from .tables import env, live, world
@@ -28,6 +28,7 @@ def step_kernel(observer: Observer) -> Kernel:
     @kernel()
     def step() -> None:
         for present in each_block():
+            env.sink = load_block()
             env.is_live = select(present & (env.is_frozen == 0), 1, 0)
             for substep in span(world.substeps):
                 deliver_commands()

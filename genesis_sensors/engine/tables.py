@@ -46,9 +46,11 @@ class Env(Row):
     n_touches = scratch(Int)
     n_found = scratch(Int)  # counts those that did not fit, too
     cursor = scratch(Int)
+    sink = shared(Real)
     n_groups = shared(Int)
     n_slots = shared(Int)
     n_active_rows = shared(Int)
+    n_runs = shared(Int)
 
 
 world, env = World(), Env()
@@ -117,6 +119,7 @@ class Link(Row):
 class Push(Row):
     """The external wrench on each link, for one step, about the link's centre of mass."""
 
+    is_mostly_unused = True
     wrench = state(Wrench)
 
 
@@ -184,7 +187,6 @@ class Dof(Row):
     min_effort = parameter(Real)
     max_effort = parameter(Real)
     command_delay = parameter(Int)  # substeps
-    command = state(Command)  # the one in force
     axis = state(Motion)
     vel = state(Real)
     acc = state(Real)
@@ -197,11 +199,11 @@ class Dof(Row):
     scale = scratch(Real)  # D^(-1/2) of M = L'DL
     work = scratch(Real)  # zero between uses, as is the next
     work3 = scratch(Vec3)
-    free_change = scratch(Real)  # the change in velocity without constraints, in factor coordinates
-    change = scratch(Real)  # and with them
-    change_before_sweep = scratch(Real)
-    momentum = scratch(Real)
     next_vel = scratch(Real)
+
+    @property
+    def command(self) -> Command:
+        return Commanded(self.index).command
 
     @property
     def position(self) -> Value:
@@ -222,7 +224,12 @@ class Entry(Row):
     dof = constant(Int)
     mass = scratch(Real)
     factor = scratch(Real)  # L
-    response = scratch(Real)  # of a joint row, in factor coordinates
+
+
+class Commanded(Row):
+    """Each dof's command in force. Apart from `Dof`, so that the host writes to few cache lines."""
+
+    command = state(Command)
 
 
 class Queued(Row):

@@ -7,8 +7,7 @@ import torch
 
 from .. import arguments
 from ..engine import queries
-from ..engine.kernels.transfer import Items
-from ..engine.tables import ControlMode, Dof, Link, Queued
+from ..engine.tables import Commanded, ControlMode, Dof, Link, Queued
 from ..errors import ArgumentError
 from ..utils import geom
 from .motion import Motion, is_at_com
@@ -99,18 +98,11 @@ class Control(Motion):
         simulation.push(distinct, arguments.numbers("The wrench", totals, self._batch.dtype), envs)
 
     def _command(self, mode: ControlMode, dofs_idx_local: Any, envs_idx: Any, **targets: Any) -> None:
-        """`targets` holds the two that a `Command` has, by the name of their arguments."""
-        items = self._commands(dofs_idx_local)
-        envs = self._batch.envs(envs_idx)
-        commands = np.zeros(
-            (self._batch.simulation.arena.n_envs if envs is None else len(envs), *items.shape), self._batch.dtype
-        )
-        commands[..., 0] = mode
-        for part, (name, value) in enumerate(targets.items(), 1):
-            if value is not _ZERO:
-                commands[..., part] = self._batch.values(name, value, items.shape[:1], envs_idx)[0]
-        items.write(commands, envs)
-
-    def _commands(self, dofs_idx_local: Any) -> Items:
-        is_queued = self._batch.simulation.rigid.max_control_delay > 0
-        return self._of_dofs(Queued.command if is_queued else Dof.command, dofs_idx_local)
+        """`targets` holds the two that a `Command` has, by the names of their arguments."""
+        batch = self._batch
+        is_queued = batch.simulation.rigid.max_control_delay > 0
+        modes, *parts = self._of_dofs(Queued.command if is_queued else Commanded.command, dofs_idx_local).parts
+        envs = batch.envs(envs_idx)
+        values = [0 if value is _ZERO else batch.values(name, value, modes.shape, envs_idx)[0] for name, value in targets.items()]
+        for items, value in zip((modes, *parts), (float(mode), *values)):
+            items.write(value, envs)

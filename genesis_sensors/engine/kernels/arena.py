@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...errors import ArgumentError
 from ...runtime import Layout, available_memory
-from .rows import HEADER_SIZE, MAX_ADDRESS, Column, Header, Row, Scope, Segment
+from .rows import HEADER_SIZE, MAX_ADDRESS, QUEUE_SPACING, Column, Header, Row, Scope, Segment
 from .taichi_ir import Kind
 
 _CACHE_LINE = 64  # bytes; also the alignment that a vector of eight doubles needs
@@ -45,19 +45,21 @@ class Arena:
         self.n_workers = self.n_blocks if layout.interleave > 1 else min(self.n_blocks, layout.n_threads)
         self.counts = {table: blueprint.counts.get(table, 0) for table in Row.tables}
         self.calls: dict[Any, Any] = {}  # each kernel's launch arguments
+        self._dtypes = dict(zip(STORED_KINDS, map(np.dtype, ("i4", f"f{layout.precision // 8}", "f8"))))
         self._starts: dict[Segment, int] = {}
         self._strides: dict[tuple[Scope, Kind], int] = {}
         self._region_starts: dict[tuple[Scope, Kind], int] = {}
         sizes = {kind: self._lay_out(kind) for kind in STORED_KINDS}
         self._refuse_if_too_large(sizes)
         self.arrays = {kind: self._allocate(kind, size) for kind, size in sizes.items()}
+        self.queues = self.arrays[Kind.INT][HEADER_SIZE:][: QUEUE_SPACING * layout.n_threads]
         self.all_envs = np.arange(n_envs, dtype=np.int32)
         self._write_header()
         for column, values in blueprint.contents.items():
             self.fill(column, values)
 
     def dtype(self, kind: Kind) -> np.dtype[Any]:
-        return np.dtype({Kind.INT: "i4", Kind.REAL: f"f{self.layout.precision // 8}", Kind.DOUBLE: "f8"}[kind])
+        return self._dtypes[kind]
 
     def stride(self, scope: Scope, kind: Kind) -> int:
         """Numbers from one group of environments to the next."""
@@ -107,7 +109,8 @@ class Arena:
         return array if self.layout.device == "cpu" else torch.as_tensor(array, device=self.layout.device)
 
     def _segments(self, scope: Scope, kind: Kind) -> Iterator[Segment]:
-        return (s for table in self.counts for s in table.segments if (s.scope, s.kind) == (scope, kind))
+        tables = sorted(self.counts, key=lambda table: table.is_mostly_unused)
+        return (s for table in tables for s in table.segments if (s.scope, s.kind) == (scope, kind))
 
     def _spacing(self, scope: Scope) -> int:
         """Numbers from one item to the next."""
@@ -122,7 +125,7 @@ class Arena:
 
     def _lay_out(self, kind: Kind) -> int:
         """Place every segment of one kind, and return the array's length."""
-        end = HEADER_SIZE
+        end = HEADER_SIZE + QUEUE_SPACING * self.layout.n_threads
         for scope in Scope:
             self._region_starts[scope, kind], stride = end, 0
             for segment in self._segments(scope, kind):
@@ -154,6 +157,10 @@ class Arena:
         header[[Header.N_ENVS, Header.N_BLOCKS, Header.N_WORKERS]] = self.n_envs, self.n_blocks, self.n_workers
         for (scope, kind), stride in self._strides.items():
             header[Header.STRIDE[scope, kind]] = in_elements(scope, stride)
+        for scope in Header.BUSY:
+            busy = [s for s in self._segments(scope, Kind.REAL) if not s.table.is_mostly_unused]
+            header[Header.BUSY[scope]] = sum(self.counts[s.table] * s.stride for s in busy)
+            header[Header.START[scope]] = in_elements(scope, self._region_starts[scope, Kind.REAL])
         for segment, start in self._starts.items():
             header[segment.header_cell] = in_elements(segment.scope, start)
         for table, n_rows in self.counts.items():

@@ -9,9 +9,9 @@ from ...errors import GenesisException, logger
 from ...runtime import Layout, synchronize
 from . import taichi_ir as ir
 from .arena import STORED_KINDS, Arena, address_of
-from .flow import break_if, each_lane, forever, span
+from .flow import Var, break_if, each_lane, forever, span
 from .lanes import Struct, Value, parts_of, value
-from .rows import Header, Row, Scope
+from .rows import HEADER_SIZE, QUEUE_SPACING, Header, Row, Scope
 from .taichi_ir import Kind, Parameter
 
 INT = Parameter(Kind.INT)
@@ -45,6 +45,10 @@ class Buffer:
         for k, part in enumerate(parts):
             self[index * len(parts) + k] += part
 
+    def count_up(self, index: Value) -> Value:
+        """Add 1, atomically, and return what was there."""
+        return Value(ir.operation("atomic_add", self._place(index), ir.literal(1, Kind.INT)), Kind.INT)
+
     @staticmethod
     def of_arena(kind: Kind) -> "Buffer":
         return Buffer(ir.trace().arena[Parameter(kind, True)], kind)
@@ -67,6 +71,8 @@ class Kernel:
                     call.set_int(position, argument)
                 else:
                     call.set_array(position, address_of(argument), argument.nbytes)
+            if threaded and arena.layout.interleave == 1:
+                arena.queues.fill(0)
             call.launch()
         if arena.layout.device != "cpu":
             synchronize()
@@ -118,18 +124,41 @@ def each_block() -> Iterator[Value]:
     It yields which lanes hold an environment; the others pad the last block.
     """
     trace = ir.trace()
-    if trace.layout.interleave > 1:
+    if trace.layout.interleave > 1 or not trace.threaded:
         for block in in_parallel(Header.read(Header.N_BLOCKS)):
-            yield _enter(block, worker=block)
+            yield _enter(block, worker=block if trace.layout.interleave > 1 else value(0))
         return
-    # Threads draw blocks from a counter, so a slow core or a busy block holds nobody up.
-    ir.assign(Header.place(Header.NEXT_BLOCK), ir.literal(0, Kind.INT))
     for worker in in_parallel(Header.read(Header.N_WORKERS)):
-        with forever():
-            draw = ir.operation("atomic_add", Header.place(Header.NEXT_BLOCK), ir.literal(1, Kind.INT))
-            block = Value(draw, Kind.INT)
-            break_if(block >= Header.read(Header.N_BLOCKS))
+        for block in _draw_blocks():
             yield _enter(block, worker)
+
+
+def _draw_blocks() -> Iterator[Value]:
+    """A thread starts on the same share of the blocks each time, which its cache may still hold, and then helps with
+    the other shares, so that a slow core or a busy block holds nobody up."""
+    n_blocks, n_shares = Header.read(Header.N_BLOCKS), Header.read(Header.N_WORKERS)
+    share_size = (n_blocks + n_shares - 1) // n_shares
+    for turn in span(n_shares):
+        share = (Value(ir.thread_index(), Kind.INT) + turn) % n_shares
+        with forever():
+            drawn = Buffer.of_arena(Kind.INT).count_up(share * QUEUE_SPACING + HEADER_SIZE)
+            block = share * share_size + drawn
+            break_if((drawn >= share_size) | (block >= n_blocks))
+            yield block
+
+
+def load_block() -> Value:
+    """Read the block's data once in order, which the memory serves several times faster than the stages' scattered
+    reads. Store the result somewhere, or the compiler drops the reads."""
+    trace, total = ir.trace(), Var(0.0)
+    if trace.layout.interleave == 1:
+        numbers, line = Buffer.of_arena(Kind.REAL), 512 // trace.layout.precision
+        for scope in Header.BUSY:
+            start = Header.read(Header.START[scope]) * trace.layout.width + trace.first_env * Header.read(Header.STRIDE[scope, Kind.REAL])
+            for k in span(Header.read(Header.BUSY[scope]) * trace.layout.width // (4 * line)):
+                a, b, c, d = (numbers[start + (k * 4 + part) * line] for part in range(4))
+                total.value += (a + b) + (c + d)
+    return total.value
 
 
 def each_env() -> Iterator[Value]:

@@ -22,6 +22,7 @@ R = TypeVar("R", bound="Row")
 
 Real = Value
 HEADER_SIZE = 512
+QUEUE_SPACING = 32  # after the header, each worker has a counter on a cache line of its own
 MAX_ADDRESS = 2**30 - 1
 
 _header_cells = count()
@@ -50,7 +51,9 @@ class Scope(Enum):
 class Header:
     """Where the arena's own figures stand, at the start of its integers."""
 
-    N_ENVS, N_BLOCKS, N_WORKERS, NEXT_BLOCK, BAD_TABLE = (next(_header_cells) for _ in range(5))
+    N_ENVS, N_BLOCKS, N_WORKERS, BAD_TABLE = (next(_header_cells) for _ in range(4))
+    BUSY: ClassVar = {scope: next(_header_cells) for scope in Scope if scope.per_env}  # items that every step uses
+    START: ClassVar = {scope: next(_header_cells) for scope in Scope if scope.per_env}
     STRIDE: ClassVar = {(scope, kind): next(_header_cells) for scope in Scope for kind in Kind}
 
     @staticmethod
@@ -126,6 +129,7 @@ class Row:
     tables: ClassVar[list[type[Row]]] = []
     segments: ClassVar[list[Segment]]
     header_cell: ClassVar[int]
+    is_mostly_unused: ClassVar = False
 
     def __init_subclass__(cls) -> None:
         segments: dict[tuple[Scope, Kind], Segment] = {}

@@ -150,6 +150,10 @@ def spread_next_loop() -> None:
         trace().builder.strictly_serialize()
 
 
+def thread_index() -> Expr:
+    return variable(trace().builder.insert_thread_idx_expr())
+
+
 def leave_loop() -> None:
     trace().builder.insert_break_stmt(_NO_SOURCE)
 

@@ -1,5 +1,6 @@
 """Copies between the arena's lanes and arrays that have one row an environment."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,24 +16,25 @@ from .launch import INT, INTS, Buffer, Kernel, in_parallel
 from .rows import Column, Scope
 from .taichi_ir import Kind, Parameter
 
-_ENVS_A_TASK = 128
-_WORTH_THREADS = 100_000  # numbers
+_ROWS_AT_ONCE = 8  # neighbouring environments share cache lines, and their loads can overlap
+_GROUPS_A_TASK = 16
+_WORTH_A_LAUNCH, _WORTH_THREADS = 1_000, 30_000  # numbers
 
 
 def _copy_kernel(kind: Kind, outwards: bool) -> Kernel:
     def copy(rows: Buffer, offsets: Buffer, envs: Buffer, n_items: Value, n_envs: Value, *strides: Value) -> None:
-        group_stride, row_stride = strides
-        layout, arena = ir.trace().layout, Buffer.of_arena(kind)
-        task_size = _ENVS_A_TASK if layout.device == "cpu" else 1
-        for task in in_parallel((n_envs + (task_size - 1)) // task_size):
-            for row in span(task * task_size, minimum((task + 1) * task_size, n_envs)):
-                env, start = envs[row], row * row_stride
-                base = env // layout.group * group_stride + env % layout.group
+        (group_stride, row_stride), layout, arena = strides, ir.trace().layout, Buffer.of_arena(kind)
+        at_once, task_size = (_ROWS_AT_ONCE, _GROUPS_A_TASK) if layout.device == "cpu" else (1, 1)
+        for task in in_parallel((n_envs + (at_once * task_size - 1)) // (at_once * task_size)):
+            for group in span(task * task_size, minimum((task + 1) * task_size, (n_envs + (at_once - 1)) // at_once)):
+                chosen = [minimum(group * at_once + k, n_envs - 1) for k in range(at_once)]  # the last may repeat
+                bases = [envs[row] // layout.group * group_stride + envs[row] % layout.group for row in chosen]
                 for item in span(n_items):
-                    if outwards:
-                        rows[start + item] = arena[base + offsets[item]]
-                    else:
-                        arena[base + offsets[item]] = rows[start + item]
+                    inside = arena, [base + offsets[item] for base in bases]
+                    outside = rows, [row * row_stride + item for row in chosen]
+                    (source, origins), (target, places) = (inside, outside) if outwards else (outside, inside)
+                    for place, number in zip(places, [source[origin] for origin in origins]):
+                        target[place] = number
 
     return Kernel(copy, (Parameter(kind, is_array=True), INTS, INTS, INT, INT, INT, INT))
 
@@ -48,8 +50,7 @@ class Items:
         self._arena, self._scope, self._kind = arena, scope, kind
         self._offsets = np.array(offsets, order="C")
         self._stride = arena.stride(scope, kind)
-        self._all_envs = arena.all_envs
-        self._dtype = arena.dtype(kind)
+        self._array, self._is_on_cpu = arena.arrays[kind], arena.layout.device == "cpu"
         self.shape = offsets.shape
 
     @staticmethod
@@ -64,31 +65,57 @@ class Items:
         offsets = np.concatenate([self._offsets.ravel(), other._offsets.ravel()])
         return Items(self._arena, self._scope, self._kind, offsets)
 
+    @cached_property
+    def parts(self) -> list["Items"]:
+        """Split along the last axis."""
+        return [self[..., k] for k in range(self.shape[-1])]
+
     def read(self, envs: Indices | None = None, squeeze: bool = False) -> torch.Tensor:
         """A new tensor, on the scene's device. `squeeze` leaves out the axis of a single environment."""
-        envs = self._all_envs if envs is None else envs
-        rows = self._arena.new_array(self.shape if squeeze else (len(envs), *self.shape), self._kind)
-        self._copy(_READ[self._kind], rows, envs, self._offsets.size)
-        return torch.from_numpy(rows) if isinstance(rows, np.ndarray) else rows
+        rows = self._read(envs)
+        rows = rows[0, ...] if squeeze else rows
+        return torch.from_numpy(rows) if self._is_on_cpu else rows
 
     def numpy(self, envs: Indices | None = None) -> NDArray[Any]:
-        return self.read(envs).cpu().numpy()
+        rows = self._read(envs)
+        return rows if self._is_on_cpu else rows.cpu().numpy()
 
     def write(self, values: ArrayLike, envs: Indices | None = None) -> None:
         """`values` must broadcast to (environments, *shape)."""
-        envs = self._all_envs if envs is None else envs
-        rows = np.asarray(values, dtype=self._dtype)
+        if (places := self._few_places(envs)) is not None:
+            self._array[places] = values
+            return
+        envs = self._arena.all_envs if envs is None else envs
+        rows = np.asarray(values, dtype=self._arena.dtype(self._kind))
         per_env = rows.ndim > len(self.shape)
         shape = (len(envs), *self.shape) if per_env else self.shape
         if rows.shape != shape or not rows.flags.c_contiguous:
-            rows, source = np.empty(shape, self._dtype), rows
-            rows[...] = source
+            rows = np.array(np.broadcast_to(rows, shape), order="C")
         self._copy(_WRITE[self._kind], rows, envs, self._offsets.size if per_env else 0)
 
+    def _read(self, envs: Indices | None) -> Any:
+        if (places := self._few_places(envs)) is not None:
+            return self._array.take(places)
+        envs = self._arena.all_envs if envs is None else envs
+        rows = self._arena.new_array((len(envs), *self.shape), self._kind)
+        self._copy(_READ[self._kind], rows, envs, self._offsets.size)
+        return rows
+
+    def _few_places(self, envs: Indices | None) -> NDArray[np.intp] | None:
+        """Where the numbers are, if they are so few that NumPy has copied them before a kernel would have started."""
+        if envs is None:
+            return self._all_places
+        if not self._is_on_cpu or len(envs) * self._offsets.size > _WORTH_A_LAUNCH:
+            return None
+        groups, lanes = np.divmod(envs.astype(np.intp), self._arena.layout.group)
+        return np.add.outer(groups * self._stride + lanes, self._offsets)
+
+    @cached_property
+    def _all_places(self) -> NDArray[np.intp] | None:
+        return self._few_places(self._arena.all_envs)
+
     def _copy(self, kernel: Kernel, rows: Any, envs: Indices, row_stride: int) -> None:
-        n_items, n_envs = self._offsets.size, len(envs)
-        if envs.dtype != np.int32 or not envs.flags.c_contiguous:
-            envs = np.ascontiguousarray(envs, np.int32)
+        n_items, n_envs, envs = self._offsets.size, len(envs), np.ascontiguousarray(envs, np.int32)
         if n_items and n_envs:
             small = n_items * n_envs < _WORTH_THREADS
             kernel(self._arena, rows, self._offsets, envs, n_items, n_envs, self._stride, row_stride, small=small)

@@ -3,9 +3,10 @@
 from ..algebra import Vec3, ratio
 from ..collision.tables import GeomPair, Impedance
 from ..kernels import Value, Var, any_lane, clamp, maximum, minimum, select, sqrt, when
-from ..tables import Dof, world
+from ..tables import world
 from .tables import Slot
 
+TANGENTS = Vec3(0.0, 1.0, 1.0)  # a slot's friction rows
 BETA = 0.25  # share of an overlap that is undone in a substep
 _FRICTION_SOFTNESS = 8.0  # Rt / Rn
 _PUSH_OUT_SPEED = 0.25  # m/s
@@ -66,12 +67,10 @@ def _rebound_speed(slot: Slot, free_change: Value) -> Value:
 def settle_contacts() -> None:
     """Publish each slot's friction and slip, and drag its anchor along if it slid."""
     for slot in Slot.in_use():
-        vel = Var(slot.start_vel)
-        for term in slot.terms():
-            vel.value += term.response * Dof(term.dof).change
+        vel = slot.start_vel + slot.responses.velocity(TANGENTS)
         frame, (load, along_u, along_v) = slot.frame, slot.impulse
         slot.friction_impulse = friction = frame @ Vec3(0.0, along_u, along_v)
-        slot.slip = slip = frame @ Vec3(0.0, vel.value.y, vel.value.z)
+        slot.slip = slip = frame @ vel.times(TANGENTS)
         grip = slot.friction * load
         slides = (load > 0.0) & (friction.norm2() >= grip * grip * 0.9999)
         slot.is_sliding = select(slides, 1, 0)

@@ -1,12 +1,9 @@
 """The sparse factors M = L'DL, and the way into and out of factor coordinates."""
 
-from typing import TypeVar
 
-from ..algebra import Vec3
-from ..kernels import Column, Value, Var, select, span, sqrt
-from ..tables import Dof, Entry, world
-
-Work = TypeVar("Work", Value, Vec3)
+from ..kernels import Value, Var, select, span, sqrt
+from ..tables import Dof, Entry, env, world
+from .responses import Change, take_response
 
 
 def factor_mass_matrix() -> None:
@@ -26,26 +23,21 @@ def factor_mass_matrix() -> None:
 
 
 def apply_free_forces() -> None:
+    env.n_runs = 0
+    for padding in Change.between(Dof.count(), Change.count()):
+        padding.value = padding.free = 0.0
     for dof in Dof.all():
         spring = dof.stiffness * (dof.spring_rest - dof.position)
         drive = select(dof.drive_has_row == 0, dof.drive_effort, 0.0)
         dof.work = (drive + spring - _resistance(dof) * dof.vel - dof.bias) * world.h
     for dof in Dof.backwards(Dof.count()):
-        dof.change = dof.free_change = take_response(dof, Dof.work)
-
-
-def take_response(dof: Dof, work: Column[Work]) -> Work:
-    """One dof of D^(-1/2) L^(-T) work. Call it from the leaves to the root; it leaves `work` zero."""
-    amount = work[dof]
-    dof.clear(work)
-    for entry in dof.ancestors():
-        work[Dof(entry.dof)] -= amount * entry.factor
-    return amount * dof.scale
+        change = Change(dof.index)
+        change.value = change.free = take_response(dof, Dof.work)
 
 
 def find_next_velocities() -> None:
     for dof in Dof.all():
-        change = Var(dof.change * dof.scale)
+        change = Var(Change(dof.index).value * dof.scale)
         for entry in dof.ancestors():
             change.value -= entry.factor * Dof(entry.dof).next_vel
         dof.next_vel = change.value

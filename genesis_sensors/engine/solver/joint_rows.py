@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..actuation import exceeds_range
-from ..algebra import ratio
+from ..algebra import X, ratio
 from ..kernels import Value, Var, any_lane, clamp, lanes, maximum, minimum, otherwise, select, when
-from ..tables import Dof, env, live, world
+from ..tables import Dof, Entry, env, live, world
 from .contact_law import BETA
-from .factor import take_response
+from .responses import Responses, take_response
 from .tables import ActiveRow, Coupling, CouplingPart, DofRow, JointRow
 
 _UNBOUNDED = 1e15
@@ -123,12 +123,10 @@ def _activate(row: JointRow, is_needed: Value, vel: Value, law: _Law) -> None:
     row.min_vel, row.max_vel = law.min_vel - vel, law.max_vel - vel
     row.min_impulse, row.max_impulse = select(is_needed, law.min_impulse, 0.0), select(is_needed, law.max_impulse, 0.0)
     row.impulse = impulse = clamp(row.last_impulse * world.warm_start, row.min_impulse, row.max_impulse)
-    diagonal = Var(lanes(0.0))
-    for term in row.terms():
-        dof = Dof(term.dof)
-        term.response = response = take_response(dof, Dof.work)
-        diagonal.value += response * response
-        dof.change += response * impulse
-    row.diagonal, row.momentum = diagonal.value, 0.0
-    row.r = r = diagonal.value * law.relative_r + law.r + world.cfm
-    row.gain = ratio(1.0, diagonal.value + r)
+    dofs = (Dof(entry.dof) for entry in Entry.between(row.first_entry, row.end_entry))
+    responses = Responses.store((dof, X * take_response(dof, Dof.work)) for dof in dofs)
+    responses.apply(X * impulse)
+    row.first_run, row.end_run, row.momentum = responses.first_run, responses.end_run, 0.0
+    row.diagonal = diagonal = responses.diagonal().x
+    row.r = r = diagonal * law.relative_r + law.r + world.cfm
+    row.gain = ratio(1.0, diagonal + r)

@@ -9,7 +9,8 @@ from ...model.pairs import Pairs
 from ..kernels.arena import Blueprint
 from ..packing import bounds
 from ..tables import Entry
-from .tables import ActiveRow, Contact, Coupling, CouplingPart, DofRow, JointRow, Slot, Term
+from .responses import RUN, Change, Run, Term
+from .tables import ActiveRow, Contact, Coupling, CouplingPart, DofRow, JointRow, Slot
 
 
 def pack_joint_rows(blueprint: Blueprint, assembly: Assembly) -> None:
@@ -43,6 +44,8 @@ def pack_joint_rows(blueprint: Blueprint, assembly: Assembly) -> None:
     n_rows = int(repeats.sum())
     blueprint.add(JointRow, n_rows, first_entry=first_entry.repeat(repeats), end_entry=end_entry.repeat(repeats))
     blueprint.add(ActiveRow, n_rows)
+    blueprint.add(Change, -(-len(assembly.dofs) // RUN) * RUN)
+    _reserve_runs(blueprint, int(np.array(list(map(_n_runs, chains)), int) @ repeats))
 
 
 def pack_contact_rows(
@@ -50,7 +53,16 @@ def pack_contact_rows(
 ) -> None:
     """In the worst case no two lanes of a block share a slot."""
     n_slots = min(capacity * width, int(pairs.most_points.sum()))
-    depths = np.array([len(assembly.chain(root)) for root in assembly.body_roots], int)
+    depths = np.array([_n_runs(assembly.chain(root)) for root in assembly.body_roots], int)
     blueprint.add(Slot, n_slots)
-    blueprint.add(Term, n_slots * int((depths[pairs.body_a] + depths[pairs.body_b]).max(initial=0)))
+    _reserve_runs(blueprint, n_slots * int((depths[pairs.body_a] + depths[pairs.body_b]).max(initial=0)))
     blueprint.add(Contact, capacity * (2 if substeps > 1 else 1))
+
+
+def _n_runs(chain: tuple[int, ...]) -> int:
+    return len({dof // RUN for dof in chain})
+
+
+def _reserve_runs(blueprint: Blueprint, n_runs: int) -> None:
+    total = blueprint.counts.get(Run, 0) + n_runs
+    blueprint.counts |= {Run: total, Term: total * RUN}

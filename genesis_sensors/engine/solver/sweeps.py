@@ -1,14 +1,16 @@
 """Projected Gauss-Seidel in a fixed order, with momentum that restarts whenever the changes grow."""
 
-from ..algebra import Vec3
+from ..algebra import Vec3, X
 from ..kernels import Value, Var, clamp, lanes, maximum, minimum, select, span, sqrt, when
-from ..tables import Dof, env, world
+from ..tables import env, world
+from .contact_law import TANGENTS
+from .responses import Change
 from .tables import JointRow, Slot
 
 
 def run_sweeps() -> None:
-    for dof in Dof.all():
-        dof.change_before_sweep, dof.momentum = dof.change, 0.0
+    for change in Change.all():
+        change.before_sweep, change.momentum = change.value, 0.0
     last_size = Var(lanes(0.0))
     n_sweeps = select(env.n_active_rows + env.n_slots > 0, world.sweeps, 0)
     for sweep in span(n_sweeps):
@@ -27,48 +29,35 @@ def run_sweeps() -> None:
 
 def _relax_joint_row(row: JointRow) -> Value:
     """Like the next two, this returns the size of its change: the diagonal times the increment squared."""
-    old, gain = row.impulse, row.gain
-    vel = Var(row.r * old)
-    for term in row.terms():
-        vel.value += term.response * Dof(term.dof).change
-    raised, lowered = old + (row.min_vel - vel.value) * gain, old + (row.max_vel - vel.value) * gain
+    old, gain, responses = row.impulse, row.gain, row.responses
+    vel = row.r * old + responses.velocity(X).x
+    raised, lowered = old + (row.min_vel - vel) * gain, old + (row.max_vel - vel) * gain
     row.impulse = new = clamp(maximum(raised, 0.0) + minimum(lowered, 0.0), row.min_impulse, row.max_impulse)
     row.increment = increment = new - old
-    for term in row.terms():
-        Dof(term.dof).change += term.response * increment
+    responses.apply(X * increment)
     return row.diagonal * increment * increment
 
 
 def _relax_normal(slot: Slot) -> Value:
-    old, along_u, along_v = slot.impulse
-    error = Var(slot.offset.x + slot.normal_r * old)
-    for term in slot.terms():
-        error.value += term.response.x * Dof(term.dof).change
-    new = maximum(old - error.value * slot.normal_gain, 0.0)
+    (old, along_u, along_v), responses = slot.impulse, slot.responses
+    error = slot.offset.x + slot.normal_r * old + responses.velocity(X).x
+    new = maximum(old - error * slot.normal_gain, 0.0)
     increment = new - old
-    slot.impulse, slot.increment = Vec3(new, along_u, along_v), Vec3(increment, 0.0, 0.0)
-    for term in slot.terms():
-        Dof(term.dof).change += term.response.x * increment
+    slot.impulse, slot.increment = Vec3(new, along_u, along_v), X * increment
+    responses.apply(X * increment)
     return slot.diagonal.x * increment * increment
 
 
 def _relax_friction(slot: Slot) -> Value:
-    load, old = slot.impulse.x, _tangents(slot.impulse)
-    error = Var(_tangents(slot.offset) + old * slot.friction_r)
-    for term in slot.terms():
-        error.value += _tangents(term.response) * Dof(term.dof).change
-    wanted = old - _tangents(error.value) * slot.friction_gain
+    load, old, responses = slot.impulse.x, slot.impulse.times(TANGENTS), slot.responses
+    error = slot.offset.times(TANGENTS) + old * slot.friction_r + responses.velocity(TANGENTS)
+    wanted = old - error * slot.friction_gain
     length, grip = sqrt(wanted.norm2()), slot.friction * load
     new = wanted * select(length > grip, grip / length, 1.0)
     increment = new - old
-    slot.impulse, slot.increment = Vec3(load, new.y, new.z), Vec3(slot.increment.x, increment.y, increment.z)
-    for term in slot.terms():
-        Dof(term.dof).change += term.response.dot(increment)
+    slot.impulse, slot.increment = X * load + new, X * slot.increment.x + increment
+    responses.apply(increment)
     return slot.diagonal.dot(increment.times(increment))
-
-
-def _tangents(rows: Vec3) -> Vec3:
-    return Vec3(0.0, rows.y, rows.z)
 
 
 def _extrapolate(keeps_momentum: Value) -> None:
@@ -78,9 +67,10 @@ def _extrapolate(keeps_momentum: Value) -> None:
     for slot in Slot.in_use():
         slot.momentum = momenta = (slot.momentum + slot.increment) * keeps_momentum
         slot.impulse += momenta
-    for dof in Dof.all():
-        dof.momentum = momentum = (dof.momentum + (dof.change - dof.change_before_sweep)) * keeps_momentum
-        dof.change = dof.change_before_sweep = dof.change + momentum
+    for change in Change.all():
+        value = change.value
+        change.momentum = momentum = (change.momentum + (value - change.before_sweep)) * keeps_momentum
+        change.value = change.before_sweep = value + momentum
 
 
 def _largest_increment() -> Value:

@@ -1,8 +1,4 @@
-"""The solver's rows, and the record of contacts that outlives a substep.
-
-With M = L'DL, a row's response is D^(-1/2) L^(-T) J'. It is as sparse as the tree, and serves both to read the row's
-velocity and to apply its impulse.
-"""
+"""The solver's rows, and the record of contacts that outlives a substep."""
 
 from __future__ import annotations
 
@@ -12,7 +8,8 @@ from enum import IntEnum
 from ..algebra import Mat3, Vec3
 from ..collision.tables import Group
 from ..kernels import Int, Real, Row, Struct, Value, constant, scratch, select, shared, span, state
-from ..tables import Dof, Entry, Tree, env, world
+from ..tables import Dof, Tree, env, world
+from .responses import Responses
 
 
 class Slot(Row):
@@ -23,8 +20,8 @@ class Slot(Row):
     """
 
     tree = shared(Int)  # body a's
-    first_term = shared(Int)
-    end_term = shared(Int)
+    first_run = shared(Int)
+    end_run = shared(Int)
     is_used = scratch(Int)
     link_a = scratch(Int)
     link_b = scratch(Int)
@@ -64,8 +61,9 @@ class Slot(Row):
     def of(group: Group) -> Iterator[Slot]:
         return Slot.between(group.first_slot, group.end_slot)
 
-    def terms(self) -> Iterator[Term]:
-        return Term.between(self.first_term, self.end_term)
+    @property
+    def responses(self) -> Responses:
+        return Responses(self.first_run, self.end_run)
 
     @property
     def origin(self) -> Vec3:
@@ -79,13 +77,6 @@ class Slot(Row):
         """Where it acts on a and on b, each from its own tree's origin. `origin_shift` is a's origin less b's."""
         lever = self.normal * (self.gap * world.witness_lever)
         return self.point + lever, self.point - lever + origin_shift
-
-
-class Term(Row):
-    """One dof of a slot's three responses."""
-
-    dof = shared(Int)
-    response = scratch(Vec3)
 
 
 class DofRow(IntEnum):
@@ -104,6 +95,8 @@ class JointRow(Row):
 
     first_entry = constant(Int)
     end_entry = constant(Int)
+    first_run = shared(Int)
+    end_run = shared(Int)
     last_impulse = state(Real)
     min_vel = scratch(Real)  # less the velocity at the start
     max_vel = scratch(Real)
@@ -124,8 +117,9 @@ class JointRow(Row):
     def in_use() -> Iterator[JointRow]:
         return (JointRow(active.row) for active in ActiveRow.head(env.n_active_rows))
 
-    def terms(self) -> Iterator[Entry]:
-        return Entry.between(self.first_entry, self.end_entry)
+    @property
+    def responses(self) -> Responses:
+        return Responses(self.first_run, self.end_run)
 
 
 class ActiveRow(Row):
@@ -161,6 +155,7 @@ class Contact(Row):
     """Each environment's contacts in the last step: those of its last substep, in order of geom pair, and from row
     `capacity` on, those that ended earlier in the step."""
 
+    is_mostly_unused = True
     pair = state(Int)
     offset = state(Vec3)  # as in `Touch`
     pos = state(Vec3)  # in the world

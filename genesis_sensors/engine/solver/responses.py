@@ -1,0 +1,91 @@
+"""Rows in factor coordinates. With M = L'DL, a row's response is D^(-1/2) L^(-T) J'.
+
+It is as sparse as the tree, and serves both to read the row's velocity and to apply its impulse. It is stored for
+three consecutive dofs at a time, which is how legs and free joints come, so that the sweeps' loops stay short.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+from ..algebra import Vec3
+from ..kernels import Column, Int, Real, Row, Value, Var, lanes, scratch, shared, when
+from ..tables import Dof, env
+
+Work = TypeVar("Work", Value, Vec3)
+
+RUN = 3
+
+
+class Change(Row):
+    """A dof's change in velocity over the substep, in factor coordinates. The table is padded to whole runs."""
+
+    value = scratch(Real)
+    free = scratch(Real)  # without constraints
+    before_sweep = scratch(Real)
+    momentum = scratch(Real)
+
+
+class Run(Row):
+    first_dof = shared(Int)
+
+    def terms(self) -> list[tuple[Term, Change]]:
+        first_dof = self.first_dof
+        return [(Term(self.index * RUN + k), Change(first_dof + k)) for k in range(RUN)]
+
+
+class Term(Row):
+    """One dof of a run, for a contact's three rows or, in x alone, for a joint row."""
+
+    response = scratch(Vec3)
+
+
+def take_response(dof: Dof, work: Column[Work]) -> Work:
+    """One dof of D^(-1/2) L^(-T) work. Call it from the leaves to the root; it leaves `work` zero."""
+    amount = work[dof]
+    dof.clear(work)
+    for entry in dof.ancestors():
+        work[Dof(entry.dof)] -= amount * entry.factor
+    return amount * dof.scale
+
+
+class Responses:
+    """The runs of one slot or joint row. `rows` is (1, 1, 1) with a zero for each row that is not meant."""
+
+    def __init__(self, first_run: Value, end_run: Value) -> None:
+        self.first_run, self.end_run = first_run, end_run
+
+    @staticmethod
+    def store(responses: Iterator[tuple[Dof, Vec3]]) -> Responses:
+        """From responses in descending order of dof."""
+        first_run, open_run = env.n_runs, Var(-1)
+        for dof, response in responses:
+            with when(dof.index // RUN != open_run.value):
+                open_run.value = dof.index // RUN
+                run = Run(env.n_runs)
+                run.first_dof = open_run.value * RUN
+                for term, _ in run.terms():
+                    term.response = Vec3.zero()
+                env.n_runs += 1
+            Term((env.n_runs - 1) * RUN + dof.index % RUN).response = response
+        return Responses(first_run, env.n_runs)
+
+    def velocity(self, rows: Vec3, change: Column[Value] = Change.value) -> Vec3:
+        total = Var(lanes(Vec3.zero()))
+        for run in Run.between(self.first_run, self.end_run):
+            a, b, c = (term.response.times(rows) * change[of_dof] for term, of_dof in run.terms())
+            total.value += a + b + c
+        return total.value.times(rows)
+
+    def diagonal(self) -> Vec3:
+        total = Var(lanes(Vec3.zero()))
+        for term in Term.between(self.first_run * RUN, self.end_run * RUN):
+            total.value += term.response.times(term.response)
+        return total.value
+
+    def apply(self, impulse: Vec3) -> None:
+        for run in Run.between(self.first_run, self.end_run):
+            updates = [(change, change.value + term.response.dot(impulse)) for term, change in run.terms()]
+            for change, value in updates:
+                change.value = value
