@@ -18,7 +18,7 @@ from .collision.packing import pack_collision, pair_materials
 from .collision.tables import Geom, GeomPair
 from .kernels import Column, Row
 from .kernels.arena import Arena, Blueprint
-from .kernels.launch import Kernel
+from .kernels.launch import Kernel, Launcher
 from .kernels.rows import Scope
 from .kernels.taichi_ir import Kind
 from .kernels.transfer import Items
@@ -73,6 +73,7 @@ class Simulation:
         self.set_materials(surfaces)
 
         self.n_steps = 0
+        self._last_command: tuple[Any, ...] | None = None
         self._is_stale, self._is_pushed = True, False
         self._items: dict[Column[Any], Items] = {}
         self._trouble = int(self.arena.offsets(World.has_trouble)[0])
@@ -124,6 +125,16 @@ class Simulation:
             if self._flagged.any():
                 self._revive(envs)
 
+    def command(self, items: Items, mode: int, targets: dict[int, NDArray[Any]], envs: Indices | None) -> None:
+        """Write some dofs' `Command`s. `targets` holds the parts that the mode uses, by their place in it."""
+        habit = (items, mode, *targets)  # loops repeat one kind of command, and then only its targets change
+        if habit != self._last_command:
+            self._last_command = None
+            items.write((mode, 0, 0), envs)
+        for part, values in targets.items():
+            items.parts[part].write(values, envs)
+        self._last_command = habit if envs is None else None
+
     def push(self, links: ArrayLike, wrenches: NDArray[Any], envs: Indices | None) -> None:
         """Add to the external wrenches of the next step. `links` must be distinct."""
         items = self.items(Push.wrench)[links]
@@ -138,6 +149,7 @@ class Simulation:
     def restore(self, snapshot: Snapshot, envs: Indices | None) -> None:
         rows = slice(None) if envs is None else envs
         self.refresh()
+        self._last_command = None
         self.table_items(Kind.REAL).write(snapshot.reals[rows], envs)
         self.table_items(Kind.INT).write(snapshot.ints[rows], envs)
         self._initial_qpos[rows], self._initial_velocities[rows] = snapshot.qpos[rows], snapshot.velocities[rows]
@@ -149,6 +161,7 @@ class Simulation:
         rows = slice(None) if envs is None else envs
         self.items(Coordinate.value).write(self._initial_qpos[rows], envs)
         self.items(Dof.vel).write(self._initial_velocities[rows], envs)
+        self._last_command = None
         self._commands.write(self._initial_commands, envs)
         self._forget_history(envs)
         (self.items(Env.steps) + self.items(Env.is_frozen)).write(0, envs)
@@ -204,10 +217,9 @@ class Simulation:
             warn(advice)
 
     def _compile(self) -> None:
-        threaded = self._step.runs_threaded(self.arena)
-        if not self._step.is_compiled(self.arena.layout, threaded):
+        if not self._step.is_compiled(self.arena.layout, self.arena.is_threaded):
             logger.info("Compiling the step. It is kept on disk, so later runs start sooner.")
-        self._step.prepare(self.arena, threaded)
+        self._step.launcher(self.arena)
 
     def _exclude_overlaps_at_rest(self, blueprint: Blueprint) -> None:
         """Let the step itself find which of a robot's own geoms overlap, in a throw-away copy of one environment."""
@@ -216,8 +228,8 @@ class Simulation:
             probe = Arena(blueprint, self.arena.layout, 1)
             probe.fill(World.substeps, 1)
             probe.fill(GeomPair.is_excluded, ~candidates)
-            refresh(probe)
-            self._step.prepare(probe, self._step.runs_threaded(self.arena)).launch()
+            for kernel in (refresh, self._step):
+                Launcher(kernel, probe, self.arena.is_threaded)()  # the variants that the scene needs anyway
             n_points = int(Items.of(probe, Env.n_touching).numpy()[0, 0])
             pair, gap = (Items.of(probe, column).numpy()[0, :n_points] for column in (Contact.pair, Contact.gap))
             overlapping = pair[gap < -_REST_OVERLAP]

@@ -13,7 +13,7 @@ from ..utils import geom
 from .motion import Motion, is_at_com
 from .parts import link_ref_frame
 
-_ZERO = object()  # a target that the mode does not use
+_PARTS = {"force": 1, "position": 1, "velocity": 2}  # of a `Command`
 
 
 class Control(Motion):
@@ -21,15 +21,15 @@ class Control(Motion):
 
     def control_dofs_force(self, force: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
         """N m or N. On a free joint, force is in the world frame and torque in the body's."""
-        self._command(ControlMode.FORCE, dofs_idx_local, envs_idx, force=force, velocity=_ZERO)
+        self._command(ControlMode.FORCE, dofs_idx_local, envs_idx, force=force)
 
     def control_dofs_position(self, position: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
         """Effort = kp (position - q) - kv v."""
-        self._command(ControlMode.POSITION, dofs_idx_local, envs_idx, position=position, velocity=_ZERO)
+        self._command(ControlMode.POSITION, dofs_idx_local, envs_idx, position=position)
 
     def control_dofs_velocity(self, velocity: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
         """Effort = kv (velocity - v)."""
-        self._command(ControlMode.VELOCITY, dofs_idx_local, envs_idx, position=_ZERO, velocity=velocity)
+        self._command(ControlMode.VELOCITY, dofs_idx_local, envs_idx, velocity=velocity)
 
     def control_dofs_position_velocity(
         self, position: Any, velocity: Any, dofs_idx_local: Any = None, envs_idx: Any = None
@@ -98,11 +98,7 @@ class Control(Motion):
         simulation.push(distinct, arguments.numbers("The wrench", totals, self._batch.dtype), envs)
 
     def _command(self, mode: ControlMode, dofs_idx_local: Any, envs_idx: Any, **targets: Any) -> None:
-        """`targets` holds the two that a `Command` has, by the names of their arguments."""
-        batch = self._batch
-        is_queued = batch.simulation.rigid.max_control_delay > 0
-        modes, *parts = self._of_dofs(Queued.command if is_queued else Commanded.command, dofs_idx_local).parts
-        envs = batch.envs(envs_idx)
-        values = [0 if value is _ZERO else batch.values(name, value, modes.shape, envs_idx)[0] for name, value in targets.items()]
-        for items, value in zip((modes, *parts), (float(mode), *values)):
-            items.write(value, envs)
+        batch, simulation = self._batch, self._batch.simulation
+        items = self._of_dofs(Queued.command if simulation.rigid.max_control_delay else Commanded.command, dofs_idx_local)
+        checked = {_PARTS[name]: batch.values(name, value, items.shape[:1], envs_idx)[0] for name, value in targets.items()}
+        simulation.command(items, mode, checked, batch.envs(envs_idx))

@@ -130,10 +130,8 @@ class Suite:
         envs, key = self._batch.envs(envs_idx), (arguments.flag("ground_truth", ground_truth), entity)
         if key not in self._views:
             self._views[key] = self._view(*key)
-        readings = {kind: items.read(envs, squeeze=not self._batch.n_envs) for kind, items in self._views[key].items()}
-        if types.Contact in readings:
-            readings[types.Contact] = readings[types.Contact].bool()
-        return readings
+        squeeze = not self._batch.n_envs
+        return {kind: items.read(envs, squeeze, kind is types.Contact) for kind, items in self._views[key].items()}
 
     def draw(self, canvas: Canvas) -> None:
         for sensor in self.sensors:

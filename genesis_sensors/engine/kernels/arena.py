@@ -18,7 +18,7 @@ STORED_KINDS = (Kind.INT, Kind.REAL, Kind.DOUBLE)
 
 
 def address_of(array: Any) -> int:
-    return array.__array_interface__["data"][0] if isinstance(array, np.ndarray) else array.data_ptr()
+    return array.ctypes.data if isinstance(array, np.ndarray) else array.data_ptr()
 
 
 @dataclass
@@ -43,8 +43,9 @@ class Arena:
         self.layout, self.n_envs = layout, n_envs
         self.n_blocks = -(-n_envs // layout.width)
         self.n_workers = self.n_blocks if layout.interleave > 1 else min(self.n_blocks, layout.n_threads)
+        self.is_threaded = layout.device != "cpu" or min(self.n_workers, layout.n_threads) > 1
         self.counts = {table: blueprint.counts.get(table, 0) for table in Row.tables}
-        self.calls: dict[Any, Any] = {}  # each kernel's launch arguments
+        self.launchers: dict[Any, Any] = {}
         self._dtypes = dict(zip(STORED_KINDS, map(np.dtype, ("i4", f"f{layout.precision // 8}", "f8"))))
         self._starts: dict[Segment, int] = {}
         self._strides: dict[tuple[Scope, Kind], int] = {}

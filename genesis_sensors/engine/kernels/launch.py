@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+import weakref
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ...errors import GenesisException, logger
@@ -58,48 +59,28 @@ class Kernel:
     """`body`, compiled once for each layout, in a serial and a threaded variant. Call it with an arena first."""
 
     def __init__(self, body: Callable[..., None], parameters: tuple[Parameter, ...]) -> None:
-        self._body, self._parameters = body, parameters
+        self.name, self._body, self._parameters = body.__name__, body, parameters
         self.variants: dict[tuple[Any, ...], ir.CompiledKernel] = {}
 
-    def __call__(self, arena: Arena, *arguments: Any, small: bool = False) -> None:
-        """Arrays must be contiguous and of the declared kind. `small` work is not worth waking the threads for."""
-        threaded = self.runs_threaded(arena, small)
-        with _lock:
-            call = arena.calls.get((self, threaded)) or self.prepare(arena, threaded)
-            for position, argument in enumerate(arguments, len(_ARENA)):
-                if isinstance(argument, int):
-                    call.set_int(position, argument)
-                else:
-                    call.set_array(position, address_of(argument), argument.nbytes)
-            if threaded and arena.layout.interleave == 1:
-                arena.queues.fill(0)
-            call.launch()
-        if arena.layout.device != "cpu":
-            synchronize()
-        if arena.layout.debug and (table := int(arena.arrays[Kind.INT][Header.BAD_TABLE])):
-            raise GenesisException(f"{self._body.__name__} indexed outside the {Row.tables[table - 1].__name__} table.")
+    def __call__(self, arena: Arena, *arguments: Any) -> None:
+        """For a body that goes through `each_block`."""
+        self.launcher(arena)(*arguments)
 
-    @staticmethod
-    def runs_threaded(arena: Arena, small: bool = False) -> bool:
-        return arena.layout.device != "cpu" or (min(arena.n_workers, arena.layout.n_threads) > 1 and not small)
-
-    def prepare(self, arena: Arena, threaded: bool) -> ir.Call:
-        with _lock:
-            call = arena.calls[self, threaded] = ir.Call(self._variant(arena.layout, threaded))
-            for position, parameter in enumerate(_ARENA):
-                array = arena.arrays[parameter.kind]
-                call.set_array(position, address_of(array), array.nbytes)
-        return call
+    def launcher(self, arena: Arena) -> "Launcher":
+        if self not in arena.launchers:
+            arena.launchers[self] = Launcher(self, arena, arena.is_threaded)
+        return arena.launchers[self]
 
     def is_compiled(self, layout: Layout, threaded: bool) -> bool:
         return (*layout.compiled_in, threaded) in self.variants
 
-    def _variant(self, layout: Layout, threaded: bool) -> ir.CompiledKernel:
+    def variant(self, layout: Layout, threaded: bool) -> ir.CompiledKernel:
         key = (*layout.compiled_in, threaded)
-        if key not in self.variants:
-            name, start = self._body.__name__, time.perf_counter()
-            self.variants[key] = ir.CompiledKernel(name, [*_ARENA, *self._parameters], self._trace, layout, threaded)
-            logger.debug("Kernel %s was ready in %.2f s.", name, time.perf_counter() - start)
+        with _lock:
+            if key not in self.variants:
+                start = time.perf_counter()
+                self.variants[key] = ir.CompiledKernel(self.name, [*_ARENA, *self._parameters], self._trace, layout, threaded)
+                logger.debug("Kernel %s was ready in %.2f s.", self.name, time.perf_counter() - start)
         return self.variants[key]
 
     def _trace(self, *exprs: ir.Expr) -> None:
@@ -108,29 +89,56 @@ class Kernel:
         self._body(*(Buffer(expr, p.kind) if p.is_array else Value(expr, p.kind) for p, expr in pairs))
 
 
+class Launcher:
+    """A kernel bound to an arena. Handing Taichi an argument takes microseconds, so only changed ones are handed on."""
+
+    def __init__(self, kernel: Kernel, arena: Arena, threaded: bool) -> None:
+        self._name, self._call = kernel.name, ir.Call(kernel.variant(arena.layout, threaded))
+        self._layout, self._arrays, self._queues, self._n_workers = arena.layout, arena.arrays, arena.queues, arena.n_workers
+        self._given: dict[int, Any] = {}
+        self._hand_on([arena.arrays[parameter.kind] for parameter in _ARENA], 0)
+
+    def __call__(self, *arguments: Any, n_tasks: int | None = None) -> None:
+        """Arrays must be contiguous and of the declared kind. Without `n_tasks`, there is one for each worker."""
+        with _lock:
+            self._hand_on((*arguments, n_tasks or self._n_workers), len(_ARENA))
+            if n_tasks is None and self._layout.interleave == 1:
+                self._queues.fill(0)
+            self._call.launch()
+        if self._layout.device != "cpu":
+            synchronize()
+        if self._layout.debug and (table := int(self._arrays[Kind.INT][Header.BAD_TABLE])):
+            raise GenesisException(f"{self._name} indexed outside the {Row.tables[table - 1].__name__} table.")
+
+    def _hand_on(self, arguments: Iterable[Any], first_position: int) -> None:
+        given = self._given
+        for position, argument in enumerate(arguments, first_position):
+            last = given.get(position)
+            if isinstance(argument, int):
+                if argument != last:
+                    self._call.set_int(position, argument)
+                    given[position] = argument
+            elif last is None or last() is not argument:
+                self._call.set_array(position, address_of(argument), argument.nbytes)
+                given[position] = weakref.ref(argument)
+
+
 def kernel(*parameters: Parameter) -> Callable[[Callable[..., None]], Kernel]:
     return lambda body: Kernel(body, parameters)
 
 
-def in_parallel(n: Value) -> Iterator[Value]:
-    """A kernel's top-level loop."""
-    ir.spread_next_loop()
-    return span(n)
+def task() -> Value:
+    return Value(ir.trace().task, Kind.INT)
 
 
 def each_block() -> Iterator[Value]:
-    """A kernel's top-level loop over blocks of environments, inside which rows belong to the block in hand.
+    """A kernel's loop over blocks of environments, inside which rows belong to the block in hand.
 
     It yields which lanes hold an environment; the others pad the last block.
     """
     trace = ir.trace()
-    if trace.layout.interleave > 1 or not trace.threaded:
-        for block in in_parallel(Header.read(Header.N_BLOCKS)):
-            yield _enter(block, worker=block if trace.layout.interleave > 1 else value(0))
-        return
-    for worker in in_parallel(Header.read(Header.N_WORKERS)):
-        for block in _draw_blocks():
-            yield _enter(block, worker)
+    for block in [task()] if trace.layout.interleave > 1 else _draw_blocks():
+        yield _enter(block, worker=task())
 
 
 def _draw_blocks() -> Iterator[Value]:
@@ -139,7 +147,7 @@ def _draw_blocks() -> Iterator[Value]:
     n_blocks, n_shares = Header.read(Header.N_BLOCKS), Header.read(Header.N_WORKERS)
     share_size = (n_blocks + n_shares - 1) // n_shares
     for turn in span(n_shares):
-        share = (Value(ir.thread_index(), Kind.INT) + turn) % n_shares
+        share = (Value(ir.trace().thread, Kind.INT) + turn) % n_shares
         with forever():
             drawn = Buffer.of_arena(Kind.INT).count_up(share * QUEUE_SPACING + HEADER_SIZE)
             block = share * share_size + drawn
@@ -162,7 +170,7 @@ def load_block() -> Value:
 
 
 def each_env() -> Iterator[Value]:
-    """A kernel's top-level loop over environments, by index, inside which rows are narrow."""
+    """A kernel's loop over environments, by index, inside which rows are narrow."""
     for present in each_block():
         for lane in each_lane(present):
             yield ir.trace().first_env + lane

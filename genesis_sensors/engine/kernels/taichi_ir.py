@@ -47,11 +47,12 @@ class Trace:
     """The kernel that is being traced, and where in it the next statement goes."""
 
     layout: Layout
-    threaded: bool
     builder: Any
     config: Any
     arena: dict[Parameter, Expr] = field(default_factory=dict)
     bases: dict[Any, Any] = field(default_factory=dict)
+    task: Expr = None
+    thread: Expr = None
     first_env: Any = None
     lane: Any = None
     last_condition: Any = None
@@ -142,18 +143,6 @@ def endless_loop() -> Iterator[None]:
     trace().builder.pop_scope()
 
 
-def spread_next_loop() -> None:
-    """Run the next top-level loop on all threads, or on the calling one in a kernel's serial variant."""
-    if trace().threaded:
-        trace().builder.block_dim(32 if trace().layout.device == "cuda" else 1)
-    else:
-        trace().builder.strictly_serialize()
-
-
-def thread_index() -> Expr:
-    return variable(trace().builder.insert_thread_idx_expr())
-
-
 def leave_loop() -> None:
     trace().builder.insert_break_stmt(_NO_SOURCE)
 
@@ -187,7 +176,10 @@ def _compile_flags(config: Any) -> Iterator[None]:
 
 
 class CompiledKernel:
-    """`body`, traced with one expression for each parameter, and compiled or fetched from the disk cache."""
+    """A loop over tasks, compiled or fetched from the disk cache. Its last argument is the number of tasks.
+
+    `body` is traced with one expression for each parameter.
+    """
 
     def __init__(
         self, name: str, parameters: Sequence[Parameter], body: Callable[..., None], layout: Layout, threaded: bool
@@ -196,18 +188,32 @@ class CompiledKernel:
         config = program.config()
 
         def generate(kernel: Any) -> None:
-            _traces.append(Trace(layout, threaded, kernel.ast_builder(), config))
+            _traces.append(Trace(layout, kernel.ast_builder(), config))
             try:
                 kernel.finalize_rets()
-                arguments = [_declare(kernel, parameter) for parameter in parameters]
+                *arguments, n_tasks = (_declare(kernel, parameter) for parameter in (*parameters, Parameter(Kind.INT)))
                 kernel.finalize_params()
-                body(*arguments)
+                with _loop_over_tasks(n_tasks, threaded):
+                    body(*arguments)
             finally:
                 _traces.pop()
 
         with _compile_flags(config):
             self.source = program.create_kernel(generate, name, _core.AutodiffMode.NONE)
             self.binary = program.compile_kernel(config, program.get_device_caps(), self.source)
+
+
+@contextmanager
+def _loop_over_tasks(n_tasks: Expr, threaded: bool) -> Iterator[None]:
+    current = trace()
+    if threaded:
+        current.builder.block_dim(32 if current.layout.device == "cuda" else 1)
+    else:
+        current.builder.strictly_serialize()
+    with counted_loop(literal(0, Kind.INT), n_tasks) as index:
+        current.task = variable(index)
+        current.thread = variable(current.builder.insert_thread_idx_expr() if threaded else literal(0, Kind.INT))
+        yield
 
 
 class Call:

@@ -1,5 +1,6 @@
 """Copies between the arena's lanes and arrays that have one row an environment."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -8,33 +9,36 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from ...arguments import Indices
+from ...runtime import Layout
 from . import taichi_ir as ir
 from .arena import Arena
 from .flow import span
 from .lanes import Value, minimum
-from .launch import INT, INTS, Buffer, Kernel, in_parallel
+from .launch import INT, INTS, Buffer, Kernel, Launcher, task
 from .rows import Column, Scope
 from .taichi_ir import Kind, Parameter
 
-_ROWS_AT_ONCE = 8  # neighbouring environments share cache lines, and their loads can overlap
-_GROUPS_A_TASK = 16
 _WORTH_A_LAUNCH, _WORTH_THREADS = 1_000, 30_000  # numbers
+
+
+def _task_shape(layout: Layout) -> tuple[int, int]:
+    """Environments copied at once, since neighbours share cache lines, and how many times a task does that."""
+    return layout.width, 16 if layout.interleave == 1 else 1
 
 
 def _copy_kernel(kind: Kind, outwards: bool) -> Kernel:
     def copy(rows: Buffer, offsets: Buffer, envs: Buffer, n_items: Value, n_envs: Value, *strides: Value) -> None:
         (group_stride, row_stride), layout, arena = strides, ir.trace().layout, Buffer.of_arena(kind)
-        at_once, task_size = (_ROWS_AT_ONCE, _GROUPS_A_TASK) if layout.device == "cpu" else (1, 1)
-        for task in in_parallel((n_envs + (at_once * task_size - 1)) // (at_once * task_size)):
-            for group in span(task * task_size, minimum((task + 1) * task_size, (n_envs + (at_once - 1)) // at_once)):
-                chosen = [minimum(group * at_once + k, n_envs - 1) for k in range(at_once)]  # the last may repeat
-                bases = [envs[row] // layout.group * group_stride + envs[row] % layout.group for row in chosen]
-                for item in span(n_items):
-                    inside = arena, [base + offsets[item] for base in bases]
-                    outside = rows, [row * row_stride + item for row in chosen]
-                    (source, origins), (target, places) = (inside, outside) if outwards else (outside, inside)
-                    for place, number in zip(places, [source[origin] for origin in origins]):
-                        target[place] = number
+        at_once, task_size, first = *_task_shape(layout), task()
+        for group in span(first * task_size, minimum((first + 1) * task_size, (n_envs + (at_once - 1)) // at_once)):
+            chosen = [minimum(group * at_once + k, n_envs - 1) for k in range(at_once)]  # the last may repeat
+            bases = [envs[row] // layout.group * group_stride + envs[row] % layout.group for row in chosen]
+            for item in span(n_items):
+                inside = arena, [base + offsets[item] for base in bases]
+                outside = rows, [row * row_stride + item for row in chosen]
+                (source, origins), (target, places) = (inside, outside) if outwards else (outside, inside)
+                for place, number in zip(places, [source[origin] for origin in origins]):
+                    target[place] = number
 
     return Kernel(copy, (Parameter(kind, is_array=True), INTS, INTS, INT, INT, INT, INT))
 
@@ -51,6 +55,7 @@ class Items:
         self._offsets = np.array(offsets, order="C")
         self._stride = arena.stride(scope, kind)
         self._array, self._is_on_cpu = arena.arrays[kind], arena.layout.device == "cpu"
+        self._launchers: dict[tuple[Kernel, bool], Launcher] = {}
         self.shape = offsets.shape
 
     @staticmethod
@@ -70,10 +75,11 @@ class Items:
         """Split along the last axis."""
         return [self[..., k] for k in range(self.shape[-1])]
 
-    def read(self, envs: Indices | None = None, squeeze: bool = False) -> torch.Tensor:
+    def read(self, envs: Indices | None = None, squeeze: bool = False, as_flags: bool = False) -> torch.Tensor:
         """A new tensor, on the scene's device. `squeeze` leaves out the axis of a single environment."""
         rows = self._read(envs)
         rows = rows[0, ...] if squeeze else rows
+        rows = rows != 0 if as_flags else rows
         return torch.from_numpy(rows) if self._is_on_cpu else rows
 
     def numpy(self, envs: Indices | None = None) -> NDArray[Any]:
@@ -117,5 +123,9 @@ class Items:
     def _copy(self, kernel: Kernel, rows: Any, envs: Indices, row_stride: int) -> None:
         n_items, n_envs, envs = self._offsets.size, len(envs), np.ascontiguousarray(envs, np.int32)
         if n_items and n_envs:
-            small = n_items * n_envs < _WORTH_THREADS
-            kernel(self._arena, rows, self._offsets, envs, n_items, n_envs, self._stride, row_stride, small=small)
+            arena, n_tasks = self._arena, -(-n_envs // math.prod(_task_shape(self._arena.layout)))
+            threaded = arena.is_threaded and (n_items * n_envs > _WORTH_THREADS or not self._is_on_cpu)
+            if (kernel, threaded) not in self._launchers:
+                self._launchers[kernel, threaded] = Launcher(kernel, arena, threaded)
+            launch = self._launchers[kernel, threaded]
+            launch(rows, self._offsets, envs, n_items, n_envs, self._stride, row_stride, n_tasks=n_tasks)
