@@ -2,12 +2,14 @@
 
 import logging
 import os
+import random
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import torch
 from pydantic import Field
 
@@ -15,8 +17,8 @@ from . import taichi_setup
 from .errors import CallOrderError, UnsupportedError, logger, warn
 from .validation import Count, Options, PositiveCount
 
-SIMD_WIDTH = 8
-WARP_SIZE = 32
+SIMD_WIDTH, AVX512_WIDTH, WARP_SIZE = 8, 16, 32
+_WORTH_AVX512 = 256  # environments; smaller batches are better off with more blocks to share out
 
 
 class Backend(Enum):
@@ -39,6 +41,11 @@ class Layout:
     interleave: int
     debug: bool
     n_threads: int
+    may_widen: bool = False
+
+    def for_batch(self, n_envs: int) -> "Layout":
+        """The width changes no bit of any result."""
+        return replace(self, width=AVX512_WIDTH) if self.may_widen and n_envs >= _WORTH_AVX512 else self
 
     @property
     def group(self) -> int:
@@ -60,7 +67,7 @@ class init_options(Options):  # named so that its errors read as init's
     logging_level: Literal["debug", "info", "warning", "error", "critical"] | Count | None = None
     debug: bool = False
     n_threads: PositiveCount | None = None
-    layout: Literal["simd", "gpu"] | None = None
+    layout: Literal["simd8", "simd16", "gpu"] | None = None
     performance_mode: bool = False
     theme: str | None = None
     logger_verbose_time: bool = False
@@ -88,19 +95,18 @@ def init(**options: Any) -> None:
         logging_level: "debug", "info", "warning" or "error", which also hides the library's warnings.
         debug: Check every index inside the kernels. Slow.
         n_threads: CPU threads for a step; all cores by default.
-        layout: "gpu" runs the GPU's memory layout on the CPU, for testing.
+        layout: "simd8" and "simd16" fix the environments to a SIMD vector: 8, or 16 for large float32 batches on a CPU
+            with AVX-512. "gpu" runs the GPU's memory layout on the CPU, for testing. Results do not depend on it.
     """
     chosen = init_options(**options)
     device = _choose_device(chosen.backend)
-    if device == "cuda" and chosen.layout == "simd":
-        raise UnsupportedError("layout='simd' is for the CPU; leave it out, or use backend=gs.cpu.")
+    if device == "cuda" and chosen.layout not in (None, "gpu"):
+        raise UnsupportedError(f"layout={chosen.layout!r} is for the CPU; leave it out, or use backend=gs.cpu.")
     _start_taichi(device)
     _start_logging(chosen.logging_level)
     if chosen.backend is Backend.gpu and device == "cpu":
         warn("No CUDA GPU was found, so gs.gpu runs on the CPU.")
-    width, interleave = (1, WARP_SIZE) if device == "cuda" or chosen.layout == "gpu" else (SIMD_WIDTH, 1)
-    n_threads = min(chosen.n_threads or len(_cores()), len(_cores()))
-    _process.layout = Layout(device, int(chosen.precision), width, interleave, chosen.debug, n_threads)
+    _process.layout = _choose_layout(chosen, device)
     if chosen.seed is None:
         _process.seed = secrets.randbits(64)
     else:
@@ -109,10 +115,6 @@ def init(**options: Any) -> None:
 
 def set_random_seed(seed: int) -> None:
     """Seed the sensor noise of the scenes built from now on, and Python's, NumPy's and torch's generators."""
-    import random
-
-    import numpy as np
-
     _process.seed = init_options(seed=seed).seed or 0
     random.seed(_process.seed)
     np.random.seed(_process.seed % 2**32)
@@ -178,6 +180,15 @@ def _choose_device(backend: Backend | None) -> str:
     if backend is Backend.cuda:
         raise UnsupportedError("backend=gs.cuda, but torch finds no CUDA GPU. Use gs.cpu, or gs.gpu to fall back.")
     return "cpu"
+
+
+def _choose_layout(chosen: init_options, device: str) -> Layout:
+    shapes = {"simd8": (SIMD_WIDTH, 1), "simd16": (AVX512_WIDTH, 1), "gpu": (1, WARP_SIZE)}
+    width, interleave = shapes[chosen.layout or ("gpu" if device == "cuda" else "simd8")]
+    is_free = device == "cpu" and chosen.layout is None and chosen.precision == "32"
+    may_widen = is_free and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    n_threads = min(chosen.n_threads or len(_cores()), len(_cores()))
+    return Layout(device, int(chosen.precision), width, interleave, chosen.debug, n_threads, may_widen)
 
 
 def _cores() -> list[int]:

@@ -168,7 +168,7 @@ class Scene(Showing):
             self._surfaces.of_geoms(),
             self.sim_options,
             self.rigid_options,
-            runtime.current_layout(),
+            runtime.current_layout().for_batch(chosen.n_envs),
             max(chosen.n_envs, 1),
             blueprint,
             step_with_sensors,

@@ -22,10 +22,18 @@ Row = tuple[str, str]
 
 IMPORTS = "import os; os.environ['TI_SKIP_VERSION_CHECK'] = 'ON'; import torch, taichi"
 FIRST_STEP = """
-import genesis_sensors as gs, runners, workloads
+import genesis_sensors as gs
 gs.init(logging_level="error")
-runner = runners.OurRobots(workloads.go2(), {n_envs})
-runner.step(0)
+scene, feet = gs.Scene(), ["FL_foot", "FR_foot", "RL_foot", "RR_foot"]
+scene.add_entity(gs.morphs.Plane())
+robot = scene.add_entity(gs.morphs.URDF(file="urdf/go2/urdf/go2.urdf", pos=(0, 0, 0.4), links_to_keep=feet))
+for foot in map(robot.get_link, feet):
+    for kind in (gs.sensors.Contact, gs.sensors.ContactForce):
+        scene.add_sensor(kind(entity_idx=robot.idx, link_idx_local=foot.idx_local))
+scene.add_sensor(gs.sensors.JointTorque(entity_idx=robot.idx))
+scene.build(n_envs={n_envs})
+scene.step()
+scene.read_sensors()
 """
 MEMORY = "; import usage; print(usage.resident_megabytes())"
 

@@ -47,9 +47,7 @@ def main() -> None:
     if camera:
         args.record.mkdir(parents=True, exist_ok=True)
         camera.stop_recording(str(args.record / "walking.gif"), fps=round(1 / (STEPS_A_FRAME * task.settings.dt)))
-    print(
-        f"Asked for {args.speed} m/s for {args.seconds} s, {args.n_envs} robots walked at a mean {speeds.mean():.3f} m/s,"
-    )
+    print(f"Asked for {args.speed} m/s for {args.seconds} s, {args.n_envs} robots averaged {speeds.mean():.3f} m/s,")
     print(f"from {speeds.min():.3f} to {speeds.max():.3f} m/s, and {int(has_fallen.sum())} fell.")
 
 

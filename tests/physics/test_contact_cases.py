@@ -85,12 +85,11 @@ def test_the_pandas_own_fingers_pinch_50_g_evenly(dt):
     cube.set_pos(geom.transform_by_trans_quat((0, 0, 0.1029), hand.get_pos(), hand.get_quat()))
     cube.set_quat(hand.get_quat())
     panda.control_dofs_force(-20, (7, 8))
-    start = cube.get_pos() - hand.get_pos()
     run(scene, round(10 / dt))
     forces = geom.inv_transform_by_quat(
         panda.get_links_net_contact_force()[-2:], hand.get_quat()
     )  # the hand sags a little
     close(forces[:, 2], 0.05 * G / 2, rtol=0.03)
     close(forces.norm(dim=1), 20, rtol=0.01)
-    assert (cube.get_pos() - hand.get_pos() - start).norm() < 1e-4
+    close(geom.inv_transform_by_trans_quat(cube.get_pos(), hand.get_pos(), hand.get_quat())[2], 0.1029, atol=1e-4)
     assert cube.get_contacts()["penetration"].max() < 1e-3

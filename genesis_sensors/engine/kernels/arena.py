@@ -13,7 +13,7 @@ from ...runtime import Layout, available_memory
 from .rows import HEADER_SIZE, MAX_ADDRESS, QUEUE_SPACING, Column, Header, Row, Scope, Segment
 from .taichi_ir import Kind
 
-_CACHE_LINE = 64  # bytes; also the alignment that a vector of eight doubles needs
+_ALIGNMENT = 128  # bytes, which the widest vector needs
 STORED_KINDS = (Kind.INT, Kind.REAL, Kind.DOUBLE)
 
 
@@ -147,8 +147,8 @@ class Arena:
             )
 
     def _allocate(self, kind: Kind, size: int) -> Any:
-        padded = self.new_array((size + _CACHE_LINE,), kind, zeroed=True)
-        return padded[-address_of(padded) % _CACHE_LINE // padded.itemsize :][:size]
+        padded = self.new_array((size + _ALIGNMENT,), kind, zeroed=True)
+        return padded[-address_of(padded) % _ALIGNMENT // padded.itemsize :][:size]
 
     def _write_header(self) -> None:
         def in_elements(scope: Scope, n_numbers: int) -> int:

@@ -18,8 +18,6 @@ _FOLDS: dict[str, Callable[[Any, Any], float]] = {
     "sub": operator.sub,
     "mul": operator.mul,
     "truediv": operator.truediv,
-    "max": max,
-    "min": min,
 }
 
 
@@ -235,11 +233,12 @@ def floor(x: Value) -> Value:
 
 
 def minimum(*values: Value | float) -> Value:
-    return reduce(lambda a, b: _binary("min", a, b), map(value, values))
+    return reduce(lambda a, b: select(a < b, a, b), map(value, values))
 
 
 def maximum(*values: Value | float) -> Value:
-    return reduce(lambda a, b: _binary("max", a, b), map(value, values))
+    """A comparison and a select make one instruction, where Taichi's own, which minds NaN, makes three."""
+    return reduce(lambda a, b: select(a > b, a, b), map(value, values))
 
 
 def clamp(x: Value, lower: Value | float, upper: Value | float) -> Value:

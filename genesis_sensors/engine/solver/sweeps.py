@@ -1,7 +1,10 @@
 """Projected Gauss-Seidel in a fixed order, with momentum that restarts whenever the changes grow."""
 
+from functools import reduce
+from operator import or_
+
 from ..algebra import Vec3, X
-from ..kernels import Value, Var, clamp, lanes, maximum, minimum, select, span, sqrt, when
+from ..kernels import Value, Var, any_lane, clamp, lanes, maximum, minimum, select, skip_if, span, sqrt, when
 from ..tables import env, world
 from .contact_law import TANGENTS
 from .responses import Change
@@ -20,6 +23,9 @@ def run_sweeps() -> None:
         for slot in Slot.in_use():
             size.value += _relax_normal(slot)
         for slot in Slot.in_use():
+            skip_if(
+                ~any_lane(reduce(or_, (impulse != 0.0 for impulse in slot.impulse)))
+            )  # a candidate that has not closed its gap
             size.value += _relax_friction(slot)
         with when(sweep + 1 < n_sweeps):
             _extrapolate(keeps_momentum=select((sweep == 0) | (size.value <= last_size.value), 1.0, 0.0))
