@@ -12,7 +12,7 @@ from .errors import GenesisException
 
 # Each of Genesis's modules that scripts import, and the modules of ours that hold its names. Parents come first.
 STAND_INS = {
-    "genesis": ("",),
+    "genesis": ("", ".utils.geom"),
     "genesis.engine": (),
     "genesis.engine.entities": (".entity",),
     "genesis.engine.entities.rigid_entity": (".entity",),
@@ -27,6 +27,7 @@ STAND_INS = {
     "genesis.options.morphs": (".morphs",),
     "genesis.options.recorders": (".recorders",),
     "genesis.options.sensors": (".sensors",),
+    "genesis.options.solvers": (".options",),
     "genesis.options.surfaces": (".surfaces",),
     "genesis.recorders": (".recorders",),
     "genesis.recorders.plotters": (".recorders.plotters",),

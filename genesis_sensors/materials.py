@@ -10,6 +10,17 @@ from .validation import Fraction, NonNegative, Number, Options, Positive, brief
 
 __all__ = ["ContactMaterial", "Rigid"]
 
+# Options of Genesis that concern only its distance fields, or its coupling to soft bodies and fluids.
+PASSED_OVER = (
+    "needs_coup",
+    "coup_friction",
+    "coup_softness",
+    "coup_restitution",
+    "sdf_cell_size",
+    "sdf_min_res",
+    "sdf_max_res",
+)
+
 _Impedance = Annotated[Number, Field(gt=0, lt=1)]
 
 
@@ -87,6 +98,11 @@ class Rigid(Options):
     friction: NonNegative | None = None
     gravity_compensation: Number = 0.0
     contact: ContactMaterial | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pass_over_foreign_tuning(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in options.items() if name not in PASSED_OVER}
 
     @model_validator(mode="after")
     def _one_surface(self) -> "Rigid":

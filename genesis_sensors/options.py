@@ -37,6 +37,8 @@ PASSED_OVER = {
     "hibernation_thresh_vel": "Bodies never sleep",
     "hibernation_thresh_acc": "Bodies never sleep",
     "IK_max_targets": "Any number of targets works",
+    "contact_pruning_tolerance": "Points of one pair that coincide are always merged",
+    "max_dynamic_constraints": "No constraint is added after `build`",
     "batch_joints_info": "Joint parameters belong to dofs",
 }
 

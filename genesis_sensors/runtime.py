@@ -1,5 +1,6 @@
 """`gs.init`, and what it settles for the scenes that are built after it."""
 
+import atexit
 import logging
 import os
 import random
@@ -15,6 +16,7 @@ from pydantic import Field
 
 from . import taichi_setup
 from .errors import CallOrderError, UnsupportedError, logger, warn
+from .kernel_cache import KernelCache
 from .validation import Count, Options, PositiveCount
 
 SIMD_WIDTH, AVX512_WIDTH, WARP_SIZE = 8, 16, 32
@@ -78,6 +80,7 @@ class _Process:
     layout: Layout | None = None
     seed: int = 0
     program: Any = None
+    cache: Any = None
     device: str = "cpu"
     forked: bool = False
 
@@ -102,8 +105,8 @@ def init(**options: Any) -> None:
     device = _choose_device(chosen.backend)
     if device == "cuda" and chosen.layout not in (None, "gpu"):
         raise UnsupportedError(f"layout={chosen.layout!r} is for the CPU; leave it out, or use backend=gs.cpu.")
-    _start_taichi(device)
     _start_logging(chosen.logging_level)
+    _start_taichi(device)
     if chosen.backend is Backend.gpu and device == "cpu":
         warn("No CUDA GPU was found, so gs.gpu runs on the CPU.")
     _process.layout = _choose_layout(chosen, device)
@@ -152,6 +155,11 @@ def taichi_program() -> Any:
     return _process.program
 
 
+def announce_compile(fingerprint: str) -> None:
+    if _process.cache.is_new(fingerprint):
+        logger.info("Compiling the step, which takes some seconds. It is kept on disk, so later runs start sooner.")
+
+
 def synchronize() -> None:
     taichi_program().synchronize()
 
@@ -167,11 +175,6 @@ def available_memory(device: str) -> float:
         except (OSError, ValueError, IndexError):
             continue
     return min(limits)
-
-
-def cache_folder() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "genesis_sensors"
-    return Path(os.environ.get("GENESIS_SENSORS_CACHE") or default)
 
 
 def _choose_device(backend: Backend | None) -> str:
@@ -201,10 +204,21 @@ def _start_taichi(device: str) -> None:
         if device != _process.device:
             raise CallOrderError(f"This process already runs on {_process.device}; start another to use {device}.")
         return
-    taichi_setup.start(device == "cuda", str(cache_folder() / "kernels"), _cores())
+    _process.cache = KernelCache()
+    atexit.register(_stop_taichi)
+    taichi_setup.start(device == "cuda", str(_process.cache.folder), _cores())
     _process.program, _process.device = taichi_setup.current_program(), device
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=lambda: setattr(_process, "forked", True))
+
+
+def _stop_taichi() -> None:
+    if _process.forked:  # Taichi's clean-up would wait for ever for threads that the child does not have
+        taichi_setup.abandon(_process.program)
+        return
+    if _process.program is taichi_setup.current_program():
+        taichi_setup.ti.reset()  # which writes its cache
+    _process.cache.close()
 
 
 def _start_logging(level: str | int | None) -> None:

@@ -8,6 +8,7 @@ import torch
 from pydantic import Field
 
 from . import loaders, morphs, runtime
+from .arguments import flag
 from .batch import Batch
 from .bindings import ContactBinding
 from .engine.simulation import Simulation, Snapshot
@@ -72,7 +73,7 @@ class Scene(Showing):
         self._surfaces = Surfaces(self._assembly, self.rigid_options.contact_material)
         self._suite = Suite(self._batch, self.dt, self.add_recorder)
         self._envs_offset = np.zeros((1, 3))
-        self._t = 0
+        self._steps_before_start = 0
         self.rigid_solver = RigidSolver(self._batch, self._assembly)
         self._init_showing(
             _given("vis_options", vis_options, VisOptions),
@@ -102,14 +103,19 @@ class Scene(Showing):
         return self.sim_options.substeps
 
     @property
+    def gravity(self) -> np.ndarray:
+        """m/s2, as the scene was given it; `rigid_solver.get_gravity` has each environment's."""
+        return np.array(self.sim_options.gravity)
+
+    @property
     def t(self) -> int:
         """Steps since `build`, or since the last reset of all environments."""
-        return self._t
+        return self._batch.simulation.n_steps - self._steps_before_start if self.is_built else 0
 
     @property
     def cur_t(self) -> float:
         """`t` in seconds."""
-        return self._t * self.dt
+        return self.t * self.dt
 
     @property
     def envs_offset(self) -> np.ndarray:
@@ -122,18 +128,28 @@ class Scene(Showing):
         return self
 
     def add_entity(
-        self, morph: morphs.Morph, material: Rigid | None = None, surface: Any = None, name: str | None = None
+        self,
+        morph: morphs.Morph,
+        material: Rigid | None = None,
+        surface: Any = None,
+        name: str | None = None,
+        *,
+        vis_mode: str | None = None,
+        visualize_contact: bool = False,
     ) -> RigidEntity:
-        """An unnamed entity takes its morph's kind or its file's robot name: `plane`, `box`, `box_1`."""
+        """An unnamed entity takes its morph's kind or its file's robot name: `plane`, `box`, `box_1`.
+
+        `surface` and `vis_mode` ("visual" or "collision") say how it looks; `visualize_contact` draws its contacts.
+        """
         self._batch.require_unbuilt("add_entity")
         material = _given("material", material, Rigid)
         if name is not None and (not isinstance(name, str) or not name or "/" in name):
             raise ArgumentError(f"name={brief(name)}: give some text without '/', as it becomes part of a path.")
         if any(entity.name == name for entity in self._entities):
             raise ArgumentError(f"name={name!r} is taken; each entity needs its own.")
-        look = self._note_surface(surface)
+        look = self._note_surface(surface, vis_mode), flag("visualize_contact", visualize_contact)
         entity = self._add_model(loaders.load(morph, material.rho), morph, material, name)
-        entity.surface = look
+        entity.surface, entity.visualize_contact = look
         return entity
 
     def add_stage(self, morph: morphs.USD) -> list[RigidEntity]:
@@ -187,10 +203,10 @@ class Scene(Showing):
         """Advance every environment by `dt`, and take one sample of every sensor."""
         simulation = self._batch.simulation
         diverged = simulation.step()
-        self._t += 1
-        self._suite.measure_custom(self)
         if diverged is not None:
             self._suite.reset(diverged)
+        self._suite.measure_custom(self)
+        if diverged is not None:
             simulation.warn_of_trouble(diverged)
         self._show_step(update_visualizer)
 
@@ -266,7 +282,7 @@ class Scene(Showing):
         else:
             raise ArgumentError("state must come from get_state() of this scene, or of one that is built the same way.")
         if envs is None:
-            self._t = 0 if state is None else int(simulation.items(Env.steps).numpy().max())
+            self._steps_before_start = simulation.n_steps - int(simulation.items(Env.steps).numpy().max())
         self._show_reset(envs)
 
     def reset_sensors(self, envs_idx: Any = None) -> None:
@@ -307,6 +323,8 @@ def _given(name: str, value: Any, expected: type[T]) -> T:
 
 def _refuse_other_options(options: dict[str, Any]) -> None:
     for name, value in options.items():
+        if name == "renderer" and value is None:
+            continue
         if name.removesuffix("_options") not in _OTHER_SOLVERS:
             raise ArgumentError(f"Scene has no option {name!r}.")
         if value is not None:

@@ -103,11 +103,14 @@ class Showing(DebugDrawing):
         self._viewer: Viewer | None = None
         self._rate: RateReport | None = None
 
-    def _note_surface(self, surface: Any) -> Surface | None:
+    def _note_surface(self, surface: Any, vis_mode: Any) -> Surface | None:
         """Check `add_entity`'s `surface` before anything is added; the result is stored as `entity.surface`."""
         if surface is not None and not isinstance(surface, Surface):
             raise ArgumentError(f"surface={brief(surface)}: give one such as gs.surfaces.Default(color=(1, 0, 0)).")
-        return surface
+        if vis_mode is None:
+            return surface
+        surface = surface or Surface()
+        return type(surface)(**{**surface.model_dump(), "vis_mode": vis_mode})
 
     def _start_showing(self) -> None:
         """The end of `build`. If it raises, the scene goes back to being unbuilt."""

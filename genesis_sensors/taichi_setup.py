@@ -1,6 +1,7 @@
 """Imports Taichi quietly and offline. Every other module takes `ti` from here."""
 
 import contextlib
+import ctypes
 import io
 import os
 
@@ -10,7 +11,7 @@ os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
 import taichi as ti
 
 
-def start(on_cuda: bool, cache_folder: str | None, cores: list[int]) -> None:
+def start(on_cuda: bool, cache_folder: str, cores: list[int]) -> None:
     threads_before = _thread_ids()
     with contextlib.redirect_stdout(io.StringIO()):
         ti.init(
@@ -20,8 +21,9 @@ def start(on_cuda: bool, cache_folder: str | None, cores: list[int]) -> None:
             cfg_optimization=False,  # miscompiles a local vector that is assigned again after a branch
             fast_math=False,  # would give equal inputs different bits, and hide NaN
             make_cpu_multithreading_loop=False,  # would run any loop of up to 512 iterations on one thread
-            offline_cache=cache_folder is not None,
-            offline_cache_file_path=cache_folder or "",
+            offline_cache=True,
+            offline_cache_file_path=cache_folder,
+            offline_cache_max_size_of_files=64 * 2**20,
             cpu_max_num_threads=len(cores),
             num_compile_threads=0,  # so that the only new threads are the workers
         )
@@ -38,6 +40,11 @@ def _pin(workers: set[int], cores: list[int]) -> None:
         for worker, core in zip(sorted(workers), cores):
             with contextlib.suppress(OSError):
                 os.sched_setaffinity(worker, {core})
+
+
+def abandon(program: object) -> None:
+    """Keep a program from ever being destroyed."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(program))
 
 
 def current_program() -> object:

@@ -139,12 +139,12 @@ class _MuJoCo(Runner):
         names = "qpos", "qvel", "ctrl", "sensordata"
         if n_envs > 1:
             batch = mujoco.batch.Batch(model, n_envs)
-            self._advance, fields = batch.step, map(batch.bind, names)
+            self._advance, fields = batch.step, [batch.bind(name) for name in names]
         else:
             data = mujoco.MjData(model)
             self._advance, fields = (
                 lambda: mujoco.mj_step(model, data),
-                map(lambda name: getattr(data, name)[None], names),
+                [getattr(data, name)[None] for name in names],
             )
         self._qpos, self._qvel, self._ctrl, self._sensors = fields
 

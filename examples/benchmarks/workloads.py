@@ -51,7 +51,7 @@ def _trot(phases: Array, random: np.random.Generator) -> Array:
 def _flail(phases: Array, random: np.random.Generator) -> Array:
     """Two random poses for each robot, held for half a cycle each."""
     poses = random.uniform(-1, 1, (2, phases.shape[1], 12))
-    return np.where(phases < np.pi, *poses)
+    return np.where(phases < np.pi, poses[0], poses[1])
 
 
 def go2(motion: Callable[[Array, np.random.Generator], Array] = _trot) -> RobotWorkload:

@@ -25,13 +25,13 @@ def main() -> None:
     robot.set_dofs_velocity(1.2, 0)
 
     with scene.create_contact_binding("/envs/*/go2/*", max_contact_data_count=ROOM) as binding:
-        points = [np.zeros((ROOM, width), np.float32) for width in (1, 3, 3, 1)]
+        forces, positions, normals, gaps = (np.zeros((ROOM, width), np.float32) for width in (1, 3, 3, 1))
         layout, actors = np.zeros((binding.sensor_count, 2), np.int32), np.zeros((ROOM, 2), np.uint64)
 
         def step() -> np.ndarray:
             """The actor ids of each contact's two sides."""
             scene.step()
-            return actors[: binding.read_raw_contact_data(*points, layout, actors)]
+            return actors[: binding.read_raw_contact_data(forces, positions, normals, gaps, layout, actors)]
 
         for _ in range(5):  # each robot lands on its own environment's floor, which shows us that floor's id
             seen = np.unique(step()[:, 1])

@@ -195,6 +195,7 @@ class ContactBinding:
     def _run(self, kernel: Any, *arguments: Any) -> None:
         simulation = self._batch.simulation
         if simulation.n_steps > self._made_at:
+            simulation.refresh()
             kernel(simulation.arena, *arguments)
 
     def _sum(self, output: Any, shape: tuple[int, ...], rows: tuple[Any, ...], of_friction: bool) -> None:

@@ -56,4 +56,4 @@ def _only_match(paths: Paths, pattern: str, envs: NDArray[np.int64]) -> NDArray[
 def _first_paths(paths: Paths, chosen: NDArray[np.bool_]) -> str:
     """One path for each link that is chosen in some environment."""
     links = np.flatnonzero(chosen.any(axis=0))
-    return ", ".join(paths.of(chosen[:, link].argmax() * paths.n_links + link) for link in links)
+    return ", ".join(paths.of(int(chosen[:, link].argmax() * paths.n_links + link)) for link in links)

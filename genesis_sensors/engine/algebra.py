@@ -91,6 +91,15 @@ class Mat3(Struct):
         x, y, z = self.axes
         return x * other.x + y * other.y + z * other.z
 
+    def determinant(self) -> Value:
+        x, y, z = self.axes
+        return x.dot(y.cross(z))
+
+    def solve(self, right: Vec3) -> Vec3:
+        """By Cramer's rule."""
+        x, y, z = self.axes
+        return Vec3(right.dot(y.cross(z)), right.dot(z.cross(x)), right.dot(x.cross(y))) / self.determinant()
+
 
 class Quat(Struct):
     """(w, x, y, z). `a @ b` turns by b, then by a."""

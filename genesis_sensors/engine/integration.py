@@ -1,9 +1,10 @@
 """Semi-implicit Euler, and the guard that freezes an environment before it stops being finite."""
 
 from .algebra import Quat, Vec3
-from .kernels import Var, any_lane, lanes, select, when
-from .tables import Coordinate, Dof, Joint, JointKind, env, live, world
+from .kernels import Var, any_lane, lanes, select, skip_if, sqrt, when
+from .tables import Coordinate, Dof, Joint, JointKind, Link, Tree, env, live, world
 
+_HARMLESS_GAIN = 1e-6  # of the energy of spin, in a substep
 _RUNAWAY_SPEED = 1e9  # m/s or rad/s; its square still fits float32
 
 
@@ -25,10 +26,29 @@ def accept_velocities() -> None:
         dof.vel = select(moving, dof.next_vel, 0.0)
 
 
+def calm_tumbling() -> None:
+    """Take from each lone free body the energy that an explicit gyroscopic torque gives it, which would blow it up."""
+    for tree in Tree.all():
+        skip_if(tree.lone_dof < 0)
+        link, dofs = Link(tree.first_link), [Dof(tree.lone_dof + k) for k in range(6)]
+        com, inertia = link.subtree_inertia.about_center()
+        spin, inertia = link.vel.angular, inertia / sum(inertia.parts[1:3], inertia.parts[0])
+        kick = spin.cross(inertia @ spin) * world.h
+        gained = kick.dot(inertia.matrix().solve(kick)) / spin.dot(inertia @ spin)
+        loss = select(gained > _HARMLESS_GAIN, 1.0 - 1.0 / sqrt(1.0 + gained - _HARMLESS_GAIN), 0.0)
+        spin_lost = Vec3.of([dof.vel for dof in dofs[3:]]) * loss
+        keeps_com_going = select(loss > 0.0, (link.rotation @ spin_lost).cross(com), Vec3.zero())
+        for dof, change in zip(dofs, (*keeps_com_going, *-spin_lost)):
+            dof.vel += change
+
+
 def advance_positions() -> None:
     for dof in Dof.all():
         with when(dof.ball_axis < 0):
-            Coordinate(dof.coordinate).value += dof.vel * world.h
+            # Carry the rounding error forward, or slow motion would be lost and anchors would part from positions.
+            start, travel = dof.position, dof.vel * world.h + dof.unspent
+            Coordinate(dof.coordinate).value = end = start + travel
+            dof.unspent = travel - (end - start)
     for joint in Joint.all():
         with when(joint.kind == JointKind.BALL):
             spin = Vec3.of([Dof(joint.first_dof + k).vel for k in range(3)])

@@ -12,7 +12,21 @@ from ..model.pose import Array, Pose
 from ..model.records import JointType
 from ..options import RigidOptions, SimOptions
 from .kernels.arena import Blueprint
-from .tables import Commanded, ControlMode, Coordinate, Dof, Env, Joint, JointKind, Link, Push, Queued, Tree, World
+from .tables import (
+    Commanded,
+    ControlMode,
+    Coordinate,
+    Dof,
+    Env,
+    Joint,
+    JointKind,
+    Link,
+    Push,
+    Queued,
+    Shift,
+    Tree,
+    World,
+)
 
 _KINDS = {
     JointType.REVOLUTE: (JointKind.HINGE,),
@@ -67,9 +81,16 @@ def _pack_trees(blueprint: Blueprint, assembly: Assembly) -> None:
         len(roots),
         first_link=assembly.tree_roots,
         end_link=[*assembly.tree_roots[1:], len(assembly.links)],
+        lone_dof=[_lone_dof(assembly, root) for root in assembly.tree_roots],
         mount_pos=[mount.pos for mount in mounts],
         mount_quat=[mount.quat for mount in mounts],
     )
+
+
+def _lone_dof(assembly: Assembly, root: int) -> int:
+    link, after = assembly.links[root], assembly.links[root].last_dof + 1
+    has_limbs = after < len(assembly.dofs) and link.last_dof in assembly.dofs[after].chain
+    return after - 6 if is_free(link.record) and not has_limbs else -1
 
 
 def _pack_links(blueprint: Blueprint, assembly: Assembly) -> None:
@@ -94,6 +115,7 @@ def _pack_links(blueprint: Blueprint, assembly: Assembly) -> None:
     with_ground = {name: [*rows, np.zeros_like(rows[0])] for name, rows in columns.items() if n_links}
     blueprint.add(Link, n_links + 1, **with_ground)
     blueprint.add(Push, n_links)
+    blueprint.add(Shift, n_links)
 
 
 def _pack_joints(blueprint: Blueprint, assembly: Assembly) -> Sequence[Sized]:

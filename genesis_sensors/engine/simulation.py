@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..arguments import Indices
-from ..errors import logger, warn
+from ..errors import warn
 from ..materials import ContactMaterial
 from ..model.assembly import Assembly
 from ..model.pairs import list_pairs, usual_capacity
@@ -38,8 +38,7 @@ class Snapshot:
 
     reals: NDArray[Any]
     ints: NDArray[Any]
-    qpos: NDArray[Any]
-    velocities: NDArray[Any]
+    motion: NDArray[Any]  # the positions and velocities among them
 
 
 class Simulation:
@@ -72,20 +71,26 @@ class Simulation:
         self.arena = Arena(blueprint, layout, n_envs)
         self.set_materials(surfaces)
 
-        self.n_steps = 0
         self._last_command: tuple[Any, ...] | None = None
         self._is_stale, self._is_pushed = True, False
         self._items: dict[Column[Any], Items] = {}
-        self._trouble = int(self.arena.offsets(World.has_trouble)[0])
-        self._flagged = np.zeros(n_envs, bool)
+        self._trouble, self._step_count = (
+            int(self.arena.offsets(cell)[0]) for cell in (World.has_trouble, World.n_steps)
+        )
+        self.flagged = np.zeros(n_envs, bool)
         self._has_warned_of_overflow = False
         self._commands = self.items(Commanded.command) + self.items(Queued.command)
         self._initial_commands = self._commands.numpy(self.arena.all_envs[:1])[0]
-        self._initial_qpos = self.items(Coordinate.value).numpy()
-        self._initial_velocities = self.items(Dof.vel).numpy()
-        self._compile()
+        self._motion = self._joined(Coordinate.value, Dof.vel, Tree.mount_pos, Tree.mount_quat)
+        self._history = self._joined(Env.residual, JointRow.last_impulse, Dof.acc, Dof.unspent, Dof.effort, Push.wrench)
+        self._initial_motion = self._motion.numpy()
+        step.launcher(self.arena)  # compile now, not in the first step
         if not rigid.enable_neutral_collision and self.pairs.within_tree.any():
             self._exclude_overlaps_at_rest(blueprint)
+
+    @property
+    def n_steps(self) -> int:
+        return int(self.arena.arrays[Kind.INT][self._step_count]) % 2**32
 
     def items(self, column: Column[Any]) -> Items:
         """A whole per-environment column."""
@@ -105,7 +110,6 @@ class Simulation:
         """Returns the environments that diverged in this step, if any did."""
         self.refresh()
         self._step(self.arena)
-        self.n_steps += 1
         if self._is_pushed:
             self._set_pushed(False)
         return self._look_into_trouble() if self.arena.arrays[Kind.INT][self._trouble] else None
@@ -122,7 +126,7 @@ class Simulation:
         self.items(Env.is_stale).write(1, envs)
         if teleported_trees is not None:
             self.items(Tree.was_teleported)[teleported_trees.start : teleported_trees.stop].write(1, envs)
-            if self._flagged.any():
+            if self.flagged.any():
                 self._revive(envs)
 
     def command(self, items: Items, mode: int, targets: dict[int, NDArray[Any]], envs: Indices | None) -> None:
@@ -144,7 +148,7 @@ class Simulation:
     def snapshot(self) -> Snapshot:
         self.refresh()
         reals, ints = (self.table_items(kind).numpy() for kind in (Kind.REAL, Kind.INT))
-        return Snapshot(reals, ints, self.items(Coordinate.value).numpy(), self.items(Dof.vel).numpy())
+        return Snapshot(reals, ints, self._motion.numpy())
 
     def restore(self, snapshot: Snapshot, envs: Indices | None) -> None:
         rows = slice(None) if envs is None else envs
@@ -152,20 +156,19 @@ class Simulation:
         self._last_command = None
         self.table_items(Kind.REAL).write(snapshot.reals[rows], envs)
         self.table_items(Kind.INT).write(snapshot.ints[rows], envs)
-        self._initial_qpos[rows], self._initial_velocities[rows] = snapshot.qpos[rows], snapshot.velocities[rows]
-        self._flagged = self.frozen()
+        self._initial_motion[rows] = snapshot.motion[rows]
+        self.flagged = self.frozen()
         self._set_pushed(True)
         self.mark_changed(envs)
 
     def reset(self, envs: Indices | None) -> None:
         rows = slice(None) if envs is None else envs
-        self.items(Coordinate.value).write(self._initial_qpos[rows], envs)
-        self.items(Dof.vel).write(self._initial_velocities[rows], envs)
+        self._motion.write(self._initial_motion[rows], envs)
         self._last_command = None
         self._commands.write(self._initial_commands, envs)
         self._forget_history(envs)
         (self.items(Env.steps) + self.items(Env.is_frozen)).write(0, envs)
-        self._flagged[rows] = False
+        self.flagged[rows] = False
         self.mark_changed(envs)
 
     def frozen(self) -> NDArray[np.bool_]:
@@ -180,27 +183,29 @@ class Simulation:
             f"Build with RigidOptions(max_collision_pairs={-(-needed // POINTS_A_COLLISION_PAIR)}) or more."
         )
 
+    def _joined(self, first: Column[Any], *others: Column[Any]) -> Items:
+        return sum(map(self.items, others), start=self.items(first))
+
     def _set_pushed(self, is_pushed: bool) -> None:
         self.arena.fill(World.is_pushed, is_pushed)
         self._is_pushed = is_pushed
 
     def _forget_history(self, envs: Indices | None) -> None:
-        reals: tuple[Column[Any], ...] = (JointRow.last_impulse, Dof.acc, Dof.effort, Push.wrench)
-        sum(map(self.items, reals), start=self.items(Env.residual)).write(0, envs)
+        self._history.write(0, envs)
         (self.items(Env.n_touching) + self.items(Env.n_ended)).write(0, envs)
 
     def _revive(self, envs: Indices | None) -> None:
         chosen = self.arena.all_envs if envs is None else envs
-        dead = chosen[self._flagged[chosen]]
+        dead = chosen[self.flagged[chosen]]
         self._forget_history(dead)
         self.items(Env.is_frozen).write(0, dead)
-        self._flagged[dead] = False
+        self.flagged[dead] = False
 
     def _look_into_trouble(self) -> Indices | None:
         self.arena.fill(World.has_trouble, 0)
         frozen = self.frozen()
-        diverged = self.arena.all_envs[frozen & ~self._flagged]
-        self._flagged = frozen
+        diverged = self.arena.all_envs[frozen & ~self.flagged]
+        self.flagged = frozen
         self._forget_history(diverged)
         return diverged
 
@@ -215,11 +220,6 @@ class Simulation:
         if not self._has_warned_of_overflow and (advice := self.overflow_advice()):
             self._has_warned_of_overflow = True
             warn(advice)
-
-    def _compile(self) -> None:
-        if not self._step.is_compiled(self.arena.layout, self.arena.is_threaded):
-            logger.info("Compiling the step. It is kept on disk, so later runs start sooner.")
-        self._step.launcher(self.arena)
 
     def _exclude_overlaps_at_rest(self, blueprint: Blueprint) -> None:
         """Let the step itself find which of a robot's own geoms overlap, in a throw-away copy of one environment."""

@@ -61,9 +61,12 @@ class Symmetric(Struct):
 
     size = 6
 
-    def __matmul__(self, v: Vec3) -> Vec3:
+    def matrix(self) -> Mat3:
         xx, yy, zz, xy, xz, yz = self
-        return Mat3.of((xx, xy, xz, xy, yy, yz, xz, yz, zz)) @ v
+        return Mat3.of((xx, xy, xz, xy, yy, yz, xz, yz, zz))
+
+    def __matmul__(self, v: Vec3) -> Vec3:
+        return self.matrix() @ v
 
     def rotated(self, rotation: Mat3) -> Symmetric:
         rows = rotation.T.axes
@@ -86,6 +89,11 @@ class Inertia(Struct):
     @property
     def mass(self) -> Value:
         return self.parts[9]
+
+    def about_center(self) -> tuple[Vec3, Symmetric]:
+        """The centre of mass, and the rotational inertia about it."""
+        com = Vec3(*self.parts[6:9]) / self.mass
+        return com, Symmetric.of((self - Inertia.of_body(self.mass, com, Symmetric.zero())).parts[:6])
 
     def __matmul__(self, motion: Motion) -> Wrench:
         rotational, moment = Symmetric.of(self.parts[:6]), Vec3(*self.parts[6:9])

@@ -5,8 +5,8 @@ from typing import Protocol
 from .actuation import deliver_commands, plan_drives
 from .collision import find_contacts
 from .dynamics import release_pushes, update_dynamics
-from .integration import accept_velocities, advance_positions, freeze_diverged
-from .kernels import Value, any_lane, each_block, kernel, select, span, when
+from .integration import accept_velocities, advance_positions, calm_tumbling, freeze_diverged
+from .kernels import Value, any_lane, each_block, env_indices, kernel, select, span, when
 from .kernels.launch import Kernel, load_block
 from .kinematics import update_kinematics
 from .solver import forget_teleported, solve_constraints
@@ -39,11 +39,14 @@ def step_kernel(observer: Observer) -> Kernel:
                 freeze_diverged()
                 accept_velocities()
                 observer.after_solve(substep)
+                calm_tumbling()
                 advance_positions()
                 update_kinematics()
             release_pushes()
             env.steps += select(live(), 1, 0)
             observer.after_step()
+            with when(any_lane(env_indices() == 0)):
+                world.n_steps += 1
 
     return step
 

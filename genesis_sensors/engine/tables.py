@@ -27,6 +27,7 @@ class World(Row):
     max_margin = constant(Real)
     capacity = constant(Int)  # contact points an environment
     queue_depth = constant(Int)  # substeps for which commands are remembered
+    n_steps = constant(Int)  # counted by the step itself, which an interrupt cannot split
     is_pushed = constant(Int)  # the host has applied external wrenches for this step
     has_trouble = constant(Int)  # some environment has diverged or overflowed since the host last looked
 
@@ -66,8 +67,9 @@ class Tree(Row):
 
     first_link = constant(Int)
     end_link = constant(Int)
-    mount_pos = parameter(Vec3)  # the root's place in the world, before its joints move it
-    mount_quat = parameter(Quat)
+    lone_dof = constant(Int)  # if it is one free body, the first of its dofs; otherwise -1
+    mount_pos = state(Vec3)  # the root's place in the world, before its joints move it
+    mount_quat = state(Quat)
     was_teleported = parameter(Int)
     origin = state(Vec3)  # in the world
     moving_mass = scratch(Real)
@@ -121,6 +123,14 @@ class Push(Row):
 
     is_mostly_unused = True
     wrench = state(Wrench)
+
+
+class Shift(Row):
+    """What `set_mass_shift` and `set_COM_shift` last added to each link, so that the next call can replace it."""
+
+    is_mostly_unused = True
+    mass = parameter(Real)
+    com = parameter(Vec3)
 
 
 class JointKind(IntEnum):
@@ -190,6 +200,7 @@ class Dof(Row):
     axis = state(Motion)
     vel = state(Real)
     acc = state(Real)
+    unspent = state(Real)  # travel that its coordinate was too coarse to take
     effort = state(Real)  # what the drive really applied in the last substep
     bias = scratch(Real)
     drive_effort = scratch(Real)  # the drive asks for drive_effort - drive_slope * next_vel

@@ -67,6 +67,7 @@ class Contacts(Motion):
 def list_contacts(batch: Batch, one_side: range, other_side: range, exclude_self: bool) -> dict[str, torch.Tensor]:
     """The last step's contacts between two ranges of links, as `get_contacts` gives them."""
     simulation = batch.simulation
+    simulation.refresh()
     arena, pairs = simulation.arena, simulation.pairs
     width = int((simulation.items(Env.n_touching) + simulation.items(Env.n_ended)).numpy().sum(axis=1).max())
     numbers = arena.new_array((arena.n_envs, width), Kind.INT, zeroed=True)

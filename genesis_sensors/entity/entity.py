@@ -18,7 +18,6 @@ from ..materials import ContactMaterial, Rigid
 from ..model.assembly import Assembly, is_free
 from ..model.records import Model
 from ..morphs import Morph
-from ..utils import geom
 from ..validation import brief
 from .contacts import Contacts, list_contacts
 from .control import Control
@@ -33,7 +32,8 @@ Part = TypeVar("Part", RigidLink, RigidJoint)
 class RigidEntity(Control, Parameters, Contacts, Kinematics):
     """Made by `scene.add_entity`. Links, joints and dofs are in depth-first order; fixed joints are not listed.
 
-    Names that end in `_start`, and `idx`, are scene-wide.
+    Names that end in `_start`, and `idx`, are scene-wide. `relative` chooses, in Genesis, between a link's frame in
+    its file and the solver's own; here the two are one.
     """
 
     def __init__(
@@ -52,6 +52,7 @@ class RigidEntity(Control, Parameters, Contacts, Kinematics):
         self._model, self._batch, self._assembly, self._surfaces = model, batch, assembly, surfaces
         self._read_sensors = read_sensors
         self.surface: Any = None
+        self.visualize_contact = False
         starts = assembly.sizes
         assembly.add(model)
         surfaces.of_entities.append(material.surface)
@@ -86,6 +87,10 @@ class RigidEntity(Control, Parameters, Contacts, Kinematics):
         return self.base_link.idx
 
     @property
+    def base_joint(self) -> RigidJoint:
+        return self._named("joint", self.joints, self.joints[0].name if self.joints else "root_joint")
+
+    @property
     def init_qpos(self) -> np.ndarray:
         return np.array(self._assembly.qpos[self.q_start : self.q_end])
 
@@ -104,11 +109,11 @@ class RigidEntity(Control, Parameters, Contacts, Kinematics):
     def get_joint(self, name: str) -> RigidJoint:
         return self._named("joint", self.joints, name)
 
-    def get_pos(self, envs_idx: Any = None) -> torch.Tensor:
+    def get_pos(self, envs_idx: Any = None, *, relative: bool = True) -> torch.Tensor:
         """([B,] 3) m: the base link's origin in the world."""
         return self.base_link.get_pos(envs_idx)
 
-    def get_quat(self, envs_idx: Any = None) -> torch.Tensor:
+    def get_quat(self, envs_idx: Any = None, *, relative: bool = True) -> torch.Tensor:
         """([B,] 4), (w, x, y, z)."""
         return self.base_link.get_quat(envs_idx)
 
@@ -120,19 +125,33 @@ class RigidEntity(Control, Parameters, Contacts, Kinematics):
         """([B,] 3) rad/s, in the world frame."""
         return self.base_link.get_ang(envs_idx)
 
-    def set_pos(self, pos: Any, envs_idx: Any = None, *, zero_velocity: bool = True, relative: bool = False) -> None:
-        """Teleport the base link, fixed or free. With `relative`, `pos` is from where the entity was added."""
+    def set_pos(
+        self,
+        pos: Any,
+        envs_idx: Any = None,
+        *,
+        zero_velocity: bool = True,
+        relative: bool = True,
+        skip_forward: bool = False,
+    ) -> None:
+        """Teleport the base link, fixed or free, to a point (m) in the world."""
         values, envs = self._batch.values("pos", pos, (3,), envs_idx)
-        values = values + self._base_record.pose.pos if arguments.flag("relative", relative) else values
         self._teleport(self._base_pose(Tree.mount_pos, slice(0, 3)), values, envs, zero_velocity)
 
-    def set_quat(self, quat: Any, envs_idx: Any = None, *, zero_velocity: bool = True, relative: bool = False) -> None:
-        """Turn the base link. With `relative`, `quat` is applied after the orientation that it was added with."""
+    def set_quat(
+        self,
+        quat: Any,
+        envs_idx: Any = None,
+        *,
+        zero_velocity: bool = True,
+        relative: bool = True,
+        skip_forward: bool = False,
+    ) -> None:
+        """Turn the base link to an orientation (w, x, y, z) in the world."""
         values, envs = self._batch.values("quat", quat, (4,), envs_idx)
-        values = arguments.unit_quats("quat", values)
-        if arguments.flag("relative", relative):
-            values = geom.transform_quat_by_quat(self._base_record.pose.quat, values)
-        self._teleport(self._base_pose(Tree.mount_quat, slice(3, 7)), values, envs, zero_velocity)
+        self._teleport(
+            self._base_pose(Tree.mount_quat, slice(3, 7)), arguments.unit_quats("quat", values), envs, zero_velocity
+        )
 
     def set_link_material(self, name: str, material: ContactMaterial) -> None:
         """Give one link a surface of its own, before or after `build`. A link that was merged away may have one too."""
@@ -175,13 +194,9 @@ class RigidEntity(Control, Parameters, Contacts, Kinematics):
     def __repr__(self) -> str:
         return f"<RigidEntity {self.name!r}, idx {self.idx}, {self.n_links} links, {self.n_dofs} dofs>"
 
-    @property
-    def _base_record(self) -> Any:
-        return self._assembly.links[self.base_link.idx].record
-
     def _base_pose(self, mount: Any, part: slice) -> Any:
         simulation, base = self._batch.simulation, self.base_link
-        if is_free(self._base_record):
+        if is_free(self._assembly.links[base.idx].record):
             return simulation.items(Coordinate.value)[base.joints[0].qs_idx[part]]
         return simulation.items(mount)[self._assembly.links[base.idx].tree]
 

@@ -99,12 +99,19 @@ class Motion(Span):
         return self._batch.get(self._of_dofs(Dof.acc, dofs_idx_local), envs_idx)
 
     def get_links_pos(
-        self, links_idx_local: Any = None, envs_idx: Any = None, *, ref: Any = link_ref_frame.link_origin
+        self,
+        links_idx_local: Any = None,
+        envs_idx: Any = None,
+        *,
+        ref: Any = link_ref_frame.link_origin,
+        relative: bool = True,
     ) -> torch.Tensor:
         """([B,] n, 3) m, in the world. `env_spacing` does not change it."""
         return self._query_links(queries.link_positions, links_idx_local, envs_idx, ref)
 
-    def get_links_quat(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
+    def get_links_quat(
+        self, links_idx_local: Any = None, envs_idx: Any = None, *, relative: bool = True
+    ) -> torch.Tensor:
         """([B,] n, 4), (w, x, y, z)."""
         self._batch.simulation.refresh()
         return self._batch.get(self._of_links(Link.quat, links_idx_local), envs_idx)

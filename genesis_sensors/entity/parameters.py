@@ -1,6 +1,5 @@
 """Gains, masses and the other figures that may differ between environments."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,8 @@ from numpy.typing import NDArray
 from ..arguments import Indices
 from ..engine.kernels import Column
 from ..engine.packing import symmetric_parts
-from ..engine.tables import Dof, Link
+from ..engine.tables import Dof, Link, Shift
 from ..errors import ArgumentError, UnsupportedError
-from ..model.records import Inertial
 from ..validation import brief
 from .span import Span
 
@@ -97,7 +95,8 @@ class Parameters(Span):
 
     def set_links_COM(self, com: Any, links_idx_local: Any = None, envs_idx: Any = None) -> None:
         """([B,] n, 3) m: each centre of mass, in its link's frame."""
-        self._batch.set("com", com, self._of_links(Link.local_com, links_idx_local), envs_idx)
+        envs = self._batch.set("com", com, self._of_links(Link.local_com, links_idx_local), envs_idx)
+        self._of_links(Shift.com, links_idx_local).write(0, envs)
 
     def get_links_COM(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         return self._get_links(Link.local_com, "The centre of mass", links_idx_local, envs_idx)
@@ -130,16 +129,20 @@ class Parameters(Span):
         self._rescale_links(mass, None, envs_idx)
 
     def set_mass_shift(self, mass_shift: Any, links_idx_local: Any = None, envs_idx: Any = None) -> None:
-        """([B,] n) kg: set each mass to the file's plus this."""
-        original = self._from_file(links_idx_local, lambda inertial: inertial.mass)
-        shift, envs = self._batch.values("mass_shift", mass_shift, original.shape, envs_idx)
-        self._write_masses("mass_shift", original + shift, links_idx_local, envs)
+        """([B,] n) kg, added to each mass in place of the last shift."""
+        masses, shifts = (self._of_links(column, links_idx_local) for column in (Link.mass, Shift.mass))
+        shift, envs = self._batch.values("mass_shift", mass_shift, shifts.shape, envs_idx)
+        self._write_masses("mass_shift", masses.numpy(envs) - shifts.numpy(envs) + shift, links_idx_local, envs)
+        shifts.write(shift, envs)
 
     def set_COM_shift(self, com_shift: Any, links_idx_local: Any = None, envs_idx: Any = None) -> None:
-        """([B,] n, 3) m: set each centre of mass to the file's plus this."""
-        original = self._from_file(links_idx_local, lambda inertial: inertial.com).reshape(-1, 3)
-        shift, envs = self._batch.values("com_shift", com_shift, original.shape, envs_idx)
-        self._of_links(Link.local_com, links_idx_local).write(original + shift, envs)
+        """([B,] n, 3) m, added to each centre of mass in place of the last shift."""
+        centers, shifts = (self._of_links(column, links_idx_local) for column in (Link.local_com, Shift.com))
+        shift, envs = self._batch.values("com_shift", com_shift, shifts.shape, envs_idx)
+        centers.write(centers.numpy(envs) - shifts.numpy(envs) + shift, envs)
+        shifts.write(shift, envs)
+
+    get_links_inertial_mass, set_links_inertial_mass = get_links_mass, set_links_mass
 
     def _set_dofs(self, column: Column[Any], name: str, value: Any, dofs_idx_local: Any, envs_idx: Any) -> None:
         self._batch.set(name, value, self._of_dofs(column, dofs_idx_local), envs_idx, least=0)
@@ -170,16 +173,16 @@ class Parameters(Span):
         if (is_set & np.array(is_ball, bool)).any():
             raise UnsupportedError(f"A ball or a free joint's rotation cannot have {what}; leave those dofs out.")
 
-    def _from_file(self, links_idx_local: Any, figure: Callable[[Inertial], Any]) -> NDArray[Any]:
-        return np.array([figure(self._assembly.links[k].record.inertial) for k in self._link_indices(links_idx_local)])
-
     def _has_mass(self, links_idx_local: Any) -> NDArray[np.bool_]:
-        return self._from_file(links_idx_local, lambda inertial: inertial.mass) > 0
+        return np.array(
+            [self._assembly.links[k].record.inertial.mass > 0 for k in self._link_indices(links_idx_local)], bool
+        )
 
     def _write_masses(self, name: str, masses: NDArray[Any], links_idx_local: Any, envs: Indices | None) -> None:
         if ((masses < 0) | ((masses == 0) & self._has_mass(links_idx_local))).any():
             raise ArgumentError(f"{name} leaves a link with {masses.min():g} kg; a link with mass must keep some.")
         self._of_links(Link.mass, links_idx_local).write(masses, envs)
+        self._of_links(Shift.mass, links_idx_local).write(0, envs)
 
     def _rescale_links(self, mass: Any, links_idx_local: Any, envs_idx: Any) -> None:
         total, envs = self._batch.values("mass", mass, (1,), envs_idx, least=0)

@@ -1,6 +1,6 @@
 """From a morph to the plain records that the engine builds on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Stage:
 def load(morph: morphs.Morph, density: float | None = None) -> Model:
     """The model of a morph, scaled and posed. `density` (kg/m3) gives mass to whatever its file gives none."""
     with np.errstate(all="ignore"):  # absurd figures overflow on their way to the check that refuses them
-        return finish(_read(morph, density), morph)
+        return replace(finish(_read(morph, density), morph), touches_fixed_parents=isinstance(morph, morphs.MJCF))
 
 
 def load_stage(morph: morphs.USD, density: float | None = None) -> Stage:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import logger
+from ..kernel_cache import cache_folder
 from ..model import shapes
 from ..model.shapes import Shape
 
@@ -19,7 +20,7 @@ _SETTINGS = {"maxConvexHulls": 32, "resolution": 100_000, "maxNumVerticesPerCH":
 def decompose(mesh: Shape) -> list[Shape]:
     vertices, faces = np.asarray(mesh.vertices), np.asarray(mesh.faces)
     key = hashlib.sha256(repr(_SETTINGS).encode() + vertices.tobytes() + faces.tobytes()).hexdigest()
-    path = cache_folder() / f"{key}.json"
+    path = cache_folder() / "hulls" / f"{key}.json"
     pieces = _read_cache(path)
     if pieces is None:
         import vhacdx
@@ -29,10 +30,6 @@ def decompose(mesh: Shape) -> list[Shape]:
         pieces = [shapes.mesh(*piece) for piece in vhacdx.compute_vhacd(vertices, counted_faces, **_SETTINGS)]
         _write_cache(path, pieces)
     return pieces
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "genesis_sensors", "hulls")
 
 
 def _read_cache(path: Path) -> list[Shape] | None:

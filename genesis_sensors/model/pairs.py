@@ -49,7 +49,8 @@ def list_pairs(assembly: Assembly, *, any_collision: bool, self_collision: bool,
     if not self_collision:  # a file's own floor and loose objects are not part of its robot
         keep &= tree[a] != tree[b]
     if not adjacent_collision:
-        keep &= _parent_bodies(assembly)[body[a]] != body[b]
+        is_scenery = ~moves & np.array([assembly.models[link.entity].touches_fixed_parents for link in links], bool)
+        keep &= (_parent_bodies(assembly)[body[a]] != body[b]) | is_scenery[b]
     link = np.array([geom.link for geom in geoms], int)
     n_links = len(assembly.links)
     excluded = [p * n_links + q for pair in assembly.excludes for p, q in (pair, pair[::-1])]

@@ -129,7 +129,8 @@ class Model:
     """One entity. Links are in depth-first order, and there may be several roots; link and joint names are unique.
 
     `excludes` holds pairs of link indices that never collide. `merged` maps the name of each link that was merged
-    away to the link that now holds it.
+    away to the link that now holds it. With `touches_fixed_parents`, as in MuJoCo, a link is no neighbour of a parent
+    that is welded to the world, and so collides with it.
     """
 
     name: str
@@ -137,3 +138,4 @@ class Model:
     couplings: list[Coupling] = field(default_factory=list)
     excludes: list[tuple[int, int]] = field(default_factory=list)
     merged: dict[str, str] = field(default_factory=dict)
+    touches_fixed_parents: bool = False

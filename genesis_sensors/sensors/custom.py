@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 from pydantic import model_validator
 
+from .. import arguments
 from ..errors import ArgumentError
 from ..validation import brief
 from .options import SensorOptions
@@ -51,4 +53,9 @@ class CustomSensor(Sensor):
 
     def _measure(self, scene: Any) -> None:
         name = f"{type(self._source).__name__}.measure()"
-        self._batch.set(name, self._source.measure(scene), self._of_channels(Channel.truth), None)
+        truth, is_frozen = arguments.as_array(name, self._source.measure(scene)), self._batch.simulation.flagged
+        if (
+            is_frozen.any() and truth.size == len(is_frozen) * self.n_channels
+        ):  # those read zero, whatever it makes of them
+            truth = np.where(is_frozen[:, None], 0, truth.reshape(len(is_frozen), -1))
+        self._batch.set(name, truth, self._of_channels(Channel.truth), None)

@@ -55,8 +55,7 @@ class SensorOptions(Options):
     @model_validator(mode="before")
     @classmethod
     def _never_interpolates(cls, options: dict[str, Any]) -> dict[str, Any]:
-        if options.get("interpolate"):
-            raise ValueError("interpolate=True is not supported: delays are whole steps; leave it out")
+        """Older scripts ask for it. It only matters to a delay that is no whole number of steps, which warns."""
         return {name: value for name, value in options.items() if name != "interpolate"}
 
     @model_validator(mode="after")

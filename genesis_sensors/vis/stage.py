@@ -70,7 +70,7 @@ class Stage:
         scene, options = self.scene, self.options
         sketch = Sketch(envs, self.offsets[envs], scene.n_envs > 0, options.arrow_radius)
         scene._suite.draw(sketch)
-        if options.show_contacts:
+        if options.show_contacts or any(entity.visualize_contact for entity in scene.entities):
             self._draw_contacts(sketch)
         groups = [*sketch.groups, *scene._debug_objects.values()]
         if options.show_world_frame:
@@ -89,4 +89,6 @@ class Stage:
         rank = np.arange(self.n_links) + moves * self.n_links
         is_on_a = rank[contacts["link_a"]] > rank[contacts["link_b"]]
         forces = np.where(is_on_a[..., None], contacts["force_a"], contacts["force_b"])
+        is_asked = np.array([link.entity.visualize_contact for entity in self.scene.entities for link in entity.links])
+        forces *= (self.options.show_contacts | is_asked[contacts["link_a"]] | is_asked[contacts["link_b"]])[..., None]
         sketch.arrows(contacts["position"], forces * self.options.contact_force_scale, _CONTACT_COLOR)

@@ -84,9 +84,6 @@ def test_the_frames_of_a_free_joint():
     assert box.get_vel().any()
     box.set_quat((2, 0, 0, 0))
     assert (box.get_quat().tolist(), box.get_vel().tolist()) == ([1, 0, 0, 0], [0, 0, 0])
-    box.set_quat((1, 0, 0, 0), relative=True)
-    box.set_pos((1, 0, 0), relative=True)
-    close(box.get_qpos(), (1, 0, 0.05, 0.95155, 0.03813, 0.18931, 0.23930), atol=1e-5)
 
 
 def test_a_fixed_entity_can_be_placed_by_environment():
@@ -98,6 +95,11 @@ def test_a_fixed_entity_can_be_placed_by_environment():
     run(scene, 60)
     close(box.get_pos()[:, 2], (0.3, 0.6), atol=1e-3)
     close(shelf.get_AABB(1), [[(-0.5, -0.5, 0.45), (0.5, 0.5, 0.55)]], atol=1e-6)
+    state = scene.get_state()
+    scene.reset(envs_idx=0)
+    close(shelf.get_pos()[:, 2], (0, 0.5))
+    scene.reset(state)
+    close(shelf.get_pos()[:, 2], (0.2, 0.5), atol=1e-7)
 
 
 def test_no_effort_is_applied_before_a_command_and_a_command_persists():
@@ -140,7 +142,9 @@ def test_randomised_mass_centre_inertia_and_armature_move_a_pendulum_as_they_sho
     arm = add_pendulum(scene, inertia=0.05)
     scene.build(n_envs=8)
     arm.set_links_mass(2, 0, envs_idx=1)
-    arm.set_mass_shift([[1.0]], [0], envs_idx=[2])
+    arm.set_links_mass(1.5, 0, envs_idx=2)
+    for shift in (9.0, 0.5):
+        arm.set_mass_shift([[shift]], [0], envs_idx=[2])
     arm.set_mass(2, envs_idx=3)
     arm.set_links_COM((0.25, 0, 0), 0, envs_idx=4)
     arm.set_COM_shift((-0.25, 0, 0), envs_idx=5)

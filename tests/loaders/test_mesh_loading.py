@@ -11,7 +11,6 @@ from scipy.spatial import ConvexHull
 
 from genesis_sensors.errors import FileFormatError, GenesisWarning, MissingFileError
 from genesis_sensors.loaders import load
-from genesis_sensors.loaders.decomposition import cache_folder
 from genesis_sensors.loaders.meshes import read_visual
 from genesis_sensors.model.shapes import MeshFile
 from genesis_sensors.morphs import URDF, Box, Mesh
@@ -93,11 +92,11 @@ def test_an_open_bin_warns(tmp_path):
 
 
 def test_a_decomposition_is_tight_and_cached(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("GENESIS_SENSORS_CACHE", str(tmp_path))
     morph = Mesh(file=saved(trimesh.util.concatenate(bars()), tmp_path / "corner.stl"), convexify=False)
     first = load(morph)
     assert hull_volume(first) == pytest.approx(0.02, rel=0.25)
-    (stored,) = cache_folder().iterdir()
+    (stored,) = (tmp_path / "hulls").iterdir()
     written = stored.stat().st_mtime_ns
     assert_allclose(corners(load(morph)), corners(first))
     assert stored.stat().st_mtime_ns == written

@@ -11,7 +11,7 @@ def folding_arm(extra="", gap=0.3):
     """The tip swings down onto the base, two joints away."""
     tip = f"<body name='tip'><joint axis='0 1 0'/><geom size='0.05' pos='0.3 0 {gap}' {extra}/></body>"
     middle = f"<body name='middle' pos='0 0 0.1'><joint type='slide' axis='0 1 0'/><geom size='0.08'/>{tip}</body>"
-    return f"<body name='base'><geom type='box' size='1 1 0.05'/>{middle}</body>"
+    return f"<body name='base'><joint type='slide' axis='1 0 0'/><geom type='box' size='1 1 0.05'/>{middle}</body>"
 
 
 def touching_links(scene):
@@ -171,3 +171,12 @@ def test_a_heap_of_two_hundred_bodies_comes_to_rest_on_its_weight():
     )
     assert np.quantile([body.get_vel().norm() for body in bodies], 0.9) < 0.01
     assert scene.get_contacts()["penetration"].max() < 0.002
+
+
+def test_in_an_mjcf_a_link_rests_on_a_parent_that_is_fixed():
+    scene = new_scene(ground=False)
+    ball = "<body pos='0 0 0.3'><joint type='slide' axis='0 0 1'/><geom size='0.1' mass='1'/></body>"
+    rig = add_mjcf(scene, f"<body><geom type='box' size='0.5 0.5 0.1'/>{ball}</body>")
+    scene.build()
+    run(scene, 50)
+    close(rig.get_links_net_contact_force()[:, 2], (-G, G), rtol=1e-3)

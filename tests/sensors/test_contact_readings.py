@@ -147,6 +147,8 @@ def test_a_box_that_is_lifted_or_reset_into_the_air_reads_zero():
     box.set_pos((0, 0, 1), envs_idx=0)
     scene.reset(envs_idx=[1])
     assert not plain.read(1).any()
+    assert box.get_links_net_contact_force().any(-1).flatten().tolist() == [False, False, True]
+    assert box.get_contacts()["valid_mask"].sum(1).tolist() == [0, 0, 4]
     for _ in range(6):
         scene.step()
         for _ in range(2):

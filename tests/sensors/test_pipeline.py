@@ -145,3 +145,20 @@ def test_a_custom_sensor_that_returns_the_wrong_thing_is_named():
     scene.build(n_envs=4)
     with pytest.raises(gs.GenesisException, match=r"Broken.measure\(\) has shape \(4, 2\)"):
         scene.step()
+
+
+def test_what_a_custom_sensor_makes_of_a_diverged_environment_stops_no_other():
+    class Pace(gs.sensors.Custom):
+        n_channels = 1
+
+        def measure(self, scene):
+            return 1 / scene.entities[0].get_vel()[:, 2:]
+
+    scene = new_scene(ground=False)
+    box = add_cube(scene)
+    pace = scene.add_sensor(Pace(entity_idx=0))
+    scene.build(n_envs=2)
+    box.control_dofs_force(1e30, 0, envs_idx=0)
+    with pytest.warns(gs.GenesisWarning, match="diverged"):
+        run(scene, 2)
+    close(pace.read()[:, 0], (0, -1 / 0.1962), rtol=1e-5)

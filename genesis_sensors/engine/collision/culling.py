@@ -41,9 +41,10 @@ def _place_geoms(fall: Value) -> None:
         geom.pos = pos = link.pos + link.rotation @ geom.local_pos
         geom.rotation = rotation = link.rotation @ geom.local_rotation
         geom.vel = vel = link.vel.at_point(pos)
+        geom.swerve = swerve = (link.drift.at_point(pos) + link.vel.angular.cross(vel)) * (0.5 * world.h * world.h)
         geom.spin_speed = spin_speed = link.vel.angular.norm() * geom.core_radius
         pad = geom.rounding + world.max_margin + fall + spin_speed * world.h
-        extent = rotation.map(abs) @ geom.core + vel.abs() * world.h + Vec3(pad, pad, pad)
+        extent = rotation.map(abs) @ geom.core + (vel * world.h + swerve).abs() + Vec3(pad, pad, pad)
         center = link.origin + pos
         geom.lower, geom.upper = center - extent, center + extent
         with when(geom.type == GeomType.TERRAIN):  # it is solid all the way down
@@ -64,14 +65,14 @@ def _collide(pair: GeomPair, is_live: Value, fall: Value) -> None:
     near = Var(is_live & _bounds_overlap(first, second))
     skip_if(~any_lane(near.value) | (pair.is_excluded != 0))
     offset = (first.origin - second.origin) + (first.pos - second.pos)
-    vel = first.vel - second.vel
+    travel = (first.vel - second.vel) * world.h + (first.swerve - second.swerve)
     slack = pair.margin + fall + (first.spin_speed + second.spin_speed) * world.h
     with when((second.type == GeomType.PLANE) & (first.type != GeomType.MESH)):
         normal = second.rotation.axes[2]
-        reach = slack + maximum(-vel.dot(normal), 0.0) * world.h
+        reach = slack + maximum(-travel.dot(normal), 0.0)
         collide_with_plane(pair, normal, offset.dot(normal), reach, near.value)
     with otherwise():
-        reach = slack + vel.norm() * world.h
+        reach = slack + travel.norm()
         to_second = second.rotation.T
         pos, rotation = to_second @ offset, to_second @ first.rotation
         with when(second.type < GeomType.TERRAIN):

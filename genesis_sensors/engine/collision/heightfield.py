@@ -10,6 +10,7 @@ from .points import Points
 from .support import Solid, Triangle
 from .tables import Geom, Height
 
+_FAST = 0.005  # m; a solid for which a gap this wide is within reach is moving fast
 _PROBE = 0.01  # cells
 _PROBE_TILT = 1e-3  # rad
 
@@ -55,6 +56,14 @@ class Ground:
             rise = (self._surface_at(probe) - pos).dot(normal)
             is_normal.value &= (rise < step * _PROBE_TILT) | ~self._covers(probe)
         return is_normal.value
+
+    def lies_ahead(self, witness: Witness) -> Value:
+        """Whether a fast solid that is not over the triangle in hand must yet stay above its plane. It must where that
+        plane runs on under the ground, as it does in a valley: otherwise it would only meet the far side too late."""
+        distance = witness.distance.value
+        foot = witness.on_a.value - witness.normal.value * distance
+        is_clear = distance - self._solid.geom.rounding > _FAST
+        return is_clear & self._covers(foot) & (self._surface_at(foot).z > foot.z + 1e-6)
 
     def add_if_buried(self, points: Points) -> None:
         """A solid far below rough ground can miss every triangle's footprint; it must still be pushed out."""

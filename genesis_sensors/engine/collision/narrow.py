@@ -52,6 +52,8 @@ def _convex_on_pieces(points: Points, a: Solid, b: Solid) -> None:
             with when(is_valid.value):
                 witness.normal.value, witness.on_a.value, witness.distance.value = normal, on_a, distance
                 witness.has_point.value = True
+            with otherwise():
+                witness.has_point.value = ground.lies_ahead(witness)
         add_manifold(points, a, b, witness)
         points.thin(above=SPARE_POINTS - OUTLINE_ROOM - 1)
     ground.add_if_buried(points)

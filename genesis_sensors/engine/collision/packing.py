@@ -12,7 +12,7 @@ from ...materials import ContactMaterial
 from ...model.assembly import Assembly
 from ...model.pairs import Pairs
 from ...model.polyhedron import Polyhedron, polyhedron
-from ...model.pose import Pose
+from ...model.pose import Array, Pose
 from ...model.shapes import GeomType, Shape
 from ..kernels import Column
 from ..kernels.arena import Blueprint
@@ -29,8 +29,7 @@ _START_DIRECTIONS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
 
 
 def pack_collision(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capacity: int) -> None:
-    sizes = _pack_geoms(blueprint, assembly)
-    _pack_pairs(blueprint, assembly, pairs, sizes)
+    _pack_pairs(blueprint, assembly, pairs, _pack_geoms(blueprint, assembly))
     first_entry, end_entry = (np.append(edges, 0) for edges in bounds(dof.chain for dof in assembly.dofs))
     last_dofs = [assembly.links[root].last_dof for root in assembly.body_roots]
     blueprint.add(
@@ -123,8 +122,8 @@ class _Surfaces:
         self.refs += list(np.concatenate(lists) + first_vertex)
 
 
-def _pack_geoms(blueprint: Blueprint, assembly: Assembly) -> list[float]:
-    """Returns each geom's bounding radius."""
+def _pack_geoms(blueprint: Blueprint, assembly: Assembly) -> Array:
+    """Returns the half extents of each geom's box."""
     surfaces, rows = _Surfaces(), []
     shapes = {shape: surfaces.add(shape) for shape in dict.fromkeys(geom.record.shape for geom in assembly.geoms)}
     for geom in assembly.geoms:
@@ -145,16 +144,16 @@ def _pack_geoms(blueprint: Blueprint, assembly: Assembly) -> list[float]:
     blueprint.add(VertexRef, len(surfaces.refs), vertex=surfaces.refs)
     blueprint.add(Height, len(surfaces.heights), z=surfaces.heights)
     blueprint.add(Point, max(SPARE_POINTS, surfaces.most_vertices))
-    return [row["core_radius"] + row.get("rounding", 0.0) for row in rows]
+    return np.array([row["core"] + row.get("rounding", 0.0) for row in rows]).reshape(-1, 3)
 
 
 def _columns(rows: Iterable[dict[str, Any]]) -> dict[str, list[Any]]:
     return {name: [row.get(name, 0) for row in rows] for name in {name for row in rows for name in row}}
 
 
-def _pack_pairs(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, sizes: list[float]) -> None:
+def _pack_pairs(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, half_sizes: Array) -> None:
     kinds = [geom.record.shape.type for geom in assembly.geoms]
-    rank = np.argsort(np.lexsort((sizes, kinds))) if kinds else np.zeros(0)
+    rank = np.argsort(np.lexsort((np.linalg.norm(half_sizes, axis=1), kinds)))
     a_first = rank[pairs.a] < rank[pairs.b]
     links = np.array([geom.link for geom in assembly.geoms], int)
     blueprint.add(

@@ -44,6 +44,7 @@ class Geom(Row):
     pos = scratch(Vec3)
     rotation = scratch(Mat3)
     vel = scratch(Vec3)
+    swerve = scratch(Vec3)  # how far the joints' arcs take its centre from a straight line in a substep
     spin_speed = scratch(Real)  # the most that turning adds to the speed of its surface
     lower = scratch(Vec3)
     upper = scratch(Vec3)

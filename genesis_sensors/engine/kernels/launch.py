@@ -71,15 +71,14 @@ class Kernel:
             arena.launchers[self] = Launcher(self, arena, arena.is_threaded)
         return arena.launchers[self]
 
-    def is_compiled(self, layout: Layout, threaded: bool) -> bool:
-        return (*layout.compiled_in, threaded) in self.variants
-
     def variant(self, layout: Layout, threaded: bool) -> ir.CompiledKernel:
         key = (*layout.compiled_in, threaded)
         with _lock:
             if key not in self.variants:
                 start = time.perf_counter()
-                self.variants[key] = ir.CompiledKernel(self.name, [*_ARENA, *self._parameters], self._trace, layout, threaded)
+                self.variants[key] = ir.CompiledKernel(
+                    self.name, [*_ARENA, *self._parameters], self._trace, layout, threaded
+                )
                 logger.debug("Kernel %s was ready in %.2f s.", self.name, time.perf_counter() - start)
         return self.variants[key]
 
@@ -94,7 +93,12 @@ class Launcher:
 
     def __init__(self, kernel: Kernel, arena: Arena, threaded: bool) -> None:
         self._name, self._call = kernel.name, ir.Call(kernel.variant(arena.layout, threaded))
-        self._layout, self._arrays, self._queues, self._n_workers = arena.layout, arena.arrays, arena.queues, arena.n_workers
+        self._layout, self._arrays, self._queues, self._n_workers = (
+            arena.layout,
+            arena.arrays,
+            arena.queues,
+            arena.n_workers,
+        )
         self._given: dict[int, Any] = {}
         self._hand_on([arena.arrays[parameter.kind] for parameter in _ARENA], 0)
 
@@ -162,7 +166,9 @@ def load_block() -> Value:
     if trace.layout.interleave == 1:
         numbers, line = Buffer.of_arena(Kind.REAL), 512 // trace.layout.precision
         for scope in Header.BUSY:
-            start = Header.read(Header.START[scope]) * trace.layout.width + trace.first_env * Header.read(Header.STRIDE[scope, Kind.REAL])
+            start = Header.read(Header.START[scope]) * trace.layout.width + trace.first_env * Header.read(
+                Header.STRIDE[scope, Kind.REAL]
+            )
             for k in span(Header.read(Header.BUSY[scope]) * trace.layout.width // (4 * line)):
                 a, b, c, d = (numbers[start + (k * 4 + part) * line] for part in range(4))
                 total.value += (a + b) + (c + d)

@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
-from ...runtime import Layout, taichi_program
+from ...runtime import Layout, announce_compile, taichi_program
 from ...taichi_setup import ti
 
 _core = ti._lib.core
 _NO_SOURCE = _core.DebugInfo("")
+_SLOW_TO_COMPILE = 10_000  # statements
 _COMPILE_FLAGS = {
     "real_matrix_scalarize": False,
     "advanced_optimization": False,  # LLVM does the same work in a fraction of the time
@@ -56,6 +57,7 @@ class Trace:
     first_env: Any = None
     lane: Any = None
     last_condition: Any = None
+    size: int = 0
 
 
 _traces: list[Trace] = []
@@ -76,6 +78,7 @@ def _checked(expr: Expr) -> Expr:
 
 def variable(expr: Expr) -> Expr:
     """Evaluate `expr` here, once. Without this Taichi would evaluate it again at every use."""
+    trace().size += 1
     return trace().builder.expr_var(_checked(expr), _NO_SOURCE)
 
 
@@ -195,6 +198,8 @@ class CompiledKernel:
                 kernel.finalize_params()
                 with _loop_over_tasks(n_tasks, threaded):
                     body(*arguments)
+                if trace().size > _SLOW_TO_COMPILE:
+                    announce_compile("-".join(map(str, (name, *layout.compiled_in, threaded, trace().size))))
             finally:
                 _traces.pop()
 

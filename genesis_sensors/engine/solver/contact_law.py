@@ -25,7 +25,8 @@ def spring_of(pair: GeomPair, mass: Value, gap: Value) -> tuple[Value, Value]:
         compliance.value = g.value * scaled_time * scaled_time / (d * mass)
         relaxation.value = 2.0 * scaled_time * pair.damping_ratio / d
     is_spring, span = relaxation.value + compliance.value > 0.0, h + relaxation.value
-    return select(is_spring, compliance.value / (h * span), g.value / mass), select(is_spring, h / span, BETA)
+    softness = select(is_spring, compliance.value / (h * span), g.value / mass)
+    return softness, select(is_spring, h / span, BETA)
 
 
 def _impedance(curve: Impedance, depth: Value) -> Value:
@@ -38,7 +39,8 @@ def _impedance(curve: Impedance, depth: Value) -> Value:
 def normal_bias(slot: Slot) -> Value:
     """An open gap may close within the substep. An overlap is undone at a capped speed, but with no cap on force."""
     push_out = -_PUSH_OUT_SPEED - slot.softness * slot.last_normal_impulse
-    return select(slot.gap > 0.0, slot.gap / world.h, maximum(slot.beta * slot.gap / world.h, push_out))
+    closing = select(slot.gap > 0.0, slot.gap / world.h, maximum(slot.beta * slot.gap / world.h, push_out))
+    return closing + slot.swerve / world.h
 
 
 def apply_law(slot: Slot, free_change: Value) -> None:
@@ -53,7 +55,11 @@ def apply_law(slot: Slot, free_change: Value) -> None:
     slot.offset = vel + Vec3(bias.value, slip_u, slip_v)
     slot.normal_r, slot.friction_r = softness.value + world.cfm, softness.value * _FRICTION_SOFTNESS + world.cfm
     is_used = slot.is_used != 0
-    slot.normal_gain = select(is_used, ratio(1.0, diagonal.x + slot.normal_r), 0.0)
+    slot.normal_gain = slot.sticking_gain = select(is_used, ratio(1.0, diagonal.x + slot.normal_r), 0.0)
+    # Sliding friction grows with the load, and on a leg it can lift the foot more than the load itself does.
+    # A step that left this out would overshoot, and the sweeps would swing for ever.
+    lift = slot.friction * slot.responses.first_column().times(TANGENTS).norm()
+    slot.sliding_gain = select(is_used, ratio(1.0, diagonal.x + lift + slot.normal_r), 0.0)
     slot.friction_gain = select(is_used, ratio(1.0, maximum(diagonal.y, diagonal.z) + slot.friction_r), 0.0)
 
 

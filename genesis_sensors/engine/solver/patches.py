@@ -3,7 +3,7 @@
 Forces that cancel within a patch move no body, so sweeps hardly feel them and would take seconds to remove them.
 """
 
-from ..algebra import Vec3, ratio
+from ..algebra import Mat3, Vec3, ratio
 from ..collision.tables import Group
 from ..kernels import Value, Var, any_lane, lanes, maximum, minimum, select, skip_if, when
 from ..tables import env, world
@@ -81,8 +81,6 @@ def _share_load(group: Group, middle: Vec3, axis: Vec3, applies: Value) -> None:
 
 
 def _solve(a: Vec3, b: Vec3, c: Vec3, right: Vec3) -> tuple[Vec3, Value]:
-    """A symmetric 3 x 3 system by Cramer's rule, and whether it is well posed, which points in a line are not."""
-    a, b, c, right = (vector / a.x for vector in (a, b, c, right))
-    determinant, size = a.dot(b.cross(c)), b.y + c.z
-    solution = Vec3(right.dot(b.cross(c)), right.dot(c.cross(a)), right.dot(a.cross(b))) / determinant
-    return solution, determinant > size * size * 1e-3
+    """A symmetric system, and whether it is well posed, which that of points in a line is not."""
+    matrix, size = Mat3(a, b, c) / a.x, (b.y + c.z) / a.x
+    return matrix.solve(right / a.x), matrix.determinant() > size * size * 1e-3

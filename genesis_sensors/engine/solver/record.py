@@ -43,15 +43,18 @@ def record_contacts() -> None:
 
 
 def forget_teleported() -> None:
-    """Drop the anchors and warm starts of the trees that the host has moved."""
+    """Drop the contacts, anchors and warm starts of the trees that the host has moved."""
     for _ in each_lane(env.is_stale != 0):
-        for contact in Contact.head(env.n_touching):
+        for contact in Contact.of_step():
             pair = GeomPair(contact.pair)
             with when(_was_teleported(Link(pair.link_a)) | _was_teleported(Link(pair.link_b))):
-                contact.clear(Contact.normal_impulse, Contact.friction_impulse, Contact.anchor)
+                contact.clear(Contact.normal_impulse, Contact.friction_impulse, Contact.anchor, Contact.gap)
+                contact.clear(Contact.step_normal_impulse, Contact.step_friction_impulse)
     for row in JointRow.all():
         link = Link(Dof(Entry(row.first_entry).dof).link)
         row.last_impulse = select(_was_teleported(link), 0.0, row.last_impulse)
+    for dof in Dof.all():
+        dof.unspent = select(_was_teleported(Link(dof.link)), 0.0, dof.unspent)
     for tree in Tree.all():
         tree.was_teleported = 0
 

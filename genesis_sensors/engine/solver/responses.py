@@ -6,7 +6,7 @@ three consecutive dofs at a time, which is how legs and free joints come, so tha
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from ..algebra import Vec3
@@ -51,7 +51,7 @@ def take_response(dof: Dof, work: Column[Work]) -> Work:
 
 
 class Responses:
-    """The runs of one slot or joint row. `rows` is (1, 1, 1) with a zero for each row that is not meant."""
+    """The runs of one slot or joint row."""
 
     def __init__(self, first_run: Value, end_run: Value) -> None:
         self.first_run, self.end_run = first_run, end_run
@@ -72,6 +72,7 @@ class Responses:
         return Responses(first_run, env.n_runs)
 
     def velocity(self, rows: Vec3, change: Column[Value] = Change.value) -> Vec3:
+        """`rows` holds a 1 for each row that is wanted, and a 0 for the others."""
         total = Var(lanes(Vec3.zero()))
         for run in Run.between(self.first_run, self.end_run):
             a, b, c = (term.response.times(rows) * change[of_dof] for term, of_dof in run.terms())
@@ -79,9 +80,16 @@ class Responses:
         return total.value.times(rows)
 
     def diagonal(self) -> Vec3:
+        return self._sum(lambda response: response.times(response))
+
+    def first_column(self) -> Vec3:
+        """The velocity of each row under a unit impulse on the first."""
+        return self._sum(lambda response: response * response.x)
+
+    def _sum(self, function: Callable[[Vec3], Vec3]) -> Vec3:
         total = Var(lanes(Vec3.zero()))
         for term in Term.between(self.first_run * RUN, self.end_run * RUN):
-            total.value += term.response.times(term.response)
+            total.value += function(term.response)
         return total.value
 
     def apply(self, impulse: Vec3) -> None:

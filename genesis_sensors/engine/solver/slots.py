@@ -10,7 +10,7 @@ _LEAST_LIMB_SHARE = 0.02
 _INPUTS = (
     *(Slot.is_used, Slot.point, Slot.normal, Slot.gap, Slot.friction, Slot.restitution, Slot.softness, Slot.beta),
     *(Slot.last_normal_impulse, Slot.last_friction_impulse, Slot.anchor),
-    *(Slot.step_normal_impulse, Slot.step_friction_impulse, Slot.link_a, Slot.link_b),
+    *(Slot.step_normal_impulse, Slot.step_friction_impulse, Slot.link_a, Slot.link_b, Slot.swerve),
 )
 
 
@@ -44,6 +44,8 @@ def _fill(slot: Slot, touch: Touch) -> None:
     with when(pair.side < 0.0):
         slot.point += b.origin - a.origin
     slot.friction = maximum(first.friction * first.friction_ratio, second.friction * second.friction_ratio)
+    with when(b.moves == 0.0):
+        slot.swerve = Geom(select(pair.side > 0.0, first.index, second.index)).swerve.dot(touch.normal)
     slot.restitution = pair.restitution
     slot.softness, slot.beta = spring_of(pair, _pair_mass(a, b), touch.gap)
 

@@ -23,9 +23,7 @@ def run_sweeps() -> None:
         for slot in Slot.in_use():
             size.value += _relax_normal(slot)
         for slot in Slot.in_use():
-            skip_if(
-                ~any_lane(reduce(or_, (impulse != 0.0 for impulse in slot.impulse)))
-            )  # a candidate that has not closed its gap
+            skip_if(~any_lane(_has_impulse(slot)))  # a candidate that has not closed its gap
             size.value += _relax_friction(slot)
         with when(sweep + 1 < n_sweeps):
             _extrapolate(keeps_momentum=select((sweep == 0) | (size.value <= last_size.value), 1.0, 0.0))
@@ -60,10 +58,17 @@ def _relax_friction(slot: Slot) -> Value:
     wanted = old - error * slot.friction_gain
     length, grip = sqrt(wanted.norm2()), slot.friction * load
     new = wanted * select(length > grip, grip / length, 1.0)
+    slot.normal_gain = select(
+        _has_impulse(slot), select(length > grip, slot.sliding_gain, slot.sticking_gain), slot.normal_gain
+    )
     increment = new - old
     slot.impulse, slot.increment = X * load + new, X * slot.increment.x + increment
     responses.apply(increment)
     return slot.diagonal.dot(increment.times(increment))
+
+
+def _has_impulse(slot: Slot) -> Value:
+    return reduce(or_, (impulse != 0.0 for impulse in slot.impulse))
 
 
 def _extrapolate(keeps_momentum: Value) -> None:

@@ -28,6 +28,7 @@ class Slot(Row):
     point = scratch(Vec3)  # from the origin of a's tree
     normal = scratch(Vec3)
     gap = scratch(Real)
+    swerve = scratch(Real)  # what the gap gains from a's curved path, against fixed ground
     friction = scratch(Real)
     restitution = scratch(Real)
     softness = scratch(Real)  # the normal row's R, before cfm
@@ -44,7 +45,9 @@ class Slot(Row):
     diagonal = scratch(Vec3)
     normal_r = scratch(Real)
     friction_r = scratch(Real)
-    normal_gain = scratch(Real)
+    normal_gain = scratch(Real)  # one of the next two
+    sticking_gain = scratch(Real)
+    sliding_gain = scratch(Real)
     friction_gain = scratch(Real)
     impulse = scratch(Vec3)
     increment = scratch(Vec3)

@@ -1,0 +1,181 @@
+"""Interrupts, threads, forks, damaged caches and long runs."""
+
+import gc
+import os
+import signal
+import threading
+import weakref
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import soak
+from processes import python
+from scenes import G, add_cube, add_go2, close, new_scene, run, sense, stand
+
+import genesis_sensors as gs
+from genesis_sensors.engine.kernels import Var, each_block, kernel, lanes, span, when
+from genesis_sensors.engine.tables import Dof
+
+
+def standing(n_envs):
+    scene = new_scene()
+    robot = add_go2(scene)
+    sense(scene, "ContactForce", scene.entities[0])
+    scene.build(n_envs=n_envs)
+    stand(robot)
+    return scene, robot
+
+
+def test_ctrl_c_during_a_step_leaves_a_usable_scene():
+    scene, robot = standing(64)
+    for delay in (0.01, 0.017, 0.023):
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
+            run(scene, 10**6)
+    steps = round(float(scene.get_time()[0]) / scene.dt)
+    assert scene.t == steps
+    run(scene, 10)
+    undisturbed, twin = standing(64)
+    run(undisturbed, steps + 10)
+    assert robot.get_qpos().equal(twin.get_qpos())
+
+
+def test_ctrl_c_while_a_kernel_is_traced_leaves_it_usable():
+    attempts = []
+
+    @kernel()
+    def interrupted():
+        for _ in each_block():
+            attempts.append(1)
+            if len(attempts) == 1:
+                raise KeyboardInterrupt
+            Dof(0).vel = 3.0
+
+    scene, robot = standing(0)
+    with pytest.raises(KeyboardInterrupt):
+        interrupted(scene._batch.simulation.arena)
+    interrupted(scene._batch.simulation.arena)
+    assert robot.get_dofs_velocity(0) == 3
+
+
+def test_a_vector_assigned_again_after_a_branch_keeps_its_value():
+    """Taichi's control-flow optimisation gets this wrong, so it must stay off."""
+
+    @kernel()
+    def reassign():
+        for _ in each_block():
+            total = Var(lanes(1.0))
+            for k in span(3):
+                with when(k == 1):
+                    total.value += 10.0
+                total.value = lanes(total.value.at(0) * 2.0)
+            Dof(0).vel = total.value
+
+    scene, robot = standing(8)
+    reassign(scene._batch.simulation.arena)
+    close(robot.get_dofs_velocity(0), 48)
+
+
+def test_scenes_in_several_threads_give_the_right_bits():
+    def simulate(n_envs):
+        scene, robot = standing(n_envs)
+        return run(scene, 100, lambda: robot.get_qpos()[-1]).tobytes()
+
+    with ThreadPoolExecutor(3) as pool:
+        assert set(pool.map(simulate, (1, 20, 100, 3))) == {simulate(1)}
+
+
+def test_one_scene_stepped_from_two_threads_takes_every_step():
+    scene, robot = standing(100)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: run(scene, 100, robot.get_qpos), range(2)))
+    alone, twin = standing(100)
+    run(alone, 200)
+    assert robot.get_qpos().equal(twin.get_qpos())
+
+
+def test_destroying_a_scene_frees_its_arena_at_once():
+    scene = new_scene()
+    force = sense(scene, "ContactForce", add_cube(scene))
+    scene.build(n_envs=500)
+    close(run(scene, 20, force.read)[-1, :, 2], G, atol=0.01)
+    scene.read_sensors()
+    memory = [weakref.ref(array) for array in scene._batch.simulation.arena.arrays.values()]
+    gc.disable()
+    try:
+        scene.destroy()
+        assert [array() for array in memory] == [None] * 3
+    finally:
+        gc.enable()
+
+
+def test_a_short_soak():
+    findings = soak.flail(env_steps=150_000, n_envs=100)
+    assert findings.is_sound, findings
+    assert soak.churn(n_scenes=40) < soak.ALLOWED_GROWTH
+
+
+# One small kernel stands for them all, to keep these tests quick.
+SMALL_KERNEL = """
+import genesis_sensors as gs
+from genesis_sensors.engine.kernels.arena import Arena, Blueprint
+from genesis_sensors.engine.kernels.transfer import Items
+from genesis_sensors.engine.tables import Dof
+gs.init()
+blueprint = Blueprint()
+blueprint.add(Dof, 4000, vel=2.0)
+items = Items.of(Arena(blueprint, gs.runtime.current_layout(), 16), Dof.vel)
+print(int(items.read().sum()), flush=True)
+"""
+
+
+def test_a_damaged_kernel_cache_is_replaced_and_two_processes_may_share_one(tmp_path):
+    def use_cache(_=None):
+        return python("-c", SMALL_KERNEL, GENESIS_SENSORS_CACHE=str(tmp_path)).stdout
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(use_cache, range(2))) == ["128000\n"] * 2
+    (archive,) = tmp_path.iterdir()
+    sound = archive.read_bytes()
+    for damaged in (
+        sound[:500],
+        bytes(byte ^ (k % 97 == 0 and 100 < k < len(sound) - 400) for k, byte in enumerate(sound)),
+    ):
+        archive.write_bytes(damaged)
+        assert use_cache() == "128000\n"
+        assert zipfile.ZipFile(archive).testzip() is None
+
+
+def test_a_cache_that_cannot_be_written_is_reported_and_does_no_harm(tmp_path):
+    (tmp_path / "file").touch()  # unlike permissions, this also stops root
+    result = python("-c", SMALL_KERNEL, GENESIS_SENSORS_CACHE=str(tmp_path / "file" / "cache"))
+    assert result.stdout == "128000\n"
+    assert "could not be kept" in result.stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
+def test_a_forked_child_gets_a_clear_error_and_can_exit():
+    script = """
+import os
+if not (child := os.fork()):
+    try:
+        items.read()
+    except gs.GenesisException as error:
+        print(error)
+else:
+    print(os.waitpid(child, 0)[1], int(items.read().sum()))
+"""
+    _, in_child, in_parent = python("-c", SMALL_KERNEL + script).stdout.splitlines()
+    assert "'spawn'" in in_child
+    assert in_parent == "0 128000"
+
+
+def test_a_scene_needs_init_and_survives_another():
+    scene, robot = standing(0)
+    gs.destroy()
+    with pytest.raises(gs.GenesisException, match=r"gs.init\(\) first"):
+        gs.Scene()
+    gs.init(precision="64")
+    scene.step()
+    assert robot.get_qpos().dtype != gs.tc_float
