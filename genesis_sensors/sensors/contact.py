@@ -37,7 +37,7 @@ class ContactTable(Row):
 
 
 class ContactSensor(Sensor):
-    type, options_type, table = types.Contact, Contact, ContactTable
+    type, _options_type, _table = types.Contact, Contact, ContactTable
 
     def _channel_laws(self) -> list[ChannelLaw]:
         self._warn_if_noise_trips(any(self.options.noise) or any(self.options.random_walk))

@@ -48,7 +48,7 @@ class ContactForceTable(Row):
 
 
 class ContactForceSensor(Sensor):
-    type, options_type, table = types.ContactForce, ContactForce, ContactForceTable
+    type, _options_type, _table = types.ContactForce, ContactForce, ContactForceTable
 
     def _channel_laws(self) -> list[ChannelLaw]:
         return list(map(ChannelLaw, self.options.min_force, self.options.max_force))

@@ -92,7 +92,7 @@ class ContactStateTable(Row):
 
 
 class ContactStateSensor(Sensor):
-    type, options_type, table = types.ContactState, ContactState, ContactStateTable
+    type, _options_type, _table = types.ContactState, ContactState, ContactStateTable
 
     def _channel_laws(self) -> list[ChannelLaw]:
         return [ChannelLaw(is_exact=k < _FORCES or k == _SLIPPING) for k in range(sum(_WIDTHS))]

@@ -37,7 +37,7 @@ class Custom:
 
 
 class CustomSensor(Sensor):
-    type, options_type = types.Custom, Custom
+    type, _options_type = types.Custom, Custom
 
     def __init__(self, source: Custom, *context: Any) -> None:
         name, n_channels = type(source).__name__, getattr(source, "n_channels", None)

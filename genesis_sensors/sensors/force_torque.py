@@ -44,7 +44,7 @@ class ForceTorqueTable(Row):
 
 
 class ForceTorqueSensor(Sensor):
-    type, options_type, table = types.ForceTorque, ForceTorque, ForceTorqueTable
+    type, _options_type, _table = types.ForceTorque, ForceTorque, ForceTorqueTable
 
     def _channel_laws(self) -> list[ChannelLaw]:
         return [ChannelLaw()] * 6

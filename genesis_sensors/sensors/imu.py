@@ -95,7 +95,7 @@ class IMUTable(Row):
 
 
 class IMUSensor(Sensor):
-    type, options_type, table = types.IMU, IMU, IMUTable
+    type, _options_type, _table = types.IMU, IMU, IMUTable
 
     def _channel_laws(self) -> list[ChannelLaw]:
         return [ChannelLaw()] * 9

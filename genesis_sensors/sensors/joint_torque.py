@@ -41,7 +41,7 @@ class JointTorqueTable(Row):
 
 
 class JointTorqueSensor(Sensor):
-    type, options_type, table = types.JointTorque, JointTorque, JointTorqueTable
+    type, _options_type, _table = types.JointTorque, JointTorque, JointTorqueTable
 
     def _channel_laws(self) -> list[ChannelLaw]:
         self._dofs = arguments.indices("dofs_idx_local", self.options.dofs_idx_local, self.entity.n_dofs)

@@ -53,17 +53,17 @@ class Sensor:
 
     Setters take one number, one for each channel, or a row for each environment chosen, and touch only those.
 
-    A kind of sensor subclasses this in one file. On the host it gives its channels and its row of its own `table`;
-    in the step, `prepare` runs once after each solve, `sample` then for each row, and `finish` at the end.
+    A kind of sensor subclasses this in one file. On the host it gives its channels and its row of its own `_table`;
+    in the step, `_prepare` runs once after each solve, `_sample` then for each row, and `_finish` at the end.
     """
 
     type: ClassVar[types]
-    options_type: ClassVar[Any]
-    table: ClassVar[Any] = None
-    kinds: ClassVar[dict[Any, Any]] = {}
+    _options_type: ClassVar[Any]
+    _table: ClassVar[Any] = None
+    _kinds: ClassVar[dict[Any, Any]] = {}
 
     def __init_subclass__(cls) -> None:
-        Sensor.kinds[cls.options_type] = cls
+        Sensor._kinds[cls._options_type] = cls
 
     def __init__(
         self, options: Any, entity: RigidEntity, batch: Batch, dt: float, add_recorder: Callable[..., Any]
@@ -146,7 +146,7 @@ class Sensor:
         raise NotImplementedError
 
     def _settings(self) -> dict[str, Any]:
-        """Its row of `table`."""
+        """Its row of `_table`."""
         return {}
 
     def _indices(self, n_scene_links: int) -> Indices:

@@ -28,20 +28,20 @@ from .pipeline import run_custom_pipeline, run_pipeline
 from .sensor import ERROR_TERMS, Placement, Sensor, types
 from .tables import Channel, Clock, Index, Probe, Reduce, Sample
 
-_BUILT_IN = [kind for kind in Sensor.kinds.values() if kind.table is not None]
+_BUILT_IN = [kind for kind in Sensor._kinds.values() if kind._table is not None]
 
 
 class _SensorStage:
     def after_solve(self, substep: Value) -> None:
         for kind in _BUILT_IN:
-            with when(kind.table.count() > 0):
+            with when(kind._table.count() > 0):
                 kind._prepare()
-            for row in kind.table.all():
+            for row in kind._table.all():
                 kind._sample(Probe(row.probe), row, substep)
 
     def after_step(self) -> None:
         for kind in _BUILT_IN:
-            for row in kind.table.all():
+            for row in kind._table.all():
                 kind._finish(Probe(row.probe), row)
         Clock().samples += 1
         run_pipeline(custom=False)
@@ -58,7 +58,7 @@ class Suite:
         self._memories: list[Items] = []
 
     def add(self, source: Any, entities: list[RigidEntity]) -> Sensor:
-        kind = next((kind for options_type, kind in Sensor.kinds.items() if isinstance(source, options_type)), None)
+        kind = next((kind for options_type, kind in Sensor._kinds.items() if isinstance(source, options_type)), None)
         if kind is None or (isinstance(source, Custom) and not hasattr(source, "options")):
             raise ArgumentError(
                 f"sensor={brief(source)}: give one of gs.sensors, such as gs.sensors.Contact(entity_idx=robot.idx). "
@@ -86,7 +86,7 @@ class Suite:
         blueprint.add(Sample, sum(lengths))
         for kind in _BUILT_IN:
             rows = [{"probe": k, **sensor._settings()} for k, sensor in enumerate(sensors) if type(sensor) is kind]
-            blueprint.add(kind.table, len(rows), **{name: [row[name] for row in rows] for name in (*rows, {})[0]})
+            blueprint.add(kind._table, len(rows), **{name: [row[name] for row in rows] for name in (*rows, {})[0]})
         return blueprint
 
     def start(self) -> None:
@@ -106,7 +106,7 @@ class Suite:
                 number, range(first_channel, first_channel + n), slice(column, column + n), samples
             )
             first_channel, first_sample = first_channel + n, first_sample + n * length
-        tables = Channel, Sample, *(kind.table for kind in _BUILT_IN)
+        tables = Channel, Sample, *(kind._table for kind in _BUILT_IN)
         self._memories = [simulation.table_items(kind, *tables) for kind in (Kind.REAL, Kind.INT)]
         self._custom = [sensor for sensor in self.sensors if isinstance(sensor, CustomSensor)]
 

@@ -27,7 +27,7 @@ scene = gs.Scene(
     show_viewer=False,
 )
 scene.add_entity(gs.morphs.URDF(file="urdf/plane/plane.urdf", fixed=True))
-box = scene.add_entity(gs.morphs.Box(size=(0.1, 0.1, 0.1), pos=(0, 0, 0.1)), vis_mode="collision", visualize_contact=True)
+box = scene.add_entity(gs.morphs.Box(size=(0.1,) * 3, pos=(0, 0, 0.1)), vis_mode="collision", visualize_contact=True)
 force = scene.add_sensor(gs.sensors.ContactForce(entity_idx=box.idx, link_idx_local=0, draw_debug=True))
 scene.build(n_envs=2)
 for _ in range(50):

@@ -42,6 +42,8 @@ def test_two_iterations_train_resume_and_play(tmp_path, monkeypatch, capsys):
         "1",
         "2",
     ]
+    run_example("locomotion/plot_curve.py", tmp_path, monkeypatch=monkeypatch, capsys=capsys)
+    assert (tmp_path / "curve.png").exists()
     assert "0 fell" in run("play.py", tmp_path / "policy.pt", "--seconds", 0.2, "--record", tmp_path)
     assert (tmp_path / "walking.gif").stat().st_size > 1000
 
