@@ -200,12 +200,13 @@ class ContactBinding:
 
     def _sum(self, output: Any, shape: tuple[int, ...], rows: tuple[Any, ...], of_friction: bool) -> None:
         self._require_open()
-        target, forces = (
-            Target("output", output, shape, self._reals),
-            self._batch.simulation.arena.new_array(shape, zeroed=True),
-        )
+        target, arena = Target("output", output, shape, self._reals), self._batch.simulation.arena
+        is_direct = isinstance(target.array, np.ndarray) and target.array.dtype == self._batch.dtype
+        forces = target.array if is_direct else arena.new_array(shape)
+        forces[...] = 0
         self._run(kernels.sum_forces, forces, int(of_friction), *rows)
-        target.write(forces)
+        if not is_direct:
+            target.write(forces)
 
     def _targets(self, **buffers: tuple[Any, slice]) -> list[tuple[Target, slice]]:
         return [
