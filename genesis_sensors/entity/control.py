@@ -99,6 +99,10 @@ class Control(Motion):
 
     def _command(self, mode: ControlMode, dofs_idx_local: Any, envs_idx: Any, **targets: Any) -> None:
         batch, simulation = self._batch, self._batch.simulation
-        items = self._of_dofs(Queued.command if simulation.rigid.max_control_delay else Commanded.command, dofs_idx_local)
-        checked = {_PARTS[name]: batch.values(name, value, items.shape[:1], envs_idx)[0] for name, value in targets.items()}
+        items = self._of_dofs(
+            Queued.command if simulation.rigid.max_control_delay else Commanded.command, dofs_idx_local
+        )
+        checked = {
+            _PARTS[name]: batch.values(name, value, items.shape[:1], envs_idx)[0] for name, value in targets.items()
+        }
         simulation.command(items, mode, checked, batch.envs(envs_idx))

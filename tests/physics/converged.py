@@ -1,4 +1,4 @@
-"""A slow float64 solver of the contact law for free bodies, in maximal coordinates. It shares no code with the engine."""
+"""A float64 solver of the contact law for free bodies, in world coordinates. It shares no code with the engine."""
 
 import numpy as np
 

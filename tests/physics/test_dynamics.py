@@ -259,7 +259,8 @@ def test_a_tendon_limit_bounds_the_sum_of_its_joints():
 def test_mimic_fingers_at_scale_two_keep_their_ratio_and_double_their_travel():
     mass = "<inertial><mass value='0.1'/><inertia ixx='1e-4' iyy='1e-4' izz='1e-4' ixy='0' ixz='0' iyz='0'/></inertial>"
     finger = (
-        f"<link name='{{0}}'>{mass}</link><joint name='{{0}}' type='prismatic'><parent link='palm'/><child link='{{0}}'/>"
+        f"<link name='{{0}}'>{mass}</link>"
+        "<joint name='{0}' type='prismatic'><parent link='palm'/><child link='{0}'/>"
         "<axis xyz='0 1 0'/><limit lower='-0.04' upper='0.04' effort='50' velocity='1'/>{1}</joint>"
     )
     fingers = finger.format("left", "") + finger.format("right", "<mimic joint='left' multiplier='-0.5'/>")

@@ -56,7 +56,8 @@ def test_friction_varies_by_environment():
 
 
 def test_a_geom_takes_its_links_material_then_its_entitys_then_its_files_then_the_scenes():
-    bodies = "<body name='a'><freejoint/><geom size='1' friction='0.2'/></body><body name='b' pos='5 0 0'><freejoint/><geom size='1'/></body>"
+    bodies = "<body name='a'><freejoint/><geom size='1' friction='0.2'/></body>"
+    bodies += "<body name='b' pos='5 0 0'><freejoint/><geom size='1'/></body>"
     scene = new_scene(contact_material=ContactMaterial(friction=0.1))
     add_mjcf(scene, bodies)
     xml = scene.entities[1].morph
