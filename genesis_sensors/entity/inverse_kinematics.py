@@ -137,7 +137,7 @@ class Kinematics(Motion):
         if not isinstance(links, list | tuple):
             raise ArgumentError(f"links={brief(links)}: give a list of links.")
         lists = [[None] * len(links) if given is None else given for given in (poss, quats, points)]
-        if any(not hasattr(given, "__len__") or len(given) != len(links) for given in lists):
+        if any(not _has_length(given, len(links)) for given in lists):
             raise ArgumentError(f"poss, quats and local_points each need one entry for each of the {len(links)} links.")
         targets = []
         for link, pos, quat, point in zip(links, *lists):
@@ -185,6 +185,10 @@ class Kinematics(Motion):
         columns = np.concatenate([slide + np.cross(spin, point[:, None]), spin], axis=-1)
         jacobian[:, :, chain - self._dofs.start] = columns.swapaxes(1, 2)
         return simulation.items(Tree.origin)[tree].numpy(envs) + point, quat, jacobian
+
+
+def _has_length(given: Any, length: int) -> bool:
+    return len(given) == length if isinstance(given, list | tuple) else getattr(given, "shape", ())[:1] == (length,)
 
 
 class _Search:

@@ -2,12 +2,11 @@
 
 import contextlib
 import inspect
+import random
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scenes import LEGS, add_cube, add_go2, new_scene, run, sense, stand
 
 import genesis_sensors as gs
@@ -192,18 +191,13 @@ def public_calls(rig):
 @pytest.mark.filterwarnings("ignore::genesis_sensors.errors.GenesisWarning", "ignore::ResourceWarning")
 def test_any_arguments_give_a_result_or_a_genesis_exception():
     rig = Rig()
-    calls, values = public_calls(rig), st.sampled_from([*ODD_VALUES, rig.robot.links[3], rig.box])
-
-    @settings(max_examples=4000, derandomize=True, deadline=None, database=None)
-    @given(st.sampled_from(calls), st.data())
-    def check(call, data):
+    calls, values, dice = public_calls(rig), [*ODD_VALUES, rig.robot.links[3], rig.box], random.Random(0)
+    for call in dice.choices(calls, k=30_000):
         named = [
             p for p in inspect.signature(call).parameters.values() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
         ]
-        arguments = {p.name: data.draw(values) for p in named if p.default is p.empty or data.draw(st.booleans())}
+        arguments = {p.name: dice.choice(values) for p in named if p.default is p.empty or dice.random() < 0.35}
         with contextlib.suppress(gs.GenesisException):
             call(**arguments)
-
-    check()
     rig.scene.step()
     assert rig.force.read().isfinite().all()
