@@ -47,7 +47,7 @@ def test_the_panda_is_the_published_one():
     assert [joint.kp for joint in joints] == [4500, 4500, 3500, 3500, 2000, 2000, 2000, 100, 100]
     assert [joint.force_range[1] for joint in joints] == [87] * 4 + [12] * 3 + [100] * 2
     assert {(joint.armature, joint.damping, joint.kp / joint.kv) for joint in joints} == {(0.1, 1, 10)}
-    assert len(model.couplings) == 1 and model.excludes == [(0, 1)]
+    assert len(model.couplings) == 1 and model.excludes == [(0, 1), (5, 8)]
     (file,) = (file for file in package_files("example-robot-data", ".urdf") if file.stem == "panda")
     source = load(URDF(file=file, fixed=True))
     assert_allclose(mass_matrix(model), mass_matrix(source), atol=1e-6)
