@@ -45,7 +45,7 @@ def normal_bias(slot: Slot) -> Value:
 
 def apply_law(slot: Slot, free_change: Value) -> None:
     """Set a slot's bias, R and step sizes. `free_change` is what gravity and drives would add to its normal speed."""
-    h, gap, vel, diagonal = world.h, slot.gap, slot.start_vel, slot.diagonal
+    h, gap, vel = world.h, slot.gap, slot.start_vel
     bias, softness = Var(normal_bias(slot)), Var(slot.softness)
     bounces = (slot.restitution > 0.0) & (vel.x < -world.bounce_speed) & (gap + (vel.x + free_change) * h < 0.0)
     with when(any_lane(bounces)):
@@ -54,13 +54,18 @@ def apply_law(slot: Slot, free_change: Value) -> None:
     _, slip_u, slip_v = slot.frame.T @ slot.anchor * (world.anchor_beta / h)
     slot.offset = vel + Vec3(bias.value, slip_u, slip_v)
     slot.normal_r, slot.friction_r = softness.value + world.cfm, softness.value * _FRICTION_SOFTNESS + world.cfm
-    is_used = slot.is_used != 0
-    slot.normal_gain = slot.sticking_gain = select(is_used, ratio(1.0, diagonal.x + slot.normal_r), 0.0)
+    _set_gains(slot)
+
+
+def _set_gains(slot: Slot) -> None:
+    """The largest steps that overshoot in no direction."""
+    is_used, (normal, u, v), coupling = slot.is_used != 0, slot.diagonal, slot.responses.off_diagonal()
     # Sliding friction grows with the load, and on a leg it can lift the foot more than the load itself does.
-    # A step that left this out would overshoot, and the sweeps would swing for ever.
-    lift = slot.friction * slot.responses.first_column().times(TANGENTS).norm()
-    slot.sliding_gain = select(is_used, ratio(1.0, diagonal.x + lift + slot.normal_r), 0.0)
-    slot.friction_gain = select(is_used, ratio(1.0, maximum(diagonal.y, diagonal.z) + slot.friction_r), 0.0)
+    lift = slot.friction * coupling.times(TANGENTS).norm()
+    most_mobile = (u + v) * 0.5 + Vec3((u - v) * 0.5, coupling.x, 0.0).norm()  # the tangents' larger eigenvalue
+    slot.normal_gain = select(is_used, ratio(1.0, normal + slot.normal_r), 0.0)
+    slot.lift_share = ratio(lift, normal + lift + slot.normal_r)
+    slot.friction_gain = select(is_used, ratio(1.0, most_mobile + slot.friction_r), 0.0)
 
 
 def _rebound_speed(slot: Slot, free_change: Value) -> Value:

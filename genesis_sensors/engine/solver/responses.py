@@ -82,9 +82,9 @@ class Responses:
     def diagonal(self) -> Vec3:
         return self._sum(lambda response: response.times(response))
 
-    def first_column(self) -> Vec3:
-        """The velocity of each row under a unit impulse on the first."""
-        return self._sum(lambda response: response * response.x)
+    def off_diagonal(self) -> Vec3:
+        """How the rows move each other: the second and third, the first and second, and the first and third."""
+        return self._sum(lambda r: Vec3(r.y * r.z, r.x * r.y, r.x * r.z))
 
     def _sum(self, function: Callable[[Vec3], Vec3]) -> Vec3:
         total = Var(lanes(Vec3.zero()))

@@ -1,10 +1,7 @@
-"""Projected Gauss-Seidel in a fixed order, with momentum that restarts whenever the changes grow."""
+"""Projected Gauss-Seidel in a fixed order, with momentum that restarts whenever the changes grow or turn back."""
 
-from functools import reduce
-from operator import or_
-
-from ..algebra import Vec3, X
-from ..kernels import Value, Var, any_lane, clamp, lanes, maximum, minimum, select, skip_if, span, sqrt, when
+from ..algebra import X, ratio
+from ..kernels import Value, Var, any_lane, clamp, lanes, maximum, minimum, select, skip_if, span, when
 from ..tables import env, world
 from .contact_law import TANGENTS
 from .responses import Change
@@ -17,58 +14,66 @@ def run_sweeps() -> None:
     last_size = Var(lanes(0.0))
     n_sweeps = select(env.n_active_rows + env.n_slots > 0, world.sweeps, 0)
     for sweep in span(n_sweeps):
-        size = Var(lanes(0.0))
         for row in JointRow.in_use():
-            size.value += _relax_joint_row(row)
+            _relax_joint_row(row)
         for slot in Slot.in_use():
-            size.value += _relax_normal(slot)
+            _relax_normal(slot)
         for slot in Slot.in_use():
-            skip_if(~any_lane(_has_impulse(slot)))  # a candidate that has not closed its gap
-            size.value += _relax_friction(slot)
+            skip_if(~any_lane(slot.impulse.x > 0.0))  # a candidate that has not closed its gap
+            _relax_friction(slot)
         with when(sweep + 1 < n_sweeps):
-            _extrapolate(keeps_momentum=select((sweep == 0) | (size.value <= last_size.value), 1.0, 0.0))
-        last_size.value = size.value
+            size, along_momentum = _measure_sweep()
+            is_settling = (sweep == 0) | ((size <= last_size.value) & (along_momentum >= 0.0))
+            _extrapolate(keeps_momentum=select(is_settling, 1.0, 0.0))
+            last_size.value = size
     env.residual = _largest_increment() / world.h
 
 
-def _relax_joint_row(row: JointRow) -> Value:
-    """Like the next two, this returns the size of its change: the diagonal times the increment squared."""
+def _relax_joint_row(row: JointRow) -> None:
     old, gain, responses = row.impulse, row.gain, row.responses
     vel = row.r * old + responses.velocity(X).x
     raised, lowered = old + (row.min_vel - vel) * gain, old + (row.max_vel - vel) * gain
     row.impulse = new = clamp(maximum(raised, 0.0) + minimum(lowered, 0.0), row.min_impulse, row.max_impulse)
     row.increment = increment = new - old
     responses.apply(X * increment)
-    return row.diagonal * increment * increment
 
 
-def _relax_normal(slot: Slot) -> Value:
-    (old, along_u, along_v), responses = slot.impulse, slot.responses
-    error = slot.offset.x + slot.normal_r * old + responses.velocity(X).x
-    new = maximum(old - error * slot.normal_gain, 0.0)
-    increment = new - old
-    slot.impulse, slot.increment = Vec3(new, along_u, along_v), X * increment
-    responses.apply(X * increment)
-    return slot.diagonal.x * increment * increment
+def _relax_normal(slot: Slot) -> None:
+    """Friction that loses its load goes with it. Left for later, it would lift the other points of a leg, and they
+    would all let go in turn."""
+    old, responses = slot.impulse, slot.responses
+    error = slot.offset.x + slot.normal_r * old.x + responses.velocity(X).x
+    wanted, friction = old.x - error * slot.normal_gain, old.times(TANGENTS)
+    holding = ratio(friction.norm(), slot.friction)  # the least load that holds the friction
+    with_friction = select(holding > old.x * 0.999, wanted - old.x, minimum(wanted - holding, 0.0))
+    load = maximum(wanted - with_friction * slot.lift_share, 0.0)
+    slot.impulse = new = X * load + friction * select(load < holding, load / holding, 1.0)
+    slot.increment = increment = new - old
+    responses.apply(increment)
 
 
-def _relax_friction(slot: Slot) -> Value:
+def _relax_friction(slot: Slot) -> None:
     load, old, responses = slot.impulse.x, slot.impulse.times(TANGENTS), slot.responses
     error = slot.offset.times(TANGENTS) + old * slot.friction_r + responses.velocity(TANGENTS)
     wanted = old - error * slot.friction_gain
-    length, grip = sqrt(wanted.norm2()), slot.friction * load
+    length, grip = wanted.norm(), slot.friction * load
     new = wanted * select(length > grip, grip / length, 1.0)
-    slot.normal_gain = select(
-        _has_impulse(slot), select(length > grip, slot.sliding_gain, slot.sticking_gain), slot.normal_gain
-    )
-    increment = new - old
-    slot.impulse, slot.increment = X * load + new, X * slot.increment.x + increment
-    responses.apply(increment)
-    return slot.diagonal.dot(increment.times(increment))
+    slot.impulse = X * load + new
+    slot.increment += new - old
+    responses.apply(new - old)
 
 
-def _has_impulse(slot: Slot) -> Value:
-    return reduce(or_, (impulse != 0.0 for impulse in slot.impulse))
+def _measure_sweep() -> tuple[Value, Value]:
+    """The product of the sweep's increments with themselves, and with the momentum, weighted by the diagonal."""
+    size, along_momentum = Var(lanes(0.0)), Var(lanes(0.0))
+    for row in JointRow.in_use():
+        size.value += row.diagonal * row.increment * row.increment
+        along_momentum.value += row.diagonal * row.increment * row.momentum
+    for slot in Slot.in_use():
+        weighted = slot.diagonal.times(slot.increment)
+        size.value += weighted.dot(slot.increment)
+        along_momentum.value += weighted.dot(slot.momentum)
+    return size.value, along_momentum.value
 
 
 def _extrapolate(keeps_momentum: Value) -> None:

@@ -45,9 +45,8 @@ class Slot(Row):
     diagonal = scratch(Vec3)
     normal_r = scratch(Real)
     friction_r = scratch(Real)
-    normal_gain = scratch(Real)  # one of the next two
-    sticking_gain = scratch(Real)
-    sliding_gain = scratch(Real)
+    normal_gain = scratch(Real)
+    lift_share = scratch(Real)  # friction's part in the normal speed that a sliding point gains with its load
     friction_gain = scratch(Real)
     impulse = scratch(Vec3)
     increment = scratch(Vec3)
