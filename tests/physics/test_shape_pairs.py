@@ -225,6 +225,18 @@ def test_a_ball_in_a_terrain_groove_is_carried_by_both_sides():
     close(forces[forces[:, 0].argsort()], [(-G / 2, 0, G / 2), (G / 2, 0, G / 2)], atol=0.01)
 
 
+def test_a_fast_ball_meets_the_far_side_of_a_valley_in_time():
+    slope, radius, scene = 0.3, 0.02, new_scene(dt=0.005, ground=False)
+    heights, secant = [[slope] * 2, [0, 0], [slope] * 2], np.hypot(1, slope)
+    scene.add_entity(gs.morphs.Terrain(height_field=heights, horizontal_scale=1, vertical_scale=1, pos=(-1, -0.3, 0)))
+    ball = scene.add_entity(gs.morphs.Sphere(radius=radius), gs.materials.Rigid(friction=0))
+    scene.build(n_envs=50)
+    ball.set_pos(np.outer(np.linspace(0.01, 0.06, 50), (-1, 0, slope)) + (0, 0, radius * secant))
+    ball.set_dofs_velocity((5, 0, -5 * slope), (0, 1, 2))
+    x, _, z = run(scene, 6, ball.get_pos).T
+    assert ((z - slope * abs(x)) / secant).min() > radius - 0.001
+
+
 @pytest.mark.parametrize("kind", SOLIDS)
 def test_a_body_buried_in_rough_terrain_comes_up(kind, hull_file):
     heights = np.random.default_rng(0).uniform(-0.05, 0.05, (40, 40))

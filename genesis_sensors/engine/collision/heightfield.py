@@ -62,7 +62,7 @@ class Ground:
         plane runs on under the ground, as it does in a valley: otherwise it would only meet the far side too late."""
         distance = witness.distance.value
         foot = witness.on_a.value - witness.normal.value * distance
-        is_clear = distance - self._solid.geom.rounding > _FAST
+        is_clear = (distance > self._solid.geom.rounding) & (self._reach > _FAST)
         return is_clear & self._covers(foot) & (self._surface_at(foot).z > foot.z + 1e-6)
 
     def add_if_buried(self, points: Points) -> None:
