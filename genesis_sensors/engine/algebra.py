@@ -95,10 +95,9 @@ class Mat3(Struct):
         x, y, z = self.axes
         return x.dot(y.cross(z))
 
-    def solve(self, right: Vec3) -> Vec3:
-        """By Cramer's rule."""
+    def inverse(self) -> Mat3:
         x, y, z = self.axes
-        return Vec3(right.dot(y.cross(z)), right.dot(z.cross(x)), right.dot(x.cross(y))) / self.determinant()
+        return Mat3(y.cross(z), z.cross(x), x.cross(y)).T / self.determinant()
 
 
 class Quat(Struct):

@@ -34,7 +34,7 @@ def calm_tumbling() -> None:
         com, inertia = link.subtree_inertia.about_center()
         spin, inertia = link.vel.angular, inertia / sum(inertia.parts[1:3], inertia.parts[0])
         kick = spin.cross(inertia @ spin) * world.h
-        gained = kick.dot(inertia.matrix().solve(kick)) / spin.dot(inertia @ spin)
+        gained = kick.dot(inertia.matrix().inverse() @ kick) / spin.dot(inertia @ spin)
         loss = select(gained > _HARMLESS_GAIN, 1.0 - 1.0 / sqrt(1.0 + gained - _HARMLESS_GAIN), 0.0)
         spin_lost = Vec3.of([dof.vel for dof in dofs[3:]]) * loss
         keeps_com_going = select(loss > 0.0, (link.rotation @ spin_lost).cross(com), Vec3.zero())

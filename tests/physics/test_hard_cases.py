@@ -62,3 +62,17 @@ def test_a_trailing_foot_obeys_coulomb_although_friction_lifts_it_more_than_its_
     load = G * 0.1 / (0.1 + 0.3 * friction)
     close(run(scene, 20, cart.get_links_net_contact_force), (-friction * load, 0, load), atol=0.01 * load)
     assert scene.rigid_solver.get_residual() < 0.01 * load
+
+
+@pytest.mark.parametrize("friction", [1.0, 2.0])
+def test_a_leg_that_lands_hard_at_any_angle_keeps_its_foot_above_the_ground(friction):
+    random, n_envs, scene = np.random.default_rng(0), 200, new_scene(dt=0.005)
+    foot = f"<geom size='0.02' pos='0 0 -0.3' mass='0.2' friction='{friction}'/>"
+    hip = "<joint type='slide' axis='1 0 0'/><joint type='slide'/><geom size='0.02' mass='10'/>"
+    leg = add_mjcf(scene, f"<body>{hip}<body><joint axis='0 1 0'/>{foot}</body></body>")
+    scene.build(n_envs=n_envs)
+    angles = random.uniform(-1.2, 1.2, n_envs)
+    leg.set_qpos(np.c_[0 * angles, 0.02 + 0.3 * np.cos(angles) + random.uniform(0, 0.02, n_envs), angles])
+    leg.set_dofs_velocity(random.uniform((-8, -6, 0), (8, -2, 0), (n_envs, 3)))
+    _, hip_height, angle = run(scene, 3, leg.get_qpos).T
+    assert (hip_height - 0.3 * np.cos(angle)).min() > 0.015

@@ -1,6 +1,6 @@
 """Every contact is an implicit spring and damper in three directions: J v + b + R impulse = 0, then projected."""
 
-from ..algebra import Vec3, ratio
+from ..algebra import Mat3, Vec3, X, ratio
 from ..collision.tables import GeomPair, Impedance
 from ..kernels import Value, Var, any_lane, clamp, maximum, minimum, select, sqrt, when
 from ..tables import world
@@ -10,6 +10,7 @@ TANGENTS = Vec3(0.0, 1.0, 1.0)  # a slot's friction rows
 BETA = 0.25  # share of an overlap that is undone in a substep
 _FRICTION_SOFTNESS = 8.0  # Rt / Rn
 _PUSH_OUT_SPEED = 0.25  # m/s
+_WELL_POSED = 1e-4  # a rigid contact on a link with fewer than three dofs is not
 
 
 def spring_of(pair: GeomPair, mass: Value, gap: Value) -> tuple[Value, Value]:
@@ -53,19 +54,20 @@ def apply_law(slot: Slot, free_change: Value) -> None:
         softness.value = select(bounces, 0.0, softness.value)
     _, slip_u, slip_v = slot.frame.T @ slot.anchor * (world.anchor_beta / h)
     slot.offset = vel + Vec3(bias.value, slip_u, slip_v)
-    slot.normal_r, slot.friction_r = softness.value + world.cfm, softness.value * _FRICTION_SOFTNESS + world.cfm
+    slot.r = (X + TANGENTS * _FRICTION_SOFTNESS) * softness.value + (X + TANGENTS) * world.cfm
     _set_gains(slot)
 
 
 def _set_gains(slot: Slot) -> None:
     """The largest steps that overshoot in no direction."""
-    is_used, (normal, u, v), coupling = slot.is_used != 0, slot.diagonal, slot.responses.off_diagonal()
-    # Sliding friction grows with the load, and on a leg it can lift the foot more than the load itself does.
-    lift = slot.friction * coupling.times(TANGENTS).norm()
-    most_mobile = (u + v) * 0.5 + Vec3((u - v) * 0.5, coupling.x, 0.0).norm()  # the tangents' larger eigenvalue
-    slot.normal_gain = select(is_used, ratio(1.0, normal + slot.normal_r), 0.0)
-    slot.lift_share = ratio(lift, normal + lift + slot.normal_r)
-    slot.friction_gain = select(is_used, ratio(1.0, most_mobile + slot.friction_r), 0.0)
+    is_used, (n, u, v), (uv, nu, nv) = slot.is_used != 0, slot.diagonal + slot.r, slot.responses.off_diagonal()
+    lift = slot.friction * Vec3(0.0, nu, nv).norm()
+    most_mobile = (u + v) * 0.5 + Vec3((u - v) * 0.5, uv, 0.0).norm()  # the tangents' larger eigenvalue
+    slot.normal_gain, slot.lift_share = select(is_used, ratio(1.0, n), 0.0), ratio(lift, n + lift)
+    slot.friction_gain = select(is_used, ratio(1.0, most_mobile), 0.0)
+    mobility = Mat3(Vec3(n, nu, nv), Vec3(nu, u, uv), Vec3(nv, uv, v))
+    slot.sticking_gains = mobility.inverse()
+    slot.can_stick = select(mobility.determinant() > n * u * v * _WELL_POSED, 1, 0)
 
 
 def _rebound_speed(slot: Slot, free_change: Value) -> Value:
@@ -86,7 +88,7 @@ def settle_contacts() -> None:
         slides = (load > 0.0) & (friction.norm2() >= grip * grip * 0.9999)
         slot.is_sliding = select(slides, 1, 0)
         anchor = slot.anchor.without(slot.normal) + slip * world.h
-        longest = ratio(grip * slot.friction_r * world.h, world.anchor_beta)
+        longest = ratio(grip * slot.r.y * world.h, world.anchor_beta)
         slot.anchor = anchor * select(load > 0.0, select(slides, minimum(ratio(longest, anchor.norm()), 1.0), 1.0), 0.0)
         slot.step_normal_impulse += slot.normal * load
         slot.step_friction_impulse += friction

@@ -83,4 +83,4 @@ def _share_load(group: Group, middle: Vec3, axis: Vec3, applies: Value) -> None:
 def _solve(a: Vec3, b: Vec3, c: Vec3, right: Vec3) -> tuple[Vec3, Value]:
     """A symmetric system, and whether it is well posed, which that of points in a line is not."""
     matrix, size = Mat3(a, b, c) / a.x, (b.y + c.z) / a.x
-    return matrix.solve(right / a.x), matrix.determinant() > size * size * 1e-3
+    return matrix.inverse() @ (right / a.x), matrix.determinant() > size * size * 1e-3

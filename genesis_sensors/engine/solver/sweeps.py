@@ -7,6 +7,8 @@ from .contact_law import TANGENTS
 from .responses import Change
 from .tables import JointRow, Slot
 
+_ON_CONE = 0.999
+
 
 def run_sweeps() -> None:
     for change in Change.all():
@@ -39,13 +41,14 @@ def _relax_joint_row(row: JointRow) -> None:
 
 
 def _relax_normal(slot: Slot) -> None:
-    """Friction that loses its load goes with it. Left for later, it would lift the other points of a leg, and they
-    would all let go in turn."""
+    """Friction that loses its load goes with it. On a leg, friction can lift the foot more than the load does, so
+    the part of a step that changes the friction too is shortened: otherwise the sweeps swing for ever."""
     old, responses = slot.impulse, slot.responses
-    error = slot.offset.x + slot.normal_r * old.x + responses.velocity(X).x
+    error = slot.offset.x + slot.r.x * old.x + responses.velocity(X).x
     wanted, friction = old.x - error * slot.normal_gain, old.times(TANGENTS)
-    holding = ratio(friction.norm(), slot.friction)  # the least load that holds the friction
-    with_friction = select(holding > old.x * 0.999, wanted - old.x, minimum(wanted - holding, 0.0))
+    holding = ratio(friction.norm(), slot.friction)  # the least load that holds this friction
+    slides = holding > maximum(old.x * _ON_CONE, 0.0)
+    with_friction = select(slides, wanted - holding, minimum(wanted - holding, 0.0))
     load = maximum(wanted - with_friction * slot.lift_share, 0.0)
     slot.impulse = new = X * load + friction * select(load < holding, load / holding, 1.0)
     slot.increment = increment = new - old
@@ -53,12 +56,14 @@ def _relax_normal(slot: Slot) -> None:
 
 
 def _relax_friction(slot: Slot) -> None:
-    load, old, responses = slot.impulse.x, slot.impulse.times(TANGENTS), slot.responses
-    error = slot.offset.times(TANGENTS) + old * slot.friction_r + responses.velocity(TANGENTS)
-    wanted = old - error * slot.friction_gain
-    length, grip = wanted.norm(), slot.friction * load
-    new = wanted * select(length > grip, grip / length, 1.0)
-    slot.impulse = X * load + new
+    """A point that can stick has its three rows solved at once. Row by row, a slanting leg would sink in first."""
+    old, responses = slot.impulse, slot.responses
+    error = slot.offset + slot.r.times(old) + responses.velocity(X + TANGENTS)
+    stuck = old - slot.sticking_gains @ error
+    sticks = (old.x > 0.0) & (slot.can_stick != 0) & (stuck.times(TANGENTS).norm() < slot.friction * stuck.x)
+    wanted = (old - error * slot.friction_gain).times(TANGENTS)
+    length, grip = wanted.norm(), slot.friction * old.x
+    slot.impulse = new = select(sticks, stuck, X * old.x + wanted * select(length > grip, grip / length, 1.0))
     slot.increment += new - old
     responses.apply(new - old)
 

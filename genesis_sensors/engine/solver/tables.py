@@ -43,11 +43,12 @@ class Slot(Row):
     start_vel = scratch(Vec3)
     offset = scratch(Vec3)  # J v + b at the start
     diagonal = scratch(Vec3)
-    normal_r = scratch(Real)
-    friction_r = scratch(Real)
+    r = scratch(Vec3)
     normal_gain = scratch(Real)
     lift_share = scratch(Real)  # friction's part in the normal speed that a sliding point gains with its load
     friction_gain = scratch(Real)
+    sticking_gains = scratch(Mat3)
+    can_stick = scratch(Int)  # whether those gains can be trusted
     impulse = scratch(Vec3)
     increment = scratch(Vec3)
     momentum = scratch(Vec3)
