@@ -13,11 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import workloads
-from runners import OurPile, OurRobots, Runner, median_rates
+from runners import OurPile, OurRobots, Runner
+from workloads import CYCLE
 
 import genesis_sensors as gs
 
 N_ENVS = 4096
+TURN = 20  # steps
 Row = tuple[str, str]
 
 IMPORTS = "import os; os.environ['TI_SKIP_VERSION_CHECK'] = 'ON'; import torch, taichi"
@@ -39,9 +41,17 @@ MEMORY = "; import usage; print(usage.resident_megabytes())"
 
 
 def slowdown(base: Runner, other: Runner, rounds: int) -> float:
-    """How many times as long a step of `other` takes."""
-    rates = median_rates({"base": base, "other": other}, rounds)
-    return rates["base"] / rates["other"] * other.n_envs / base.n_envs
+    """How many times as long a step of `other` takes. They take short turns, so that a noisy machine slows both."""
+
+    def seconds(runner: Runner, turn: int) -> float:
+        start = time.perf_counter()
+        for k in range(turn * TURN, (turn + 1) * TURN):
+            runner.step(k % CYCLE)
+        return time.perf_counter() - start
+
+    n_settling, n_timed = CYCLE // TURN, rounds * 4 * CYCLE // TURN
+    ratios = [seconds(other, turn) / seconds(base, turn) for turn in range(n_settling + n_timed)]
+    return statistics.median(ratios[n_settling:])
 
 
 def threads(rounds: int) -> Iterator[Row]:

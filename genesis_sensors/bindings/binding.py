@@ -62,7 +62,7 @@ class ContactBinding:
         )
         self._capacity = chosen.max_contact_data_count
         starts = np.searchsorted(rows.envs, np.arange(self._paths.n_envs + 1)).astype(np.int32)
-        common = starts, rows.links, np.array([threshold or 0 for threshold in thresholds], batch.dtype)[rows.links]
+        common = starts, rows.links, np.array([threshold or 0 for threshold in thresholds], batch.dtype)
         self._filtered = *common, rows.filters, self.filter_count
         self._unfiltered = *common, np.full(self.sensor_count, kernels.ANY_LINK, np.int32), 1
         self._reals = tuple(dict.fromkeys(("float32", batch.dtype.name)))

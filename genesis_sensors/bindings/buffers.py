@@ -1,5 +1,6 @@
 """The caller's output buffers: NumPy, torch, or anything else that speaks DLPack."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ class Target:
 
     def __init__(self, name: str, buffer: Any, shape: tuple[int, ...] | None, dtypes: tuple[str, ...]) -> None:
         self.array = array = as_array(name, buffer)
-        dtype = str(array.dtype).removeprefix("torch.")
+        dtype = _name_of(array.dtype)
         if (shape is not None and tuple(array.shape) != shape) or dtype not in dtypes:
             raise ArgumentError(
                 f"{name} is {dtype} of shape {tuple(array.shape)}; give {' or '.join(dtypes)} of shape {shape}."
@@ -31,6 +32,12 @@ class Target:
             self.array[...] = values if isinstance(values, np.ndarray) else values.cpu().numpy()
         else:
             self.array.copy_(torch.as_tensor(values))
+
+
+@cache
+def _name_of(dtype: Any) -> str:
+    """NumPy takes tens of microseconds to print one."""
+    return str(dtype).removeprefix("torch.")
 
 
 def as_array(name: str, buffer: Any) -> Any:

@@ -4,15 +4,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..engine.algebra import Vec3, ratio
+from ..engine.algebra import ratio
 from ..engine.collision.tables import GeomPair
-from ..engine.kernels import INT, INTS, REALS, Buffer, Struct, Value, Var, each_env, kernel, select, skip_if, span, when
+from ..engine.kernels import (
+    INT,
+    INTS,
+    REALS,
+    Buffer,
+    Struct,
+    Value,
+    Var,
+    kernel,
+    otherwise,
+    select,
+    skip_if,
+    span,
+    when,
+)
 from ..engine.queries import mean_force
 from ..engine.solver.tables import Contact
 
 ANY_LINK = -1  # as a filter
 
-# Where each environment's rows start, then each row's link, threshold and filters, and the number of filters.
+# Where each environment's rows start, each row's link, each link's threshold, each row's filters, and their number.
 _ROWS = INTS, INTS, REALS, INTS, INT
 
 
@@ -33,17 +47,19 @@ class _Report:
 
 
 def _reports(starts: Buffer, links: Buffer, thresholds: Buffer, filters: Buffer, n_filters: Value) -> Iterator[_Report]:
-    for env_index in each_env():
+    for env_index, contact in Contact.each_real():
+        pair = GeomPair(contact.pair)
+        link_a, link_b = pair.link_a, pair.link_b
         for row in span(starts[env_index], starts[env_index + 1]):
-            for contact in Contact.of_step():
-                pair, link = GeomPair(contact.pair), links[row]
-                skip_if((pair.link_a != link) & (pair.link_b != link))
-                skip_if(~contact.is_real | _is_under(thresholds[row], pair))
-                is_a = pair.link_a == link
-                side, other = select(is_a, 1.0, -1.0), select(is_a, pair.link_b, pair.link_a)
-                for cell in span(row * n_filters, (row + 1) * n_filters):
-                    with when((filters[cell] == other) | (filters[cell] == ANY_LINK)):
-                        yield _Report(cell, contact, side, other)
+            link = links[row]
+            is_a = link == link_a
+            skip_if(~is_a & (link != link_b))
+            skip_if(_is_under(thresholds[link], pair))
+            side, other = select(is_a, 1.0, -1.0), select(is_a, link_b, link_a)
+            for cell in span(row * n_filters, (row + 1) * n_filters):
+                wanted = filters[cell]
+                with when((wanted == other) | (wanted == ANY_LINK)):
+                    yield _Report(cell, contact, side, other)
 
 
 def _is_under(threshold: Value, pair: GeomPair) -> Value:
@@ -61,9 +77,10 @@ def _is_under(threshold: Value, pair: GeomPair) -> Value:
 def sum_forces(forces: Buffer, of_friction: Value, *rows: Any) -> None:
     """`forces` starts as zeros."""
     for report in _reports(*rows):
-        contact = report.contact
-        impulse: Vec3 = select(of_friction != 0, contact.step_friction_impulse, contact.step_normal_impulse)
-        forces.add(report.cell, mean_force(impulse) * report.side)
+        with when(of_friction != 0):
+            forces.add(report.cell, mean_force(report.contact.step_friction_impulse) * report.side)
+        with otherwise():
+            forces.add(report.cell, mean_force(report.contact.step_normal_impulse) * report.side)
 
 
 @kernel(INTS, INT, REALS, INTS, *_ROWS)

@@ -18,6 +18,7 @@ from .collision.packing import pack_collision, pair_materials
 from .collision.tables import Geom, GeomPair
 from .kernels import Column, Row
 from .kernels.arena import Arena, Blueprint
+from .kernels.courier import Courier
 from .kernels.launch import Kernel, Launcher
 from .kernels.rows import Scope
 from .kernels.taichi_ir import Kind
@@ -69,6 +70,7 @@ class Simulation:
         pack_contact_rows(blueprint, assembly, self.pairs, self.capacity, layout.width, sim.substeps)
         blueprint.contents[Geom.friction] = [surface.friction if surface else 0.0 for surface in surfaces]
         self.arena = Arena(blueprint, layout, n_envs)
+        self.courier = Courier(self.arena)
         self.set_materials(surfaces)
 
         self._last_command: tuple[Any, ...] | None = None
@@ -84,7 +86,7 @@ class Simulation:
         self._motion = self._joined(Coordinate.value, Dof.vel, Tree.mount_pos, Tree.mount_quat)
         self._history = self._joined(Env.residual, JointRow.last_impulse, Dof.acc, Dof.unspent, Dof.effort, Push.wrench)
         self._initial_motion = self._motion.numpy()
-        step.launcher(self.arena)  # compile now, not in the first step
+        self._launch_step = step.launcher(self.arena)  # compile now, not in the first step
         if not rigid.enable_neutral_collision and self.pairs.within_tree.any():
             self._exclude_overlaps_at_rest(blueprint)
 
@@ -108,17 +110,16 @@ class Simulation:
 
     def step(self) -> Indices | None:
         """Returns the environments that diverged in this step, if any did."""
-        self.refresh()
-        self._step(self.arena)
+        self._place_links()
+        self.courier.run(self._launch_step)
         if self._is_pushed:
             self._set_pushed(False)
         return self._look_into_trouble() if self.arena.arrays[Kind.INT][self._trouble] else None
 
     def refresh(self) -> None:
-        """Bring the links' poses and velocities up to date with what the host has written."""
-        if self._is_stale:
-            refresh(self.arena)
-            self._is_stale = False
+        """Bring the commands, and the links' poses and velocities, up to date with what the host has written."""
+        self.courier.flush()
+        self._place_links()
 
     def mark_changed(self, envs: Indices | None, teleported_trees: range | None = None) -> None:
         """Call after writing positions or velocities. A teleport also revives a diverged environment."""
@@ -132,11 +133,16 @@ class Simulation:
     def command(self, items: Items, mode: int, targets: dict[int, NDArray[Any]], envs: Indices | None) -> None:
         """Write some dofs' `Command`s. `targets` holds the parts that the mode uses, by their place in it."""
         habit = (items, mode, *targets)  # loops repeat one kind of command, and then only its targets change
-        if habit != self._last_command:
+        is_repeated = habit == self._last_command
+        self.courier.flush()
+        if not is_repeated:
             self._last_command = None
             items.write((mode, 0, 0), envs)
         for part, values in targets.items():
-            items.parts[part].write(values, envs)
+            if is_repeated and envs is None:
+                self.courier.write(items.parts[part], values)
+            else:
+                items.parts[part].write(values, envs)
         self._last_command = habit if envs is None else None
 
     def push(self, links: ArrayLike, wrenches: NDArray[Any], envs: Indices | None) -> None:
@@ -165,6 +171,7 @@ class Simulation:
         rows = slice(None) if envs is None else envs
         self._motion.write(self._initial_motion[rows], envs)
         self._last_command = None
+        self.courier.flush()
         self._commands.write(self._initial_commands, envs)
         self._forget_history(envs)
         (self.items(Env.steps) + self.items(Env.is_frozen)).write(0, envs)
@@ -185,6 +192,11 @@ class Simulation:
 
     def _joined(self, first: Column[Any], *others: Column[Any]) -> Items:
         return sum(map(self.items, others), start=self.items(first))
+
+    def _place_links(self) -> None:
+        if self._is_stale:
+            refresh(self.arena)
+            self._is_stale = False
 
     def _set_pushed(self, is_pushed: bool) -> None:
         self.arena.fill(World.is_pushed, is_pushed)
@@ -228,8 +240,9 @@ class Simulation:
             probe = Arena(blueprint, self.arena.layout, 1)
             probe.fill(World.substeps, 1)
             probe.fill(GeomPair.is_excluded, ~candidates)
-            for kernel in (refresh, self._step):
-                Launcher(kernel, probe, self.arena.is_threaded)()  # the variants that the scene needs anyway
+            is_threaded = self.arena.is_threaded  # the variants that the scene needs anyway
+            Launcher(refresh, probe, is_threaded)()
+            Courier(probe).run(Launcher(self._step, probe, is_threaded))
             n_points = int(Items.of(probe, Env.n_touching).numpy()[0, 0])
             pair, gap = (Items.of(probe, column).numpy()[0, :n_points] for column in (Contact.pair, Contact.gap))
             overlapping = pair[gap < -_REST_OVERLAP]

@@ -6,7 +6,8 @@ from .actuation import deliver_commands, plan_drives
 from .collision import find_contacts
 from .dynamics import release_pushes, update_dynamics
 from .integration import accept_velocities, advance_positions, calm_tumbling, freeze_diverged
-from .kernels import Value, any_lane, each_block, env_indices, kernel, select, span, when
+from .kernels import Buffer, Value, any_lane, each_block, env_indices, kernel, select, span, when
+from .kernels.courier import PARCEL, copy_parcel
 from .kernels.launch import Kernel, load_block
 from .kinematics import update_kinematics
 from .solver import forget_teleported, solve_constraints
@@ -25,10 +26,11 @@ class Observer(Protocol):
 def step_kernel(observer: Observer) -> Kernel:
     """One thread takes a block through the whole step, while its data is in the cache."""
 
-    @kernel()
-    def step() -> None:
+    @kernel(*PARCEL, *PARCEL)
+    def step(commands: Buffer, commands_plan: Buffer, readings: Buffer, readings_plan: Buffer) -> None:
         for present in each_block():
             env.sink = load_block()
+            copy_parcel(commands, commands_plan, outwards=False)
             env.is_live = select(present & (env.is_frozen == 0), 1, 0)
             for substep in span(world.substeps):
                 deliver_commands()
@@ -45,6 +47,7 @@ def step_kernel(observer: Observer) -> Kernel:
             release_pushes()
             env.steps += select(live(), 1, 0)
             observer.after_step()
+            copy_parcel(readings, readings_plan, outwards=True)
             with when(any_lane(env_indices() == 0)):
                 world.n_steps += 1
 

@@ -16,8 +16,8 @@ def run_pipeline(custom: bool) -> None:
             truths = channel.first_sample
             line, readings = truths + probe.history, truths + probe.history + probe.delay_room
             _push(truths, probe.history, _limit(channel, channel.truth))
-            _push(line, probe.delay_room, _limit(channel, _with_error(channel, noise)))
-            _push(readings, probe.history, _delayed(line, probe.delay_room, delay))
+            measured = _limit(channel, _with_error(channel, noise))
+            _push(readings, probe.history, _push_through(line, probe.delay_room, measured, delay))
 
 
 @kernel()
@@ -37,8 +37,9 @@ def _with_error(channel: Channel, noise: Noise) -> Value:
     value = Var(channel.truth + channel.distortion + channel.bias)
     with when(any_lane((channel.noise > 0.0) | (channel.random_walk > 0.0))):
         white, step = noise.normal_pair(channel.key)
-        channel.drift += channel.random_walk * step
         value.value += channel.noise * white
+        with when(any_lane(channel.random_walk > 0.0)):
+            channel.drift += channel.random_walk * step
     total, resolution = value.value + channel.drift, channel.resolution
     return select(resolution > 0.0, floor(total / resolution + 0.5) * resolution, total)
 
@@ -56,8 +57,11 @@ def _push(first: Value, length: Value, newest: Value) -> None:
         sample.value, carried.value = carried.value, sample.value
 
 
-def _delayed(first: Value, length: Value, delay: Value) -> Value:
-    chosen = Var(Sample(first).value)
-    for age in span(1, length):
-        chosen.value = select(delay >= age, Sample(first + age).value, chosen.value)
+def _push_through(first: Value, length: Value, newest: Value, delay: Value) -> Value:
+    """Push onto a delay line, and return the sample that is `delay` steps old."""
+    carried, chosen = Var(newest), Var(newest)
+    for age in span(length):
+        sample = Sample(first + age)
+        sample.value, carried.value = carried.value, sample.value
+        chosen.value = select(delay > age, carried.value, chosen.value)
     return chosen.value

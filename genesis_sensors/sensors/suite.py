@@ -15,7 +15,7 @@ from ..drawing import Canvas
 from ..engine.kernels import Value, when
 from ..engine.kernels.arena import Blueprint
 from ..engine.kernels.taichi_ir import Kind
-from ..engine.kernels.transfer import Items
+from ..engine.kernels.transfer import Items, as_tensor
 from ..engine.packing import bounds
 from ..engine.step import step_kernel
 from ..entity import RigidEntity
@@ -29,6 +29,7 @@ from .sensor import ERROR_TERMS, Placement, Sensor, types
 from .tables import Channel, Clock, Index, Probe, Reduce, Sample
 
 _BUILT_IN = [kind for kind in Sensor._kinds.values() if kind._table is not None]
+_View = tuple[list[types], list[Items]]  # what one form of `read_sensors` gives
 
 
 class _SensorStage:
@@ -54,8 +55,10 @@ class Suite:
     def __init__(self, batch: Batch, dt: float, add_recorder: Callable[..., Any]) -> None:
         self.sensors: list[Sensor] = []
         self._batch, self._dt, self._add_recorder = batch, dt, add_recorder
-        self._views: dict[tuple[bool, int | None], dict[types, Items]] = {}
+        self._views: dict[tuple[bool, int | None], _View] = {}
         self._memories: list[Items] = []
+        self._ages: dict[Sensor, dict[bool, Any]] = {}  # rows of `Sample` by age and channel, for truth and readings
+        self._custom: list[CustomSensor] = []
 
     def add(self, source: Any, entities: list[RigidEntity]) -> Sensor:
         kind = next((kind for options_type, kind in Sensor._kinds.items() if isinstance(source, options_type)), None)
@@ -92,7 +95,6 @@ class Suite:
     def start(self) -> None:
         """Call once the simulation is built."""
         simulation, first_channel, first_sample = self._batch.simulation, 0, 0
-        self._ages: dict[Sensor, dict[bool, Any]] = {}
         for number, sensor in enumerate(self.sensors):
             history, n = self._history(sensor), sensor.n_channels
             length = 2 * history + self._delay_room(sensor)
@@ -130,22 +132,23 @@ class Suite:
         envs, key = self._batch.envs(envs_idx), (arguments.flag("ground_truth", ground_truth), entity)
         if key not in self._views:
             self._views[key] = self._view(*key)
-        squeeze = not self._batch.n_envs
-        return {kind: items.read(envs, squeeze, kind is types.Contact) for kind, items in self._views[key].items()}
+        (kinds, wanted), squeeze = self._views[key], not self._batch.n_envs
+        tables = self._batch.simulation.courier.read(wanted) if envs is None else [each.array(envs) for each in wanted]
+        return {kind: as_tensor(rows, squeeze, kind is types.Contact) for kind, rows in zip(kinds, tables)}
 
     def draw(self, canvas: Canvas) -> None:
         for sensor in self.sensors:
             if sensor.options.draw_debug:
                 sensor._draw(canvas)
 
-    def _view(self, ground_truth: bool, entity: int | None) -> dict[types, Items]:
+    def _view(self, ground_truth: bool, entity: int | None) -> _View:
         views = {}
         for kind in types:
             if chosen := [sensor for sensor in self._in_order(kind) if entity in (None, sensor.entity.idx)]:
                 rows = np.concatenate([self._ages[sensor][ground_truth] for sensor in chosen], axis=1)
                 has_history = any(sensor.options.history_length for sensor in self._in_order(kind))
                 views[kind] = self._batch.simulation.items(Sample.value)[rows if has_history else rows[0]]
-        return views
+        return list(views), list(views.values())
 
     def _in_order(self, kind: types) -> list[Sensor]:
         return sorted((sensor for sensor in self.sensors if sensor.type == kind), key=lambda sensor: sensor.entity.idx)
@@ -156,7 +159,7 @@ class Suite:
     @staticmethod
     def _delay_room(sensor: Sensor) -> int:
         """Jitter can double a delay."""
-        return math.ceil(2 * sensor._in_steps(sensor._max_delay)) + 1
+        return math.ceil(2 * sensor._in_steps(sensor._max_delay))
 
     def _pack_probes(self, blueprint: Blueprint, n_links: int) -> None:
         sensors = self.sensors

@@ -46,6 +46,7 @@ class Arena:
         self.is_threaded = layout.device != "cpu" or min(self.n_workers, layout.n_threads) > 1
         self.counts = {table: blueprint.counts.get(table, 0) for table in Row.tables}
         self.launchers: dict[Any, Any] = {}
+        self.n_writes = 0  # of per-environment state by the host, so that a copy can tell that it is out of date
         self._dtypes = dict(zip(STORED_KINDS, map(np.dtype, ("i4", f"f{layout.precision // 8}", "f8"))))
         self._starts: dict[Segment, int] = {}
         self._strides: dict[tuple[Scope, Kind], int] = {}

@@ -47,12 +47,19 @@ _READ = {kind: _copy_kernel(kind, outwards=True) for kind in (Kind.INT, Kind.REA
 _WRITE = {kind: _copy_kernel(kind, outwards=False) for kind in (Kind.INT, Kind.REAL)}
 
 
+def as_tensor(rows: Any, squeeze: bool, as_flags: bool) -> torch.Tensor:
+    """`squeeze` leaves out the axis of a single environment."""
+    rows = rows[0, ...] if squeeze else rows
+    rows = rows != 0 if as_flags else rows
+    return torch.from_numpy(rows) if isinstance(rows, np.ndarray) else rows
+
+
 class Items:
     """Some per-environment numbers of one scope and kind. They are read and written as (environments, *shape)."""
 
     def __init__(self, arena: Arena, scope: Scope, kind: Kind, offsets: Indices) -> None:
         self._arena, self._scope, self._kind = arena, scope, kind
-        self._offsets = np.array(offsets, order="C")
+        self.offsets = np.array(offsets, order="C")
         self._stride = arena.stride(scope, kind)
         self._array, self._is_on_cpu = arena.arrays[kind], arena.layout.device == "cpu"
         self._launchers: dict[tuple[Kernel, bool], Launcher] = {}
@@ -63,11 +70,11 @@ class Items:
         return Items(arena, column.scope, column.kind, arena.offsets(column, rows))
 
     def __getitem__(self, index: Any) -> "Items":
-        return Items(self._arena, self._scope, self._kind, self._offsets[index])
+        return Items(self._arena, self._scope, self._kind, self.offsets[index])
 
     def __add__(self, other: "Items") -> "Items":
         """Both, flattened, one after the other."""
-        offsets = np.concatenate([self._offsets.ravel(), other._offsets.ravel()])
+        offsets = np.concatenate([self.offsets.ravel(), other.offsets.ravel()])
         return Items(self._arena, self._scope, self._kind, offsets)
 
     @cached_property
@@ -75,19 +82,21 @@ class Items:
         """Split along the last axis."""
         return [self[..., k] for k in range(self.shape[-1])]
 
+    @property
+    def needs_kernel(self) -> bool:
+        """To copy them for all environments."""
+        return self._all_places is None
+
     def read(self, envs: Indices | None = None, squeeze: bool = False, as_flags: bool = False) -> torch.Tensor:
-        """A new tensor, on the scene's device. `squeeze` leaves out the axis of a single environment."""
-        rows = self._read(envs)
-        rows = rows[0, ...] if squeeze else rows
-        rows = rows != 0 if as_flags else rows
-        return torch.from_numpy(rows) if self._is_on_cpu else rows
+        return as_tensor(self.array(envs), squeeze, as_flags)
 
     def numpy(self, envs: Indices | None = None) -> NDArray[Any]:
-        rows = self._read(envs)
+        rows = self.array(envs)
         return rows if self._is_on_cpu else rows.cpu().numpy()
 
     def write(self, values: ArrayLike, envs: Indices | None = None) -> None:
         """`values` must broadcast to (environments, *shape)."""
+        self._arena.n_writes += 1
         if (places := self._few_places(envs)) is not None:
             self._array[places] = values
             return
@@ -97,35 +106,36 @@ class Items:
         shape = (len(envs), *self.shape) if per_env else self.shape
         if rows.shape != shape or not rows.flags.c_contiguous:
             rows = np.array(np.broadcast_to(rows, shape), order="C")
-        self._copy(_WRITE[self._kind], rows, envs, self._offsets.size if per_env else 0)
+        self._copy(_WRITE[self._kind], rows, envs, self.offsets.size if per_env else 0)
 
-    def _read(self, envs: Indices | None) -> Any:
+    def array(self, envs: Indices | None = None) -> Any:
+        """A new array, on the scene's device."""
         if (places := self._few_places(envs)) is not None:
             return self._array.take(places)
         envs = self._arena.all_envs if envs is None else envs
         rows = self._arena.new_array((len(envs), *self.shape), self._kind)
-        self._copy(_READ[self._kind], rows, envs, self._offsets.size)
+        self._copy(_READ[self._kind], rows, envs, self.offsets.size)
         return rows
 
     def _few_places(self, envs: Indices | None) -> NDArray[np.intp] | None:
         """Where the numbers are, if they are so few that NumPy has copied them before a kernel would have started."""
         if envs is None:
             return self._all_places
-        if not self._is_on_cpu or len(envs) * self._offsets.size > _WORTH_A_LAUNCH:
+        if not self._is_on_cpu or len(envs) * self.offsets.size > _WORTH_A_LAUNCH:
             return None
         groups, lanes = np.divmod(envs.astype(np.intp), self._arena.layout.group)
-        return np.add.outer(groups * self._stride + lanes, self._offsets)
+        return np.add.outer(groups * self._stride + lanes, self.offsets)
 
     @cached_property
     def _all_places(self) -> NDArray[np.intp] | None:
         return self._few_places(self._arena.all_envs)
 
     def _copy(self, kernel: Kernel, rows: Any, envs: Indices, row_stride: int) -> None:
-        n_items, n_envs, envs = self._offsets.size, len(envs), np.ascontiguousarray(envs, np.int32)
+        n_items, n_envs, envs = self.offsets.size, len(envs), np.ascontiguousarray(envs, np.int32)
         if n_items and n_envs:
             arena, n_tasks = self._arena, -(-n_envs // math.prod(_task_shape(self._arena.layout)))
             threaded = arena.is_threaded and (n_items * n_envs > _WORTH_THREADS or not self._is_on_cpu)
             if (kernel, threaded) not in self._launchers:
                 self._launchers[kernel, threaded] = Launcher(kernel, arena, threaded)
             launch = self._launchers[kernel, threaded]
-            launch(rows, self._offsets, envs, n_items, n_envs, self._stride, row_stride, n_tasks=n_tasks)
+            launch(rows, self.offsets, envs, n_items, n_envs, self._stride, row_stride, n_tasks=n_tasks)

@@ -7,7 +7,24 @@ from enum import IntEnum
 
 from ..algebra import Mat3, Vec3
 from ..collision.tables import Group
-from ..kernels import Int, Real, Row, Struct, Value, constant, scratch, select, shared, span, state
+from ..kernels import (
+    Int,
+    Real,
+    Row,
+    Struct,
+    Value,
+    any_lane,
+    break_if,
+    constant,
+    each_block,
+    each_lane,
+    env_indices,
+    scratch,
+    select,
+    shared,
+    span,
+    state,
+)
 from ..tables import Dof, Tree, env, world
 from .responses import Responses
 
@@ -177,6 +194,19 @@ class Contact(Row):
         return (
             Contact(select(k < n_touching, k, k - n_touching + world.capacity)) for k in span(n_touching + env.n_ended)
         )
+
+    @staticmethod
+    def each_real() -> Iterator[tuple[Value, Contact]]:
+        """A whole kernel's loop: each environment's index with its real contacts, in the order of `of_step`."""
+        for present in each_block():
+            envs = env_indices()
+            for is_ended in span(2):
+                n_rows = select(present, select(is_ended != 0, env.n_ended, env.n_touching), 0)
+                for k in span(world.capacity):
+                    break_if(~any_lane(n_rows > k))
+                    contact = Contact(is_ended * world.capacity + k)
+                    for lane in each_lane((n_rows > k) & contact.is_real):
+                        yield envs.at(lane), contact
 
     @property
     def is_real(self) -> Value:
