@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class _Parcel:
             for items, start in zip(contents, self._starts)
             for column, offset in enumerate(items.offsets.flat)
         ]
-        self.plan = np.array([len(steps), *np.ravel(steps)], np.int32)
+        self.plan = np.array([len(steps), *chain(*steps)], np.int32)
 
     def tables(self, numbers: NDArray[Any]) -> list[NDArray[Any]]:
         """Views, each (environments, *shape)."""
