@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scenes import G, add_mjcf, close, new_scene, run
+from scenes import G, add_cube, add_mjcf, close, new_scene, run
 
 import genesis_sensors as gs
 
@@ -76,3 +76,14 @@ def test_a_leg_that_lands_hard_at_any_angle_keeps_its_foot_above_the_ground(fric
     leg.set_dofs_velocity(random.uniform((-8, -6, 0), (8, -2, 0), (n_envs, 3)))
     _, hip_height, angle = run(scene, 3, leg.get_qpos).T
     assert (hip_height - 0.3 * np.cos(angle)).min() > 0.015
+
+
+def test_friction_that_is_switched_off_leaves_no_force_behind():
+    scene = new_scene()
+    cube = add_cube(scene)
+    scene.build()
+    cube.control_dofs_force(5, 0)
+    run(scene, 30)
+    cube.set_friction(0)
+    cube.control_dofs_force((0, 30), (0, 2))
+    close(run(scene, 1, cube.get_links_net_contact_force), 0, atol=1e-4)

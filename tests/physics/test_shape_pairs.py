@@ -237,6 +237,18 @@ def test_a_fast_ball_meets_the_far_side_of_a_valley_in_time():
     assert ((z - slope * abs(x)) / secant).min() > radius - 0.001
 
 
+@pytest.mark.parametrize("height", [-0.01, 0.02])
+def test_a_fast_ball_is_not_kicked_by_a_dent_or_a_bump_beside_its_path(height):
+    heights, scene = np.zeros((40, 9)), new_scene(ground=False)
+    heights[10, 3] = height
+    scene.add_entity(gs.morphs.Terrain(height_field=heights, horizontal_scale=0.05, vertical_scale=1))
+    ball = scene.add_entity(gs.morphs.Sphere(radius=0.05), gs.materials.Rigid(friction=0))
+    scene.build(n_envs=32)
+    ball.set_pos(np.linspace((0.1, 0.22, 0.05), (0.14, 0.22, 0.05), 32))
+    ball.set_dofs_velocity(4, 0)
+    close(run(scene, 20, ball.get_vel), (4, 0, 0), atol=0.01)
+
+
 @pytest.mark.parametrize("kind", SOLIDS)
 def test_a_body_buried_in_rough_terrain_comes_up(kind, hull_file):
     heights = np.random.default_rng(0).uniform(-0.05, 0.05, (40, 40))

@@ -80,8 +80,9 @@ def _collide(pair: GeomPair, is_live: Value, fall: Value) -> None:
             near.value &= ~_faces_separate(first.core, second.core, pos, rotation, clearance)
             skip_if(~any_lane(near.value))
             near.value &= ~_edges_separate(first.core, second.core, pos, rotation, clearance)
+        travel_in_second = to_second @ travel
         for lane in each_lane(near.value):
-            collide_in_lane(pair, pos.at(lane), rotation.at(lane), reach.at(lane))
+            collide_in_lane(pair, pos.at(lane), rotation.at(lane), travel_in_second.at(lane), reach.at(lane))
 
 
 def _faces_separate(half_a: Vec3, half_b: Vec3, pos: Vec3, rotation: Mat3, clearance: Value) -> Value:

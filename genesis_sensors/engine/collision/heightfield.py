@@ -10,7 +10,6 @@ from .points import Points
 from .support import Solid, Triangle
 from .tables import Geom, Height
 
-_FAST = 0.005  # m; a solid for which a gap this wide is within reach is moving fast
 _PROBE = 0.01  # cells
 _PROBE_TILT = 1e-3  # rad
 
@@ -41,8 +40,7 @@ class Ground:
         witness.on_a.value = deepest = self._solid.support(-normal)
         witness.distance.value = distance = (deepest - triangle.p).dot(normal)
         skip_if(~(distance - self._solid.geom.rounding < self._reach))
-        edges = ((triangle.p, triangle.q), (triangle.q, triangle.r), (triangle.r, triangle.p))
-        witness.has_point.value = reduce(and_, ((q - p).cross(deepest - p).dot(normal) >= 0.0 for p, q in edges))
+        witness.has_point.value = _is_over_triangle(deepest)
 
     def admits(self, normal: Vec3, pos: Vec3) -> Value:
         """Whether the surface, not just one triangle, has this normal at this point: it falls away on all sides.
@@ -57,13 +55,13 @@ class Ground:
             is_normal.value &= (rise < step * _PROBE_TILT) | ~self._covers(probe)
         return is_normal.value
 
-    def lies_ahead(self, witness: Witness) -> Value:
-        """Whether a fast solid that is not over the triangle in hand must yet stay above its plane. It must where that
-        plane runs on under the ground, as it does in a valley: otherwise it would only meet the far side too late."""
-        distance = witness.distance.value
-        foot = witness.on_a.value - witness.normal.value * distance
-        is_clear = (distance > self._solid.geom.rounding) & (self._reach > _FAST)
-        return is_clear & self._covers(foot) & (self._surface_at(foot).z > foot.z + 1e-6)
+    def lies_ahead(self, witness: Witness, travel: Vec3) -> Value:
+        """Whether the solid is about to come over the triangle in hand, whose plane runs on under the ground as it
+        does in a valley. It must then stay above that plane: otherwise it would only meet the far side too late."""
+        deepest, distance = witness.on_a.value, witness.distance.value
+        foot = deepest - witness.normal.value * distance
+        is_valley = self._covers(foot) & (self._surface_at(foot).z > foot.z + 1e-6)
+        return is_valley & (distance > self._solid.geom.rounding) & _is_over_triangle(deepest + travel)
 
     def add_if_buried(self, points: Points) -> None:
         """A solid far below rough ground can miss every triangle's footprint; it must still be pushed out."""
@@ -100,3 +98,10 @@ class Ground:
         middle = select(u > v, self._height(i + 1, j), self._height(i, j + 1))
         z = corner.z + (middle - corner.z) * maximum(u, v) + (self._height(i + 1, j + 1) - middle) * minimum(u, v)
         return Vec3(pos.x, pos.y, z)
+
+
+def _is_over_triangle(pos: Vec3) -> Value:
+    """The one in hand, seen along its normal."""
+    triangle = Triangle()
+    edges = ((triangle.p, triangle.q), (triangle.q, triangle.r), (triangle.r, triangle.p))
+    return reduce(and_, ((q - p).cross(pos - p).dot(triangle.normal) >= 0.0 for p, q in edges))

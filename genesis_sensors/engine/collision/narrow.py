@@ -15,14 +15,14 @@ from .touches import add_touch
 _RESOLUTION = 1e-3  # of the first geom's size
 
 
-def collide_in_lane(pair: GeomPair, pos: Vec3, rotation: Mat3, reach: Value) -> None:
-    """`pos` and `rotation` pose the first geom. Points are kept if their gap is under `reach`."""
+def collide_in_lane(pair: GeomPair, pos: Vec3, rotation: Mat3, travel: Vec3, reach: Value) -> None:
+    """The first geom has this pose, and is about to move by `travel`. Points with a gap under `reach` are kept."""
     a, b = Solid(Geom(pair.first), double(pos), double(rotation)), Solid.at_origin(Geom(pair.second))
     points = Points(reach, (a.geom.core_radius + a.geom.rounding) * _RESOLUTION)
     with when(b.geom.type == GeomType.PLANE):
         _hull_on_plane(points, a)
     with otherwise():
-        _convex_on_pieces(points, a, b)
+        _convex_on_pieces(points, a, b, double(travel))
     points.thin()
     for point in Point.head(points.count.value):
         to_world = b.geom.rotation
@@ -36,7 +36,7 @@ def _hull_on_plane(points: Points, hull: Solid) -> None:
             points.append(Vec3(x, y, gap * 0.5), Z, gap)
 
 
-def _convex_on_pieces(points: Points, a: Solid, b: Solid) -> None:
+def _convex_on_pieces(points: Points, a: Solid, b: Solid, travel: Vec3) -> None:
     """A convex b is one piece; a terrain is the triangles under a."""
     is_terrain = b.geom.type == GeomType.TERRAIN
     ground = Ground(b.geom, a, points.reach)
@@ -53,7 +53,7 @@ def _convex_on_pieces(points: Points, a: Solid, b: Solid) -> None:
                 witness.normal.value, witness.on_a.value, witness.distance.value = normal, on_a, distance
                 witness.has_point.value = True
             with otherwise():
-                witness.has_point.value = ground.lies_ahead(witness)
+                witness.has_point.value = ground.lies_ahead(witness, travel)
         add_manifold(points, a, b, witness)
         points.thin(above=SPARE_POINTS - OUTLINE_ROOM - 1)
     ground.add_if_buried(points)

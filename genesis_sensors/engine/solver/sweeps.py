@@ -1,6 +1,6 @@
 """Projected Gauss-Seidel in a fixed order, with momentum that restarts whenever the changes grow or turn back."""
 
-from ..algebra import X, ratio
+from ..algebra import Vec3, X, ratio
 from ..kernels import Value, Var, any_lane, clamp, lanes, maximum, minimum, select, skip_if, span, when
 from ..tables import env, world
 from .contact_law import TANGENTS
@@ -50,7 +50,7 @@ def _relax_normal(slot: Slot) -> None:
     slides = holding > maximum(old.x * _ON_CONE, 0.0)
     with_friction = select(slides, wanted - holding, minimum(wanted - holding, 0.0))
     load = maximum(wanted - with_friction * slot.lift_share, 0.0)
-    slot.impulse = new = X * load + friction * select(load < holding, load / holding, 1.0)
+    slot.impulse = new = _within_cone(slot, load, friction)
     slot.increment = increment = new - old
     responses.apply(increment)
 
@@ -62,10 +62,14 @@ def _relax_friction(slot: Slot) -> None:
     stuck = old - slot.sticking_gains @ error
     sticks = (old.x > 0.0) & (slot.can_stick != 0) & (stuck.times(TANGENTS).norm() < slot.friction * stuck.x)
     wanted = (old - error * slot.friction_gain).times(TANGENTS)
-    length, grip = wanted.norm(), slot.friction * old.x
-    slot.impulse = new = select(sticks, stuck, X * old.x + wanted * select(length > grip, grip / length, 1.0))
+    slot.impulse = new = select(sticks, stuck, _within_cone(slot, old.x, wanted))
     slot.increment += new - old
     responses.apply(new - old)
+
+
+def _within_cone(slot: Slot, load: Value, friction: Vec3) -> Vec3:
+    length, grip = friction.norm(), slot.friction * load
+    return X * load + friction * select(length > grip, grip / length, 1.0)
 
 
 def _measure_sweep() -> tuple[Value, Value]:
