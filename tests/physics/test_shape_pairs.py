@@ -237,6 +237,19 @@ def test_a_fast_ball_meets_the_far_side_of_a_valley_in_time():
     assert ((z - slope * abs(x)) / secant).min() > radius - 0.001
 
 
+def test_a_ball_that_falls_right_by_a_node_of_rough_terrain_does_not_sink_in():
+    random, scene, radius = np.random.default_rng(0), new_scene(ground=False), 0.02
+    heights = random.uniform(-0.08, 0.08, (34, 34))
+    scene.add_entity(gs.morphs.Terrain(height_field=heights, horizontal_scale=0.2, vertical_scale=1))
+    ball = scene.add_entity(gs.morphs.Sphere(radius=radius), gs.materials.Rigid(friction=2))
+    scene.build(n_envs=4096)
+    i, j = random.integers(1, 33, (2, 4096))
+    ball.set_pos(np.c_[i * 0.2, j * 0.2, heights[i, j] + 0.035] + random.uniform(-0.01, 0.01, (4096, 3)) * (1, 1, 0))
+    ball.set_dofs_velocity(-3.5, 2)
+    scene.step()
+    assert (ball.get_pos()[:, 2].numpy() - heights[i, j]).min() > 0.005
+
+
 @pytest.mark.parametrize("height", [-0.01, 0.02])
 def test_a_fast_ball_is_not_kicked_by_a_dent_or_a_bump_beside_its_path(height):
     heights, scene = np.zeros((40, 9)), new_scene(ground=False)

@@ -10,7 +10,7 @@ from .points import Points
 from .support import Solid, Triangle
 from .tables import Geom, Height
 
-_PROBE = 0.01  # cells
+_PROBE = 1e-5  # cells; a true contact that is nearer than this to a rising face is lost
 _PROBE_TILT = 1e-3  # rad
 
 
@@ -47,11 +47,11 @@ class Ground:
 
         Without this test, the seams between triangles would trip whatever slides over them.
         """
-        is_normal, step = Var(normal.z > 0.0), self._terrain.cell * _PROBE
+        is_normal, step, start = Var(normal.z > 0.0), self._terrain.cell * _PROBE, self._surface_at(pos)
         for k in span(6):
             side = select(k < 3, step, -step)
             probe = pos + Vec3(select(k % 3 == 0, 0.0, side), select(k % 3 == 1, 0.0, side), 0.0)
-            rise = (self._surface_at(probe) - pos).dot(normal)
+            rise = (self._surface_at(probe) - start).dot(normal)
             is_normal.value &= (rise < step * _PROBE_TILT) | ~self._covers(probe)
         return is_normal.value
 
@@ -80,11 +80,11 @@ class Ground:
         return (abs(pos.x) <= self._terrain.core.x) & (abs(pos.y) <= self._terrain.core.y)
 
     def _height(self, i: Value, j: Value) -> Value:
-        return Height(self._terrain.first_height + i * self._terrain.n_y + j).z
+        return double(Height(self._terrain.first_height + i * self._terrain.n_y + j).z)
 
     def _node(self, i: Value, j: Value) -> Vec3:
         cell, core = double(self._terrain.cell), self._terrain.core
-        return Vec3(i * cell - core.x, j * cell - core.y, double(self._height(i, j)))
+        return Vec3(i * cell - core.x, j * cell - core.y, self._height(i, j))
 
     def _set_triangle(self, i: Value, j: Value, is_upper: Value) -> None:
         triangle = Triangle()
