@@ -110,13 +110,17 @@ def start_and_memory(rounds: int) -> Iterator[Row]:
     def first_step(n_envs: int, cache: str) -> tuple[float, str]:
         return python(FIRST_STEP.format(n_envs=n_envs).strip() + MEMORY, cache)
 
-    with tempfile.TemporaryDirectory() as cache:
-        cold, _ = first_step(N_ENVS, cache)
-        runs = [(python(IMPORTS + MEMORY, cache), first_step(N_ENVS, cache)) for _ in range(rounds)]
-        imports, warm = (statistics.median(run[k][0] for run in runs) for k in (0, 1))
-        yield "Start to first step, against importing torch and Taichi", f"{warm / imports:.1f} times ({warm:.1f} s)"
-        yield "The same with no kernel cache", f"{cold / imports:.1f} times ({cold:.1f} s)"
-        bare = float(runs[0][0][1])
+    def against_imports(caches: list[str]) -> str:
+        runs = [(python(IMPORTS + MEMORY, cache)[0], first_step(N_ENVS, cache)[0]) for cache in caches]
+        ratio = statistics.median(ours / imports for imports, ours in runs)
+        return f"{ratio:.1f} times ({statistics.median(ours for _, ours in runs):.1f} s)"
+
+    with tempfile.TemporaryDirectory() as folder:
+        cache, *other_caches = (f"{folder}/{k}" for k in range(3))
+        cold = against_imports([cache, *other_caches])
+        yield "Start to first step, against importing torch and Taichi", against_imports([cache] * rounds)
+        yield "The same with no kernel cache", cold
+        bare = float(python(IMPORTS + MEMORY, cache)[1])
         small, usual, large = (float(first_step(n_envs, cache)[1]) - bare for n_envs in (1024, N_ENVS, 10240))
         yield f"Memory for {N_ENVS} environments, beyond those imports", f"{usual:.0f} MB"
         yield "Memory for 10240 environments, against 1024", f"{large / small:.1f} times"
