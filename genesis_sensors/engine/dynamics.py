@@ -1,10 +1,11 @@
 """The mass matrix and the bias force, by composite inertias and Newton-Euler."""
 
-from .kernels import Var, when
+from .kernels import Var, stage, when
 from .spatial import Inertia, Motion, Wrench
 from .tables import Dof, Link, Push, Tree, env, world
 
 
+@stage
 def update_dynamics() -> None:
     for tree in Tree.all():
         tree.moving_mass = 0.0

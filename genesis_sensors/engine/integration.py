@@ -1,13 +1,14 @@
 """Semi-implicit Euler, and the guard that freezes an environment before it stops being finite."""
 
 from .algebra import Quat, Vec3
-from .kernels import Var, any_lane, lanes, select, skip_if, sqrt, when
+from .kernels import Var, any_lane, lanes, select, skip_if, sqrt, stage, when
 from .tables import Coordinate, Dof, Joint, JointKind, Link, Tree, env, live, world
 
 _HARMLESS_GAIN = 1e-6  # of the energy of spin, in a substep
 _RUNAWAY_SPEED = 1e9  # m/s or rad/s; its square still fits float32
 
 
+@stage
 def freeze_diverged() -> None:
     total = Var(lanes(0.0))
     for dof in Dof.all():

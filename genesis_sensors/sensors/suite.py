@@ -12,7 +12,7 @@ from .. import arguments
 from ..arguments import Indices
 from ..batch import Batch
 from ..drawing import Canvas
-from ..engine.kernels import Value, when
+from ..engine.kernels import Value, stage, when
 from ..engine.kernels.arena import Blueprint
 from ..engine.kernels.taichi_ir import Kind
 from ..engine.kernels.transfer import Items, as_tensor
@@ -33,6 +33,7 @@ _View = tuple[list[types], list[Items]]  # what one form of `read_sensors` gives
 
 
 class _SensorStage:
+    @stage
     def after_solve(self, substep: Value) -> None:
         for kind in _BUILT_IN:
             with when(kind._table.count() > 0):
@@ -40,6 +41,7 @@ class _SensorStage:
             for row in kind._table.all():
                 kind._sample(Probe(row.probe), row, substep)
 
+    @stage
     def after_step(self) -> None:
         for kind in _BUILT_IN:
             for row in kind._table.all():

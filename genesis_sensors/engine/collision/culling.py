@@ -5,7 +5,7 @@ from operator import and_, or_
 
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3
-from ..kernels import Value, Var, any_lane, each_lane, maximum, minimum, otherwise, select, skip_if, when
+from ..kernels import Value, Var, any_lane, each_lane, maximum, minimum, otherwise, select, skip_if, stage, when
 from ..tables import Env, Link, env, live, world
 from .narrow import collide_in_lane
 from .plane import collide_with_plane
@@ -15,6 +15,7 @@ _FAR = 1e30
 _ROUNDING_SLACK = 1e-6  # m
 
 
+@stage
 def find_contacts() -> None:
     env.clear(Env.n_touches, Env.n_found, Env.n_groups)
     fall = env.gravity.norm() * (world.h * world.h) + _ROUNDING_SLACK

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...model.shapes import GeomType
 from ..algebra import Vec3, X, Y, Z, sign
-from ..kernels import Row, Value, Var, double, maximum, minimum, select, shared, span, when
+from ..kernels import Row, Value, Var, double, maximum, minimum, select, shared, span, stage, when
 from .points import Points
 from .support import Solid, Triangle
 from .tables import MAX_FACE_CORNERS, Face, Geom, Vertex, VertexRef
@@ -105,6 +105,7 @@ class Feature:
             Outline(self.first + k).pos = Vertex(VertexRef(face.first_corner + k).vertex).pos
 
 
+@stage
 def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness) -> None:
     """Add the corners of the patch where the features overlap, and the witness itself if they all miss its depth."""
     normal = witness.normal

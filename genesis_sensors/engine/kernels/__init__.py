@@ -4,7 +4,7 @@ A stage runs once, when its kernel is traced. Each operation on a `Value` then a
 `for ... in span(n)` appends a loop, and `with when(...)` a branch. docs/architecture.md gives the rules.
 """
 
-from .flow import Var, backwards, break_if, each_lane, forever, otherwise, skip_if, span, when
+from .flow import Var, backwards, break_if, each_lane, forever, otherwise, skip_if, span, stage, when
 from .lanes import (
     Struct,
     Value,
@@ -59,6 +59,7 @@ __all__ = [
     "skip_if",
     "span",
     "sqrt",
+    "stage",
     "state",
     "to_int",
     "to_real",

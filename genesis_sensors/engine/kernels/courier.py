@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import taichi_ir as ir
 from .arena import Arena
-from .flow import span
+from .flow import span, stage
 from .launch import INTS, REALS, Buffer
 from .rows import Header, Scope
 from .taichi_ir import Kind
@@ -19,6 +19,7 @@ from .transfer import Items
 PARCEL = REALS, INTS  # as a kernel's parameters: its numbers and its plan
 
 
+@stage
 def copy_parcel(numbers: Buffer, plan: Buffer, outwards: bool) -> None:
     """For the block in hand."""
     trace, arena = ir.trace(), Buffer.of_arena(Kind.REAL)

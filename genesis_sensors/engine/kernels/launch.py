@@ -199,6 +199,6 @@ def _enter(block: Value, worker: Value) -> Value:
         shifts[scope, kind] = unit * stride if interleave == 1 else unit // interleave * stride + unit % interleave
     for table in Row.tables:
         for segment in table.segments:
-            trace.bases[segment] = Header.read(segment.header_cell) + shifts[segment.scope, segment.kind]
+            trace.bases[segment] = Header.read(segment.header_cell, plus=shifts[segment.scope, segment.kind])
     trace.first_env = block * trace.layout.width
     return env_indices() < Header.read(Header.N_ENVS)

@@ -61,8 +61,9 @@ class Header:
         return ir.element(ir.trace().arena[Parameter(Kind.INT, True)], ir.literal(cell, Kind.INT))
 
     @staticmethod
-    def read(cell: int) -> Value:
-        return Value(ir.variable(Header.place(cell)), Kind.INT)
+    def read(cell: int, plus: Value | int = 0) -> Value:
+        """In one statement, since these stand in a kernel's outermost block, where they take longest to compile."""
+        return Value(ir.operation("add", Header.place(cell), value(plus).as_expr(Kind.INT, False)), Kind.INT)
 
 
 @dataclass(eq=False)
