@@ -70,7 +70,7 @@ def flail(env_steps: int, n_envs: int, seed: int = 0) -> Findings:
             robot.get_links_pos([robot.get_link(n).idx_local for n in ("base", *FEET)]), heights
         )
         findings.deepest_overlap = max(
-            findings.deepest_overlap, scene.get_contacts()["penetration"].numpy().max(initial=0)
+            findings.deepest_overlap, float(scene.get_contacts()["penetration"].numpy().max(initial=0))
         )
         settled = resident_megabytes() if k == n_rounds // 10 else settled
     scene.rigid_solver.check_constraint_capacity()

@@ -250,6 +250,26 @@ def test_a_ball_that_falls_right_by_a_node_of_rough_terrain_does_not_sink_in():
     assert (ball.get_pos()[:, 2].numpy() - heights[i, j]).min() > 0.005
 
 
+@pytest.mark.parametrize("kind", SOLIDS)
+def test_a_body_beside_a_thin_wall_of_terrain_is_not_caught_by_its_far_face(kind, hull_file):
+    heights, scene = np.zeros((61, 61)), new_scene(ground=False, gravity=(0, 0, 0))
+    heights[30] = 0.3
+    scene.add_entity(
+        gs.morphs.Terrain(height_field=heights, horizontal_scale=0.02, vertical_scale=1, pos=(-0.6, -0.6, 0))
+    )
+    wall = gs.morphs.Box(size=(0.044, 1.2, 0.604), pos=(0, 5, 0), fixed=True)  # holds the same wall, with room to spare
+    scene.add_entity(wall)
+    body, random = scene.add_entity(morph(kind, hull_file)), np.random.default_rng(0)
+    scene.build(n_envs=512)
+    places, quats = random.uniform((0, 0, 0.2), (0.12, 0, 0.4), (256, 3)), random.normal(size=(256, 4))
+    body.set_pos(np.r_[places, places + (0, 5, 0)])
+    body.set_quat(np.r_[quats, quats])
+    body.set_dofs_velocity(4, 1)  # along the wall, so that both its faces are within reach
+    scene.step()
+    by_terrain, by_box = (scene.get_contacts()["penetration"] > 0).any(dim=1).reshape(2, -1)
+    assert not by_box.all() and not (by_terrain & ~by_box).any()
+
+
 @pytest.mark.parametrize("height", [-0.01, 0.02])
 def test_a_fast_ball_is_not_kicked_by_a_dent_or_a_bump_beside_its_path(height):
     heights, scene = np.zeros((40, 9)), new_scene(ground=False)

@@ -6,10 +6,12 @@ from operator import and_
 from ..algebra import Vec3, Z
 from ..kernels import Value, Var, clamp, double, floor, maximum, minimum, select, skip_if, span, to_int, when
 from .manifold import Witness
-from .points import Points
+from .points import Point, Points
 from .support import Solid, Triangle
 from .tables import Geom, Height
 
+_DEEP = 0.002  # m
+_ALONG_NORMAL = 0.999999  # cosine
 _PROBE = 1e-5  # cells; a true contact that is nearer than this to a rising face is lost
 _PROBE_TILT = 1e-3  # rad
 
@@ -62,6 +64,15 @@ class Ground:
         foot = deepest - witness.normal.value * distance
         is_valley = self._covers(foot) & (self._surface_at(foot).z > foot.z + 1e-6)
         return is_valley & (distance > self._solid.geom.rounding) & _is_over_triangle(deepest + travel)
+
+    def drop_beyond_ridge(self, points: Points) -> None:
+        """On the far side of a sharp ridge, a solid lies deep behind the triangle in hand, yet in the open air."""
+        for point in Point.head(points.count.value):
+            point.is_kept = 1
+            with when((point.gap < -_DEEP) & (point.normal.dot(Triangle().normal) > _ALONG_NORMAL)):
+                on_solid = point.pos + point.normal * (point.gap * 0.5)
+                point.is_kept = select(on_solid.z > self._surface_at(on_solid).z, 0, 1)
+        points.drop_others()
 
     def add_if_buried(self, points: Points) -> None:
         """A solid far below rough ground can miss every triangle's footprint; it must still be pushed out."""

@@ -55,6 +55,8 @@ def _convex_on_pieces(points: Points, a: Solid, b: Solid, travel: Vec3) -> None:
             with otherwise():
                 witness.has_point.value = ground.lies_ahead(witness, travel)
         add_manifold(points, a, b, witness)
+        with when(is_terrain):
+            ground.drop_beyond_ridge(points)
         points.thin(above=SPARE_POINTS - OUTLINE_ROOM - 1)
     ground.add_if_buried(points)
 

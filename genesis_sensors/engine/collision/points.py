@@ -58,7 +58,7 @@ class Points:
                 sin.value = c * math.sin(_TURN) + s * math.cos(_TURN)
             with when(deepest.gap < least_gap.value - _SAME_DEPTH):
                 deepest.is_kept = 1
-            self._drop_others()
+            self.drop_others()
 
     def _best(self, direction: Vec3) -> Point:
         best, best_score = Var(0), Var(double(-1e30))
@@ -68,7 +68,8 @@ class Points:
                 best.value, best_score.value = point.index, score
         return Point(best.value)
 
-    def _drop_others(self) -> None:
+    def drop_others(self) -> None:
+        """All that are not marked `is_kept`."""
         n_points, self.count.value = self.count.value, 0
         for point in Point.head(n_points):
             with when(point.is_kept != 0):
