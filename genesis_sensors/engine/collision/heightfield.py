@@ -5,13 +5,12 @@ from operator import and_
 
 from ..algebra import Vec3, Z
 from ..kernels import Value, Var, clamp, double, floor, maximum, minimum, select, skip_if, span, to_int, when
-from .manifold import Witness
+from .manifold import SAME_DIRECTION, Witness
 from .points import Point, Points
 from .support import Solid, Triangle
 from .tables import Geom, Height
 
 _DEEP = 0.002  # m
-_ALONG_NORMAL = 0.999999  # cosine
 _PROBE = 1e-5  # cells; a true contact that is nearer than this to a rising face is lost
 _PROBE_TILT = 1e-3  # rad
 
@@ -69,7 +68,7 @@ class Ground:
         """On the far side of a sharp ridge, a solid lies deep behind the triangle in hand, yet in the open air."""
         for point in Point.head(points.count.value):
             point.is_kept = 1
-            with when((point.gap < -_DEEP) & (point.normal.dot(Triangle().normal) > _ALONG_NORMAL)):
+            with when((point.gap < -_DEEP) & (point.normal.dot(Triangle().normal) > SAME_DIRECTION)):
                 on_solid = point.pos + point.normal * (point.gap * 0.5)
                 point.is_kept = select(on_solid.z > self._surface_at(on_solid).z, 0, 1)
         points.drop_others()

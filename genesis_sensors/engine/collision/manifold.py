@@ -15,7 +15,7 @@ from .tables import MAX_FACE_CORNERS, Face, Geom, Vertex, VertexRef
 OUTLINE_ROOM = 3 * MAX_FACE_CORNERS
 N_OUTLINES = 3  # one for each shape, and one to clip into
 
-_SAME_DIRECTION = 0.999999  # cosine within which a normal is taken to be a face's own
+SAME_DIRECTION = 0.999999  # cosine within which a normal is taken to be a face's own
 _FACING = 0.5  # cosine above which a face can serve as the reference
 _PARALLEL = 0.1  # sine under which two rods lie along each other
 _SAME_DEPTH = 2e-5  # m
@@ -111,7 +111,7 @@ def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness) -> None:
     normal = witness.normal
     on_a, on_b = Feature(a, -normal.value, 0), Feature(b, normal.value, 1)
     for face_normal in (-on_a.normal.value, on_b.normal.value):
-        normal.value = select(face_normal.dot(normal.value) > _SAME_DIRECTION, face_normal, normal.value)
+        normal.value = select(face_normal.dot(normal.value) > SAME_DIRECTION, face_normal, normal.value)
     with when((on_a.size.value == 2) & (on_b.size.value == 2)):
         with when(a.rotation.axes[2].cross(Z).norm2() < _PARALLEL**2):
             on_b.widen(normal.value, minimum(*(s.geom.core.x + s.geom.rounding for s in (a, b))) * 0.05)

@@ -14,7 +14,7 @@ from .flow import span, stage
 from .launch import INTS, REALS, Buffer
 from .rows import Header, Scope
 from .taichi_ir import Kind
-from .transfer import Items
+from .transfer import Items, copy_numbers
 
 PARCEL = REALS, INTS  # as a kernel's parameters: its numbers and its plan
 
@@ -28,9 +28,7 @@ def copy_parcel(numbers: Buffer, plan: Buffer, outwards: bool) -> None:
         offset, first_place, row_size = (plan[item * 3 + k] for k in (1, 2, 3))
         inside = arena, [block_start + offset + lane for lane in range(width)]
         outside = numbers, [first_place + (trace.first_env + lane) * row_size for lane in range(width)]
-        (source, origins), (target, places) = (inside, outside) if outwards else (outside, inside)
-        for place, number in zip(places, [source[origin] for origin in origins]):
-            target[place] = number
+        copy_numbers(inside, outside, outwards)
 
 
 class _Parcel:

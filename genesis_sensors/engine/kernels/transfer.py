@@ -26,6 +26,13 @@ def _task_shape(layout: Layout) -> tuple[int, int]:
     return layout.width, 16 if layout.interleave == 1 else 1
 
 
+def copy_numbers(inside: tuple[Buffer, list[Value]], outside: tuple[Buffer, list[Value]], outwards: bool) -> None:
+    """Between places in the arena and places in another array."""
+    (source, origins), (target, places) = (inside, outside) if outwards else (outside, inside)
+    for place, number in zip(places, [source[origin] for origin in origins]):
+        target[place] = number
+
+
 def _copy_kernel(kind: Kind, outwards: bool) -> Kernel:
     def copy(rows: Buffer, offsets: Buffer, envs: Buffer, n_items: Value, n_envs: Value, *strides: Value) -> None:
         (group_stride, row_stride), layout, arena = strides, ir.trace().layout, Buffer.of_arena(kind)
@@ -36,9 +43,7 @@ def _copy_kernel(kind: Kind, outwards: bool) -> Kernel:
             for item in span(n_items):
                 inside = arena, [base + offsets[item] for base in bases]
                 outside = rows, [row * row_stride + item for row in chosen]
-                (source, origins), (target, places) = (inside, outside) if outwards else (outside, inside)
-                for place, number in zip(places, [source[origin] for origin in origins]):
-                    target[place] = number
+                copy_numbers(inside, outside, outwards)
 
     return Kernel(copy, (Parameter(kind, is_array=True), INTS, INTS, INT, INT, INT, INT))
 
@@ -47,7 +52,7 @@ _READ = {kind: _copy_kernel(kind, outwards=True) for kind in (Kind.INT, Kind.REA
 _WRITE = {kind: _copy_kernel(kind, outwards=False) for kind in (Kind.INT, Kind.REAL)}
 
 
-def as_tensor(rows: Any, squeeze: bool, as_flags: bool) -> torch.Tensor:
+def as_tensor(rows: Any, squeeze: bool, as_flags: bool = False) -> torch.Tensor:
     """`squeeze` leaves out the axis of a single environment."""
     rows = rows[0, ...] if squeeze else rows
     rows = rows != 0 if as_flags else rows
@@ -87,8 +92,8 @@ class Items:
         """To copy them for all environments."""
         return self._all_places is None
 
-    def read(self, envs: Indices | None = None, squeeze: bool = False, as_flags: bool = False) -> torch.Tensor:
-        return as_tensor(self.array(envs), squeeze, as_flags)
+    def read(self, envs: Indices | None = None, squeeze: bool = False) -> torch.Tensor:
+        return as_tensor(self.array(envs), squeeze)
 
     def numpy(self, envs: Indices | None = None) -> NDArray[Any]:
         rows = self.array(envs)
