@@ -3,9 +3,8 @@
 import argparse
 from pathlib import Path
 
-from . import drop_in
+from .cli import drop_in, replay_command
 from .errors import GenesisException
-from .recorders import replay_command
 
 
 def main() -> None:

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
+from .common.validation import Fraction, NonNegative, Number, Options, Positive, brief
 from .errors import ArgumentError, UnsupportedError
-from .validation import Fraction, NonNegative, Number, Options, Positive, brief
 
 __all__ = ["ContactMaterial", "Rigid"]
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, Strict, StrictBool, model_validator
 
+from .common.validation import Count, NonNegative, Number, Options, Positive, PositiveCount, Vector3, Vector4, brief
 from .errors import UnsupportedError
-from .validation import Count, NonNegative, Number, Options, Positive, PositiveCount, Vector3, Vector4, brief
 
 __all__ = [
     "MJCF",

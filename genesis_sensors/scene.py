@@ -8,23 +8,24 @@ import torch
 from pydantic import Field
 
 from . import loaders, morphs, runtime
-from .arguments import flag
-from .batch import Batch
 from .bindings import ContactBinding
-from .engine.simulation import Simulation, Snapshot
+from .common.arguments import flag
+from .common.validation import Count, Options, PositiveCount, Vector2, brief
 from .engine.tables import Env
 from .entity import RigidEntity, RigidSolver
 from .entity.contacts import list_contacts
 from .entity.surfaces import Surfaces
 from .errors import ArgumentError, UnsupportedError
+from .host.batch import Batch
+from .host.simulation import Simulation, Snapshot
 from .materials import ContactMaterial, Rigid
 from .model.assembly import Assembly
 from .model.records import Model
-from .options import ProfilingOptions, RigidOptions, SimOptions, ViewerOptions, VisOptions, settle_timing
+from .options import ProfilingOptions, RigidOptions, SimOptions, ViewerOptions, VisOptions
+from .options.physics import settle_timing
 from .sensors import Sensor, types
 from .sensors.suite import Suite, step_with_sensors
-from .showing import Showing
-from .validation import Count, Options, PositiveCount, Vector2, brief
+from .vis.showing import Showing
 
 T = TypeVar("T")
 

@@ -5,8 +5,8 @@ A surface changes nothing in the physics; friction and the like belong to `gs.ma
 
 from typing import Literal
 
-from .validation import Color, Fraction
-from .vis_options import ShowingOptions
+from .common.validation import Color, Fraction
+from .options.vis import ShowingOptions
 
 __all__ = [
     *("BSDF", "Aluminium", "Collision", "Copper", "Default", "Emission", "Glass", "Gold", "Iron", "Metal"),

@@ -9,10 +9,10 @@ import torch
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ..batch import Batch
-from ..engine.kernels.taichi_ir import Kind
+from ..common.validation import Count, Options
 from ..errors import ArgumentError, CallOrderError, warn
-from ..validation import Count, Options
+from ..host.batch import Batch
+from ..jit.taichi_ir import Kind
 from . import kernels
 from .buffers import COUNTS, IDS, Target, as_array
 from .paths import Paths, patterns

@@ -6,23 +6,9 @@ from typing import Any
 
 from ..engine.algebra import ratio
 from ..engine.collision.tables import GeomPair
-from ..engine.kernels import (
-    INT,
-    INTS,
-    REALS,
-    Buffer,
-    Struct,
-    Value,
-    Var,
-    kernel,
-    otherwise,
-    select,
-    skip_if,
-    span,
-    when,
-)
 from ..engine.queries import mean_force
 from ..engine.solver.tables import Contact
+from ..jit import INT, INTS, REALS, Buffer, Struct, Value, Var, kernel, otherwise, select, skip_if, span, when
 
 ANY_LINK = -1  # as a filter
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.validation import brief
 from ..errors import ArgumentError
-from ..validation import brief
 
 _TOKEN = re.compile(r"/\*{2,}(?=/)|\*{2,}|\[!?[^\]]+\]|.", re.DOTALL)
 _WILDCARDS = {"*": "[^/]*", "?": "[^/]", "(": "(?:", ")": ")", "|": "|"}

@@ -1,7 +1,7 @@
 """Commands, and the effort that each dof's drive asks for."""
 
+from ..jit import Value, Var, any_lane, backwards, clamp, select, when
 from .algebra import Quat, Vec3, X, Y, Z, sign
-from .kernels import Value, Var, any_lane, backwards, clamp, select, when
 from .tables import Commanded, ControlMode, Coordinate, Dof, Queued, world
 
 # A drive that is expected to use more of its force range than this gets a row, where the range holds exactly.

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import overload
 
-from .kernels import Struct, Value, floor, maximum, select, sqrt
-from .kernels.taichi_ir import trace
+from ..jit import Struct, Value, floor, maximum, select, sqrt
+from ..jit.taichi_ir import trace
 
 TINY = 1e-30
 

@@ -1,6 +1,6 @@
 """The mass matrix and the bias force, by composite inertias and Newton-Euler."""
 
-from .kernels import Var, stage, when
+from ..jit import Var, stage, when
 from .spatial import Inertia, Motion, Wrench
 from .tables import Dof, Link, Push, Tree, env, world
 

@@ -1,7 +1,7 @@
 """Semi-implicit Euler, and the guard that freezes an environment before it stops being finite."""
 
+from ..jit import Var, any_lane, lanes, select, skip_if, sqrt, stage, when
 from .algebra import Quat, Vec3
-from .kernels import Var, any_lane, lanes, select, skip_if, sqrt, stage, when
 from .tables import Coordinate, Dof, Joint, JointKind, Link, Tree, env, live, world
 
 _HARMLESS_GAIN = 1e-6  # of the energy of spin, in a substep

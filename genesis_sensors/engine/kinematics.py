@@ -1,7 +1,7 @@
 """From joint positions and velocities to the poses and velocities of links."""
 
+from ..jit import Var, otherwise, when
 from .algebra import Quat, Vec3, X, Y, Z
-from .kernels import Var, otherwise, when
 from .spatial import Motion
 from .tables import Coordinate, Dof, Joint, JointKind, Link, Tree
 

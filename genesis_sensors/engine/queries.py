@@ -2,11 +2,7 @@
 
 from collections.abc import Callable
 
-from .actuation import present_effort
-from .algebra import Vec3
-from .collision.tables import GeomPair
-from .dynamics import update_dynamics
-from .kernels import (
+from ..jit import (
     INT,
     INTS,
     REALS,
@@ -23,7 +19,11 @@ from .kernels import (
     span,
     when,
 )
-from .kernels.launch import Kernel
+from ..jit.launch import Kernel
+from .actuation import present_effort
+from .algebra import Vec3
+from .collision.tables import GeomPair
+from .dynamics import update_dynamics
 from .kinematics import point_acceleration, update_accelerations
 from .solver.tables import Contact
 from .tables import Dof, Link, world

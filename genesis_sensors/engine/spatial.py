@@ -3,8 +3,8 @@ that float32 holds far from the world's origin."""
 
 from __future__ import annotations
 
+from ..jit import Struct, Value
 from .algebra import Mat3, Vec3
-from .kernels import Struct, Value
 
 
 class _Spatial(Struct):

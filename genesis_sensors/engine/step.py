@@ -2,13 +2,13 @@
 
 from typing import Protocol
 
+from ..jit import Buffer, Value, any_lane, each_block, env_indices, kernel, select, span, when
+from ..jit.copies import PARCEL, copy_parcel
+from ..jit.launch import Kernel, load_block
 from .actuation import deliver_commands, plan_drives
 from .collision import find_contacts
 from .dynamics import release_pushes, update_dynamics
 from .integration import accept_velocities, advance_positions, calm_tumbling, freeze_diverged
-from .kernels import Buffer, Value, any_lane, each_block, env_indices, kernel, select, span, when
-from .kernels.courier import PARCEL, copy_parcel
-from .kernels.launch import Kernel, load_block
 from .kinematics import update_kinematics
 from .solver import forget_teleported, solve_constraints
 from .tables import env, live, world

@@ -6,8 +6,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import IntEnum
 
+from ..jit import Int, Real, Row, Struct, Value, constant, parameter, scratch, shared, state
 from .algebra import Mat3, Quat, Vec3
-from .kernels import Int, Real, Row, Struct, Value, constant, parameter, scratch, shared, state
 from .spatial import Inertia, Motion, Symmetric, Wrench
 
 

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..batch import Batch
 from ..engine import queries
 from ..engine.collision.tables import Geom
-from ..engine.kernels.taichi_ir import Kind
-from ..engine.kernels.transfer import Items
 from ..engine.tables import Env
 from ..errors import ArgumentError
+from ..host.batch import Batch
+from ..host.transfer import Items
+from ..jit.taichi_ir import Kind
 from ..model.shapes import GeomType, extent_along
 from ..utils import geom as rotations
 from .motion import Motion

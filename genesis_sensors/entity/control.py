@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .. import arguments
+from ..common import arguments
 from ..engine import queries
 from ..engine.tables import Commanded, ControlMode, Dof, Link, Queued
 from ..errors import ArgumentError

@@ -9,16 +9,16 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 import torch
 
-from .. import arguments
-from ..batch import Batch
+from ..common import arguments
+from ..common.validation import brief
 from ..engine.collision.tables import Geom
 from ..engine.tables import Coordinate, Tree
 from ..errors import ArgumentError, UnsupportedError
+from ..host.batch import Batch
 from ..materials import ContactMaterial, Rigid
 from ..model.assembly import Assembly, is_free
 from ..model.records import Model
 from ..morphs import Morph
-from ..validation import brief
 from .contacts import Contacts, list_contacts
 from .control import Control
 from .inverse_kinematics import Kinematics

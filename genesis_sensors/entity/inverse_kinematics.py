@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .. import arguments
-from ..arguments import Indices
+from ..common import arguments
+from ..common.arguments import Indices
+from ..common.validation import NonNegative, Options, Positive, PositiveCount, brief
 from ..engine.tables import Dof, Link, Tree
 from ..errors import ArgumentError, warn
 from ..utils import geom
-from ..validation import NonNegative, Options, Positive, PositiveCount, brief
 from .motion import Motion
 from .parts import RigidLink
 

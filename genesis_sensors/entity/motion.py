@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .. import arguments
-from ..arguments import Indices
+from ..common import arguments
+from ..common.arguments import Indices
+from ..common.validation import brief
 from ..engine import queries
-from ..engine.kernels.launch import Kernel
-from ..engine.kernels.transfer import Items
 from ..engine.tables import Coordinate, Dof, Link
 from ..errors import ArgumentError
+from ..host.transfer import Items
+from ..jit.launch import Kernel
 from ..utils import geom
-from ..validation import brief
 from .parts import link_ref_frame
 from .span import Span
 

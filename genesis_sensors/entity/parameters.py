@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..arguments import Indices
-from ..engine.kernels import Column
-from ..engine.packing import symmetric_parts
+from ..common.arguments import Indices
+from ..common.validation import brief
 from ..engine.tables import Dof, Link, Shift
 from ..errors import ArgumentError, UnsupportedError
-from ..validation import brief
+from ..host.packing.bodies import symmetric_parts
+from ..jit import Column
 from .span import Span
 
 _MATRIX_OF_PARTS = [[0, 3, 4], [3, 1, 5], [4, 5, 2]]

@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from ..batch import Batch
 from ..engine.tables import Env
 from ..errors import GenesisException
+from ..host.batch import Batch
 from ..model.assembly import Assembly
 from .contacts import Contacts
 from .control import Control

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from .. import arguments
-from ..arguments import Indices
-from ..batch import Batch
-from ..engine.kernels import Column
-from ..engine.kernels.transfer import Items
+from ..common import arguments
+from ..common.arguments import Indices
+from ..host.batch import Batch
+from ..host.transfer import Items
+from ..jit import Column
 from ..model.assembly import Assembly
 
 

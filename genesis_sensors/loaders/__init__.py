@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import morphs
+from ..common.validation import brief
 from ..errors import ArgumentError, import_extra
 from ..model.records import Model
-from ..validation import brief
 from .finishing import finish
-from .mesh_body import read_mesh_body
+from .mesh import read_mesh_body
 from .parts import OBJECT_DENSITY
 from .primitives import read_primitive
 from .urdf import read_urdf

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field, model_validator
 
+from ..common.validation import Count, NonNegative, Number, Options, Positive, PositiveCount
 from ..errors import ArgumentError
 from ..model import shapes
 from ..model.pose import Array
 from ..model.records import Geom, Inertial, Model, Visual
 from ..morphs import Terrain
-from ..validation import Count, NonNegative, Number, Options, Positive, PositiveCount
 from .parts import single_body
 
 MAX_POINTS = 2**25

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..common.validation import brief
 from ..errors import ArgumentError
-from ..validation import brief
 from ..vis.files import replacing, writing
 from ..vis.stage import Stage
 from ..vis.traces import Sample, numbered

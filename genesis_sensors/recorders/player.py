@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from ..errors import ArgumentError
+from ..options.vis import VisOptions
 from ..vis import movies, renderer
 from ..vis.marks import FARTHEST
 from ..vis.meshes import unit
@@ -16,7 +17,6 @@ from ..vis.page import Page
 from ..vis.scenery import Frame
 from ..vis.traces import Trace, numbered, of_env
 from ..vis.view import View
-from ..vis_options import VisOptions
 from .replay_format import Recorded
 
 _MOST_MOVIE_BYTES = 4 * 2**30

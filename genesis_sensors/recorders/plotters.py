@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import StrictBool
 
-from .. import arguments
+from ..common import arguments
+from ..common.validation import Integer, PositiveCount, brief
 from ..errors import ArgumentError, import_extra, logger, warn
-from ..validation import Integer, PositiveCount, brief
+from ..options.vis import Resolution
 from ..vis.files import output_path, require_writable
 from ..vis.stage import Stage
 from ..vis.traces import UNNAMED, Sample, Trace, numbered, of_env
-from ..vis_options import Resolution
 from . import figures
 from .recorder import FileName, Recorder, RecorderOptions, Throttle
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, StrictBool
 
+from ..common.validation import Positive
 from ..errors import ArgumentError
-from ..validation import Positive
+from ..options.vis import ShowingOptions
 from ..vis.files import output_path, require_writable
 from ..vis.stage import Stage
 from ..vis.traces import Sample
-from ..vis_options import ShowingOptions
 
 if TYPE_CHECKING:
     from ..vis.page import Page

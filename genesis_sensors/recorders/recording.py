@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from ..common.validation import brief
 from ..errors import ArgumentError, warn
-from ..validation import brief
 from ..vis.stage import Stage
 from ..vis.traces import Sample, as_sample
 from .recorder import Recorder, RecorderOptions

@@ -17,13 +17,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ..common.validation import Count, Fraction, Number, brief
 from ..errors import ArgumentError, FileFormatError, MissingFileError, warn
-from ..validation import Count, Fraction, Number, brief
+from ..options.vis import FieldOfView
 from ..vis.marks import FARTHEST, MARK, is_drawable
 from ..vis.meshes import Mesh
 from ..vis.scenery import Frame, Part, PartKind
 from ..vis.traces import Sample
-from ..vis_options import FieldOfView
 
 MAGIC = b"GSREPLAY"
 VERSION = 1

@@ -5,11 +5,11 @@ from typing import Any
 import torch
 from pydantic import model_validator
 
-from ..drawing import Canvas
-from ..engine.kernels import Int, Row, Value, Var, constant, lanes
+from ..common.validation import Color, NonNegative, Positive
 from ..engine.tables import world
 from ..errors import warn
-from ..validation import Color, NonNegative, Positive
+from ..jit import Int, Row, Value, Var, constant, lanes
+from .canvas import Canvas
 from .options import TouchOptions
 from .sensor import ChannelLaw, Sensor, types
 from .tables import Probe

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, Strict, model_validator
 
-from ..drawing import Canvas
+from ..common.validation import Color, Positive
 from ..engine.algebra import Vec3
-from ..engine.kernels import Int, Row, Value, Var, constant, lanes, when
 from ..engine.tables import world
+from ..jit import Int, Row, Value, Var, constant, lanes, when
 from ..utils import geom
-from ..validation import Color, Positive
+from .canvas import Canvas
 from .options import AxisSpreads, TouchOptions, by_axis
 from .sensor import ChannelLaw, Sensor, types
 from .tables import Probe

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import torch
 from pydantic import model_validator
 
-from ..drawing import Canvas
+from ..common.validation import Color, NonNegative, Positive
 from ..engine.algebra import Vec3, ratio
-from ..engine.kernels import Int, Real, Row, Struct, Value, Var, constant, lanes, minimum, scratch, select, state, when
 from ..engine.tables import world
-from ..validation import Color, NonNegative, Positive
+from ..jit import Int, Real, Row, Struct, Value, Var, constant, lanes, minimum, scratch, select, state, when
+from .canvas import Canvas
 from .contact import total_force
 from .options import TouchOptions
 from .sensor import ChannelLaw, Sensor, types

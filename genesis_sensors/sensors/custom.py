@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from pydantic import model_validator
 
-from .. import arguments
+from ..common import arguments
+from ..common.validation import brief
 from ..errors import ArgumentError
-from ..validation import brief
 from .options import SensorOptions
 from .sensor import ChannelLaw, Sensor, types
 from .tables import Channel

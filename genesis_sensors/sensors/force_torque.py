@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import torch
 
-from ..drawing import Canvas
+from ..common.validation import Color, Positive
 from ..engine.collision.tables import Group
-from ..engine.kernels import Int, Row, Value, constant, each_lane
 from ..engine.kinematics import update_accelerations
 from ..engine.solver.tables import Slot
 from ..engine.spatial import Wrench
 from ..engine.tables import Link, env, world
+from ..jit import Int, Row, Value, constant, each_lane
 from ..utils import geom
-from ..validation import Color, Positive
+from .canvas import Canvas
 from .options import SubstepOptions
 from .sensor import ChannelLaw, Sensor, types
 from .tables import Probe

@@ -7,13 +7,13 @@ import torch
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, model_validator
 
-from ..drawing import Canvas
+from ..common.validation import Color, Positive, Vector3
 from ..engine.algebra import Mat3, Vec3
-from ..engine.kernels import Int, Row, Value, constant
 from ..engine.kinematics import point_acceleration, update_accelerations
 from ..engine.tables import Link, env, world
+from ..jit import Int, Row, Value, constant
 from ..utils import geom
-from ..validation import Color, Positive, Vector3
+from .canvas import Canvas
 from .options import AxisOffsets, AxisSpreads, SubstepOptions
 from .sensor import ERROR_TERMS, ChannelLaw, Sensor, types
 from .tables import Probe

@@ -3,15 +3,15 @@
 import numpy as np
 from pydantic import model_validator
 
-from .. import arguments
-from ..arguments import Indices
-from ..drawing import Canvas
-from ..engine.kernels import Int, Row, Value, constant
+from ..common import arguments
+from ..common.arguments import Indices
+from ..common.validation import Color, Positive
 from ..engine.solver.tables import DofRow, JointRow
 from ..engine.tables import Dof, world
 from ..errors import ArgumentError
+from ..jit import Int, Row, Value, constant
 from ..utils import geom
-from ..validation import Color, Positive
+from .canvas import Canvas
 from .options import Integers, SubstepOptions
 from .sensor import ChannelLaw, Sensor, types
 from .tables import Probe

@@ -3,7 +3,7 @@
 import math
 
 from ..engine.algebra import polynomial, sin_cos
-from ..engine.kernels import Value, env_indices, lanes, select, sqrt, to_real
+from ..jit import Value, env_indices, lanes, select, sqrt, to_real
 from .tables import Clock
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, StrictBool, model_validator
 
-from ..validation import Count, Integer, NonNegative, Number, Options, Vector3
+from ..common.validation import Count, Integer, NonNegative, Number, Options, Vector3
 
 
 def _listed(value: Any) -> Any:

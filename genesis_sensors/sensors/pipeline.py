@@ -1,7 +1,7 @@
 """The one way from a sensor's truth to its reading: error, resolution, clamp or threshold, delay, history."""
 
-from ..engine.kernels import Value, Var, any_lane, clamp, each_block, floor, kernel, select, skip_if, span, when
 from ..engine.tables import env
+from ..jit import Value, Var, any_lane, clamp, each_block, floor, kernel, select, skip_if, span, when
 from .noise import Noise
 from .tables import Channel, Probe, Sample
 

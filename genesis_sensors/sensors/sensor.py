@@ -11,15 +11,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .. import arguments
-from ..arguments import Indices
-from ..batch import Batch
-from ..drawing import Canvas
-from ..engine.kernels import Column, Value
-from ..engine.kernels.transfer import Items
+from ..common import arguments
+from ..common.arguments import Indices
 from ..entity import RigidEntity
 from ..errors import ArgumentError, CallOrderError, warn
+from ..host.batch import Batch
+from ..host.transfer import Items
+from ..jit import Column, Value
 from ..utils import geom
+from .canvas import Canvas
 from .tables import Channel, Probe
 
 if TYPE_CHECKING:

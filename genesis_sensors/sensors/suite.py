@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import torch
 
-from .. import arguments
-from ..arguments import Indices
-from ..batch import Batch
-from ..drawing import Canvas
-from ..engine.kernels import Value, stage, when
-from ..engine.kernels.arena import Blueprint
-from ..engine.kernels.taichi_ir import Kind
-from ..engine.kernels.transfer import Items, as_tensor
-from ..engine.packing import bounds
+from ..common import arguments
+from ..common.arguments import Indices
+from ..common.validation import brief
 from ..engine.step import step_kernel
 from ..entity import RigidEntity
 from ..errors import ArgumentError
+from ..host.batch import Batch
+from ..host.packing import bounds
+from ..host.transfer import Items, as_tensor
+from ..jit import Value, stage, when
+from ..jit.arena import Blueprint
+from ..jit.taichi_ir import Kind
 from ..utils import geom
-from ..validation import brief
+from .canvas import Canvas
 from .custom import Custom, CustomSensor
 from .noise import signed
 from .pipeline import run_custom_pipeline, run_pipeline

@@ -8,10 +8,10 @@ from enum import IntEnum
 
 from ..engine.algebra import Quat, Vec3
 from ..engine.collision.tables import BodyPair, Group
-from ..engine.kernels import Int, Real, Row, Value, Var, constant, parameter, scratch, select, skip_if, state
-from ..engine.kernels.lanes import T, like, parts_of
 from ..engine.solver.tables import Slot
 from ..engine.tables import Link, env, world
+from ..jit import Int, Real, Row, Value, Var, constant, parameter, scratch, select, skip_if, state
+from ..jit.lanes import T, like, parts_of
 
 
 class Clock(Row):

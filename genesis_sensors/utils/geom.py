@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..arguments import as_array
+from ..common.arguments import as_array
 from ..errors import ArgumentError
 
 __all__ = [

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arguments import as_array
+from ..common.arguments import as_array
 
 __all__ = ["tensor_to_array"]
 

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import StrictBool, model_validator
 
-from .. import arguments
+from ..common import arguments
+from ..common.validation import Integer, Options, Positive
 from ..entity import RigidEntity
 from ..errors import CallOrderError, warn
-from ..validation import Integer, Options, Positive
-from ..vis_options import FieldOfView, Resolution, ShowingOptions
+from ..options.vis import FieldOfView, Resolution, ShowingOptions
 from . import marks, movies, renderer
 from .files import output_path
 from .stage import Stage

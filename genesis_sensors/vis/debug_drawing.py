@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import arguments
+from ..common import arguments
+from ..common.validation import Color, NonNegative, Options, Positive, brief
 from ..errors import ArgumentError
-from ..validation import Color, NonNegative, Options, Positive, brief
 from . import marks
 from .marks import Kind, Marks
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from ..common.validation import brief
 from ..errors import ArgumentError, GenesisException
-from ..validation import brief
 
 
 class UnwritableFileError(GenesisException, OSError):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..entity import RigidEntity
 from ..errors import GenesisException, warn
-from ..loaders.meshes import read_visual
+from ..loaders.mesh.files import read_visual
 from ..model.records import Link, Visual
 from ..model.shapes import GeomType, MeshFile, Shape
 from ..surfaces import Default, Surface

@@ -6,7 +6,7 @@ so an atomic minimum keeps the nearest, and the picture is the same however the 
 
 from typing import Any
 
-from ..taichi_setup import ti
+from ..jit.taichi_setup import ti
 
 NOTHING = 0x7F000000FFFFFFFF  # an enormous depth, and triangle -1
 

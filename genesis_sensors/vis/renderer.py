@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import runtime
 from ..errors import ArgumentError
-from ..vis_options import VisOptions
+from ..jit.program import taichi_program
+from ..options.vis import VisOptions
 from . import raster, shading
 from .meshes import unit
 from .scenery import Copies, Frame, Part, copies_of_marks, copies_of_part
@@ -67,7 +67,7 @@ class Triangles:
 
 def render(parts: list[Part], frame: Frame, view: View, res: tuple[int, int], options: VisOptions) -> Picture:
     """`res` is (width, height)."""
-    runtime.taichi_program()
+    taichi_program()
     triangles = Triangles([*(copies_of_part(part, frame) for part in parts), *copies_of_marks(frame.marks).values()])
     width, height = res
     lens = _lens(view, height * SAMPLES)

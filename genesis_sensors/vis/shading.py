@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..taichi_setup import ti
+from ..jit.taichi_setup import ti
 from .raster import Keys, Lens, Numbers, Passed, Points, Triples, Vec3, depth_of, face_of, project
 
 SAMPLES = 3  # along each side of a pixel. It is odd, so that one lies in the middle

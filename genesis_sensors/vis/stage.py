@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import arguments
+from ..common import arguments
+from ..common.validation import brief
 from ..entity import RigidEntity
 from ..errors import ArgumentError
 from ..model.pose import quat_to_matrix
-from ..validation import brief
 from . import marks
 from .looks import parts_of
 from .marks import FARTHEST, Marks, Sketch

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import arguments
+from ..common import arguments
 
 Sample = dict[str, NDArray[Any]]
 

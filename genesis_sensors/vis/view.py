@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import arguments
+from ..common import arguments
+from ..common.validation import brief
 from ..errors import ArgumentError
-from ..validation import brief
 from .meshes import unit
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..entity import RigidEntity
+from ..options.vis import ViewerOptions
 from ..sensors import Sensor
-from ..vis_options import ViewerOptions
 from .page import Page
 from .stage import Stage
 from .traces import UNNAMED, Sample, Trace, as_sample, numbered

@@ -10,9 +10,9 @@ import torch
 from scenes import LEGS, add_cube, add_go2, new_scene, run, sense, stand
 
 import genesis_sensors as gs
-from genesis_sensors.engine.kernels.rows import Scope
-from genesis_sensors.engine.kernels.taichi_ir import Kind
-from genesis_sensors.engine.kernels.transfer import Items
+from genesis_sensors.host.transfer import Items
+from genesis_sensors.jit.tables import Scope
+from genesis_sensors.jit.taichi_ir import Kind
 
 NAN = float("nan")
 

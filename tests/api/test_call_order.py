@@ -5,8 +5,8 @@ import pytest
 import torch
 from scenes import FEET, LEGS, STANCE, add_go2, new_scene, sense, stand
 
-from genesis_sensors.engine.kernels.courier import Courier
-from genesis_sensors.engine.kernels.transfer import Items
+from genesis_sensors.host.fused_copies import Courier
+from genesis_sensors.host.transfer import Items
 
 N_ENVS = 101
 

@@ -11,7 +11,7 @@ from scipy.spatial import ConvexHull
 
 from genesis_sensors.errors import FileFormatError, GenesisWarning, MissingFileError
 from genesis_sensors.loaders import load
-from genesis_sensors.loaders.meshes import read_visual
+from genesis_sensors.loaders.mesh.files import read_visual
 from genesis_sensors.model.shapes import MeshFile
 from genesis_sensors.morphs import URDF, Box, Mesh
 

@@ -14,8 +14,8 @@ from processes import python
 from scenes import G, add_cube, add_go2, close, new_scene, run, sense, stand
 
 import genesis_sensors as gs
-from genesis_sensors.engine.kernels import Var, each_block, kernel, lanes, span, when
 from genesis_sensors.engine.tables import Dof
+from genesis_sensors.jit import Var, each_block, kernel, lanes, span, when
 
 
 def standing(n_envs):
@@ -119,8 +119,8 @@ def test_a_short_soak():
 # One small kernel stands for them all, to keep these tests quick.
 SMALL_KERNEL = """
 import genesis_sensors as gs
-from genesis_sensors.engine.kernels.arena import Arena, Blueprint
-from genesis_sensors.engine.kernels.transfer import Items
+from genesis_sensors.jit.arena import Arena, Blueprint
+from genesis_sensors.host.transfer import Items
 from genesis_sensors.engine.tables import Dof
 gs.init()
 blueprint = Blueprint()

@@ -6,7 +6,8 @@ from functools import partial
 import pytest
 from processes import ROOT, run_example
 
-from genesis_sensors import materials, options
+from genesis_sensors import materials
+from genesis_sensors.options import physics
 
 
 @pytest.fixture
@@ -94,4 +95,4 @@ def test_the_docs_links_lead_somewhere_and_their_table_lists_every_option_passed
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
     text = (ROOT / "docs" / "from-genesis.md").read_text()
-    assert [name for name in (*options.PASSED_OVER, *materials.PASSED_OVER) if f"`{name}`" not in text] == []
+    assert [name for name in (*physics.PASSED_OVER, *materials.PASSED_OVER) if f"`{name}`" not in text] == []

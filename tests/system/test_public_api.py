@@ -6,7 +6,7 @@ from pathlib import Path
 
 import genesis_sensors as gs
 from genesis_sensors import bindings, entity
-from genesis_sensors.validation import Options
+from genesis_sensors.common.validation import Options
 from genesis_sensors.vis.camera import Camera
 
 PINNED = Path(__file__).with_name("public_api.txt")

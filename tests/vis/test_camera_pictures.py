@@ -12,8 +12,8 @@ from PIL import Image
 from vis_tools import GREEN, SIDE_VIEW, pixel_at, pixels_of, resting_box, run
 
 import genesis_sensors as gs
+from genesis_sensors.options.vis import PASSED_OVER
 from genesis_sensors.vis import rate
-from genesis_sensors.vis_options import PASSED_OVER
 
 FROM_ABOVE = {"res": (121, 101), "pos": (0, 0, 2), "lookat": (0, 0, 0), "fov": 30}
 RED = gs.surfaces.Default(color=(1, 0, 0))

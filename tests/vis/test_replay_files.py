@@ -13,7 +13,8 @@ from PIL import Image
 from vis_tools import SIDE_VIEW, add_green_arrow, arrow_ends, pixels_of, resting_box, run
 
 import genesis_sensors as gs
-from genesis_sensors.recorders import Replay, read_replay, replay_command
+from genesis_sensors.cli import replay_command
+from genesis_sensors.recorders import Replay, read_replay
 from genesis_sensors.recorders.replay_format import block
 
 # A 1 kg cube at rest with its green arrow, for three steps. Never write it again: it stands for users' old files.

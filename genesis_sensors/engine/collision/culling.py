@@ -3,9 +3,9 @@
 from functools import reduce
 from operator import and_, or_
 
+from ...jit import Value, Var, any_lane, each_lane, maximum, minimum, otherwise, select, skip_if, stage, when
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3
-from ..kernels import Value, Var, any_lane, each_lane, maximum, minimum, otherwise, select, skip_if, stage, when
 from ..tables import Env, Link, env, live, world
 from .narrow import collide_in_lane
 from .plane import collide_with_plane

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ...jit import Int, Real, Row, Value, Var, break_if, double, otherwise, select, shared, skip_if, span, when
 from ..algebra import Vec3, Z
-from ..kernels import Int, Real, Row, Value, Var, break_if, double, otherwise, select, shared, skip_if, span, when
 from .gjk import MAX_CORNERS, Corner, Simplex, foot_of_origin, tolerance
 from .support import Solid
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from ...jit import Row, Value, Var, break_if, double, otherwise, select, shared, span, sqrt, when
 from ...model.shapes import GeomType
 from ..algebra import Vec3, X
-from ..kernels import Row, Value, Var, break_if, double, otherwise, select, shared, span, sqrt, when
 from .support import Solid
 
 MAX_CORNERS = 68

@@ -3,8 +3,8 @@
 from functools import reduce
 from operator import and_
 
+from ...jit import Value, Var, clamp, double, floor, maximum, minimum, select, skip_if, span, to_int, when
 from ..algebra import Vec3, Z
-from ..kernels import Value, Var, clamp, double, floor, maximum, minimum, select, skip_if, span, to_int, when
 from .manifold import SAME_DIRECTION, Witness
 from .points import Point, Points
 from .support import Solid, Triangle

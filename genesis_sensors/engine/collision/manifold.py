@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from ...jit import Row, Value, Var, double, maximum, minimum, select, shared, span, stage, when
 from ...model.shapes import GeomType
 from ..algebra import Vec3, X, Y, Z, sign
-from ..kernels import Row, Value, Var, double, maximum, minimum, select, shared, span, stage, when
 from .points import Points
 from .support import Solid, Triangle
 from .tables import MAX_FACE_CORNERS, Face, Geom, Vertex, VertexRef

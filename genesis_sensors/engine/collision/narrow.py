@@ -1,8 +1,8 @@
 """The contact points of any pair of shapes, for one lane, in doubles and in the frame of the pair's second geom."""
 
+from ...jit import Value, Var, double, otherwise, select, skip_if, span, to_real, when
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3, Z
-from ..kernels import Value, Var, double, otherwise, select, skip_if, span, to_real, when
 from .epa import Overlap
 from .gjk import TOUCHING, Simplex
 from .heightfield import Ground

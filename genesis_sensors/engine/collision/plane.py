@@ -1,8 +1,8 @@
 """Primitives against a plane, in all lanes at once."""
 
+from ...jit import Value, Var, any_lane, each_lane, lanes, maximum, select, span, sqrt, when
 from ...model.shapes import GeomType
 from ..algebra import Vec3, sign
-from ..kernels import Value, Var, any_lane, each_lane, lanes, maximum, select, span, sqrt, when
 from .tables import Geom, GeomPair
 from .touches import add_touch
 

@@ -2,9 +2,9 @@
 
 import math
 
+from ...jit import Int, Real, Row, Value, Var, double, minimum, select, shared, span, when
 from ...model.pairs import MAX_PAIR_POINTS
 from ..algebra import Vec3
-from ..kernels import Int, Real, Row, Value, Var, double, minimum, select, shared, span, when
 
 SPARE_POINTS = 96
 

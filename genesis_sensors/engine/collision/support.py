@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ...jit import Row, Value, Var, break_if, double, forever, maximum, select, shared, when
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3, X, Y, Z, sign
-from ..kernels import Row, Value, Var, break_if, double, forever, maximum, select, shared, when
 from .tables import Geom, Vertex, VertexRef
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ...jit import Int, Real, Row, Struct, constant, parameter, scratch, shared
 from ..algebra import Mat3, Vec3
-from ..kernels import Int, Real, Row, Struct, constant, parameter, scratch, shared
 from ..tables import Link
 
 MAX_FACE_CORNERS = 16

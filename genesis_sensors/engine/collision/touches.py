@@ -1,7 +1,7 @@
 """Each environment's list of contact points."""
 
+from ...jit import Value, Var, when
 from ..algebra import Vec3
-from ..kernels import Value, Var, when
 from ..tables import env, world
 from .tables import GeomPair, Touch
 

@@ -1,6 +1,6 @@
 """Contacts, limits, joint friction, couplings and saturating drives, as rows of one projected Gauss-Seidel solve."""
 
-from ..kernels import Value, any_lane, break_if, forever, stage
+from ...jit import Value, any_lane, break_if, forever, stage
 from .contact_law import settle_contacts
 from .contact_rows import build_contact_rows
 from .factor import apply_free_forces, factor_mass_matrix, find_next_velocities

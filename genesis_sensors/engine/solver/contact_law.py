@@ -1,8 +1,8 @@
 """Every contact is an implicit spring and damper in three directions: J v + b + R impulse = 0, then projected."""
 
+from ...jit import Value, Var, any_lane, clamp, maximum, minimum, select, sqrt, when
 from ..algebra import Mat3, Vec3, X, ratio
 from ..collision.tables import GeomPair, Impedance
-from ..kernels import Value, Var, any_lane, clamp, maximum, minimum, select, sqrt, when
 from ..tables import world
 from .tables import Slot
 

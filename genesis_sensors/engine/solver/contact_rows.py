@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from ...jit import Value, Var, break_if, forever, maximum, select
 from ..algebra import Mat3, Vec3, X
 from ..collision.tables import Body, Group
-from ..kernels import Value, Var, break_if, forever, maximum, select
 from ..tables import Dof, Entry, Link, env, world
 from .contact_law import apply_law
 from .responses import Change, Responses, take_response

@@ -1,6 +1,6 @@
 """The sparse factors M = L'DL, and the way into and out of factor coordinates."""
 
-from ..kernels import Value, Var, select, span, sqrt
+from ...jit import Value, Var, select, span, sqrt
 from ..tables import Dof, Entry, env, world
 from .responses import Change, take_response
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ...jit import Value, Var, any_lane, clamp, lanes, maximum, minimum, otherwise, select, when
 from ..actuation import exceeds_range
 from ..algebra import X, ratio
-from ..kernels import Value, Var, any_lane, clamp, lanes, maximum, minimum, otherwise, select, when
 from ..tables import Dof, Entry, env, live, world
 from .contact_law import BETA
 from .responses import Responses, take_response

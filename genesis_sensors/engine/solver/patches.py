@@ -3,9 +3,9 @@
 Forces that cancel within a patch move no body, so sweeps hardly feel them and would take seconds to remove them.
 """
 
+from ...jit import Value, Var, any_lane, lanes, maximum, minimum, select, skip_if, when
 from ..algebra import Mat3, Vec3, ratio
 from ..collision.tables import Group
-from ..kernels import Value, Var, any_lane, lanes, maximum, minimum, select, skip_if, when
 from ..tables import env, world
 from .contact_law import normal_bias
 from .tables import Slot

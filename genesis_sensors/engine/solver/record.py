@@ -4,8 +4,8 @@ A contact hands its impulses and its anchor to the nearest new point of the same
 identity while it slides or rolls, and when a patch changes its corners the pair as a whole keeps its load.
 """
 
+from ...jit import Value, Var, break_if, each_lane, maximum, minimum, otherwise, select, when
 from ..collision.tables import GeomPair, Touch
-from ..kernels import Value, Var, break_if, each_lane, maximum, minimum, otherwise, select, when
 from ..tables import Dof, Entry, Link, Tree, env, world
 from .tables import Contact, JointRow, Slot
 

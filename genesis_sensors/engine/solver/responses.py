@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from ...jit import Column, Int, Real, Row, Value, Var, lanes, scratch, shared, when
 from ..algebra import Vec3
-from ..kernels import Column, Int, Real, Row, Value, Var, lanes, scratch, shared, when
 from ..tables import Dof, env
 
 Work = TypeVar("Work", Value, Vec3)

@@ -1,7 +1,7 @@
 """Lines up the lanes' own lists of contact points, so that one pass over a slot serves them all."""
 
+from ...jit import Value, Var, break_if, each_lane, maximum, select, when
 from ..collision.tables import Body, BodyPair, Geom, GeomPair, Group, Touch
-from ..kernels import Value, Var, break_if, each_lane, maximum, select, when
 from ..tables import Link, Tree, env
 from .contact_law import spring_of
 from .tables import Slot

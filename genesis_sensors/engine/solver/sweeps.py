@@ -1,7 +1,7 @@
 """Projected Gauss-Seidel in a fixed order, with momentum that restarts whenever the changes grow or turn back."""
 
+from ...jit import Value, Var, any_lane, clamp, lanes, maximum, minimum, select, skip_if, span, when
 from ..algebra import Vec3, X, ratio
-from ..kernels import Value, Var, any_lane, clamp, lanes, maximum, minimum, select, skip_if, span, when
 from ..tables import env, world
 from .contact_law import TANGENTS
 from .responses import Change

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import IntEnum
 
-from ..algebra import Mat3, Vec3
-from ..collision.tables import Group
-from ..kernels import (
+from ...jit import (
     Int,
     Real,
     Row,
@@ -25,6 +23,8 @@ from ..kernels import (
     span,
     state,
 )
+from ..algebra import Mat3, Vec3
+from ..collision.tables import Group
 from ..tables import Dof, Tree, env, world
 from .responses import Responses
 

@@ -1,0 +1,1 @@
+"""What every layer uses: the checks of arguments and options, and where files are cached."""

@@ -1,0 +1,73 @@
+"""The base of all option records, and the field types that they share."""
+
+import difflib
+from typing import Annotated, Any, NoReturn
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError
+
+from ..errors import ArgumentError
+
+Number = Annotated[float, Strict(), Field(allow_inf_nan=False)]
+Positive = Annotated[Number, Field(gt=0)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Fraction = Annotated[Number, Field(ge=0, le=1)]
+Integer = Annotated[int, Strict()]
+Count = Annotated[Integer, Field(ge=0)]
+PositiveCount = Annotated[Integer, Field(ge=1)]
+Vector2 = tuple[Number, Number]
+Vector3 = tuple[Number, Number, Number]
+Vector4 = tuple[Number, Number, Number, Number]
+Color = Annotated[tuple[Fraction, ...], Field(min_length=3, max_length=4)]
+
+
+def plain(value: Any) -> Any:
+    """Turn NumPy and torch values into Python numbers and lists, at any depth."""
+    if isinstance(value, np.generic | np.ndarray) or hasattr(value, "detach"):
+        return value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    return value
+
+
+def brief(value: Any) -> str:
+    """A value as an error message quotes it: on one line, and cut short if long."""
+    text = " ".join(repr(value).split())
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+_Model: Any = BaseModel  # hides the fields' types from callers' checkers: lists, arrays and scalars are accepted too
+
+
+class Options(_Model):
+    """A frozen record of validated keyword options. A validator reports a fault by raising `ValueError`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, defer_build=True)
+
+    def __init__(self, /, *positional: Any, **options: Any) -> None:
+        if positional:
+            raise ArgumentError(f"{type(self).__name__} takes keywords only; got {brief(positional[0])} without one.")
+        try:
+            super().__init__(**{name: plain(value) for name, value in options.items()})
+        except ValidationError as error:
+            raise ArgumentError(self._explain(error, options)) from None
+
+    def __setattr__(self, name: str, value: Any) -> NoReturn:
+        raise ArgumentError(f"{type(self).__name__} is frozen: pass {name}={brief(value)} when you create it.")
+
+    @classmethod
+    def _explain(cls, error: ValidationError, options: dict[str, Any]) -> str:
+        fault = error.errors()[0]
+        reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        if not fault["loc"]:
+            return f"{cls.__name__}: {reason}."
+        name = str(fault["loc"][0])
+        if fault["type"] == "extra_forbidden":
+            close = difflib.get_close_matches(name, cls.model_fields, n=1)
+            advice = f"Did you mean {close[0]!r}?" if close else f"Its options are: {', '.join(cls.model_fields)}."
+            return f"{cls.__name__} has no option {name!r}. {advice}"
+        if name not in options:
+            return f"{cls.__name__} needs the option {name!r}."
+        if fault["type"] == "missing":
+            reason = "too few values"
+        return f"{cls.__name__}({name}={brief(options[name])}): {reason[0].lower()}{reason[1:]}."

@@ -1,0 +1,92 @@
+"""Copies that ride along with the step. It has each block in the cache anyway, where a copy of its own would not."""
+
+import threading
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..jit.arena import Arena
+from ..jit.taichi_ir import Kind
+from .transfer import Items
+
+
+class _Parcel:
+    """Some real state of every environment as one flat array: a table for each `Items`, padded to whole blocks."""
+
+    def __init__(self, arena: Arena, contents: Sequence[Items]) -> None:
+        self.contents, self._n_envs, self._n_rows = contents, arena.n_envs, arena.n_blocks * arena.layout.width
+        sizes = [items.offsets.size for items in contents]
+        *self._starts, self.size = (np.cumsum([0, *sizes]) * self._n_rows).tolist()
+        steps = [
+            (offset, start + column, items.offsets.size)
+            for items, start in zip(contents, self._starts)
+            for column, offset in enumerate(items.offsets.flat)
+        ]
+        self.plan = np.array([len(steps), *chain(*steps)], np.int32)
+
+    def tables(self, numbers: NDArray[Any]) -> list[NDArray[Any]]:
+        """Views, each (environments, *shape)."""
+        return [
+            numbers[start : start + self._n_envs * items.offsets.size].reshape(self._n_envs, *items.shape)
+            for items, start in zip(self.contents, self._starts)
+        ]
+
+
+class Courier:
+    """Takes one write into the next step, and brings out of it what was read first after the last."""
+
+    def __init__(self, arena: Arena) -> None:
+        self._arena, self._lock = arena, threading.RLock()
+        self._nothing = arena.new_array((1,)), arena.new_array((1,), Kind.INT, zeroed=True)
+        self._incoming, self._inbox = _Parcel(arena, ()), self._nothing[0]
+        self._outgoing = _Parcel(arena, ())
+        self._outbox: NDArray[Any] | None = None
+        self._has_write = self._has_order = False
+        self._writes_at_step: int | None = None  # until the first read
+
+    def write(self, items: Items, values: NDArray[Any]) -> None:
+        """For all environments. Nothing but the step may touch `items` before `flush`."""
+        with self._lock:
+            self.flush()
+            if values.ndim == len(items.shape) or not self._pays(items):
+                items.write(values)
+                return
+            if items not in self._incoming.contents:
+                parcel = _Parcel(self._arena, [items])
+                self._incoming, self._inbox = parcel, self._arena.new_array((parcel.size,), zeroed=True)
+            self._incoming.tables(self._inbox)[0][...] = values
+            self._has_write = True
+
+    def flush(self) -> None:
+        with self._lock:
+            if self._has_write:
+                self._incoming.contents[0].write(self._incoming.tables(self._inbox)[0])
+                self._has_write = False
+
+    def read(self, wanted: Sequence[Items]) -> list[Any]:
+        """New arrays, for all environments. Give the same sequence each time."""
+        with self._lock:
+            if self._arena.n_writes == self._writes_at_step and any(map(self._pays, wanted)):
+                outbox, self._outbox = self._outbox, None
+                self._has_order, self._writes_at_step = True, None
+                if self._outgoing.contents is not wanted:
+                    self._outgoing = _Parcel(self._arena, wanted)
+                elif outbox is not None:
+                    return self._outgoing.tables(outbox)
+            return [items.array() for items in wanted]
+
+    def run(self, step: Callable[..., None]) -> None:
+        """`step` takes an incoming and an outgoing `PARCEL`."""
+        with self._lock:
+            self._outbox = None
+            outbox = self._arena.new_array((self._outgoing.size,)) if self._has_order else None
+            incoming = (self._inbox, self._incoming.plan) if self._has_write else self._nothing
+            step(*incoming, *(self._nothing if outbox is None else (outbox, self._outgoing.plan)))
+            self._outbox, self._writes_at_step = outbox, self._arena.n_writes
+            self._has_write = self._has_order = False
+
+    def _pays(self, items: Items) -> bool:
+        return self._arena.layout.interleave == 1 and items.needs_kernel

@@ -1,0 +1,161 @@
+"""From an assembly to the rows of the tables that hold its links, joints and dofs."""
+
+import math
+from collections.abc import Sequence, Sized
+from typing import Any
+
+import numpy as np
+
+from ...engine.tables import (
+    Commanded,
+    ControlMode,
+    Coordinate,
+    Dof,
+    Env,
+    Joint,
+    JointKind,
+    Link,
+    Push,
+    Queued,
+    Shift,
+    Tree,
+    World,
+)
+from ...jit.arena import Blueprint
+from ...model.assembly import Assembly, PlacedJoint, is_free
+from ...model.pose import Array, Pose
+from ...model.records import JointType
+from ...options.physics import RigidOptions, SimOptions
+from . import bounds
+
+_KINDS = {
+    JointType.REVOLUTE: (JointKind.HINGE,),
+    JointType.PRISMATIC: (JointKind.SLIDE,),
+    JointType.SPHERICAL: (JointKind.BALL,),
+    JointType.FREE: (JointKind.TRANSLATION, JointKind.BALL),
+}
+
+
+def symmetric_parts(matrices: Array) -> Array:
+    """(..., 3, 3) in the order of `Symmetric`."""
+    return matrices[..., [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+
+
+def pack_bodies(blueprint: Blueprint, assembly: Assembly, sim: SimOptions, rigid: RigidOptions) -> None:
+    h = sim.dt / sim.substeps
+    queue_depth = math.ceil(rigid.max_control_delay / h - 1e-4) + 1 if rigid.max_control_delay else 0
+    is_shared = rigid.contact_shared_anchor or rigid.contact_friction_shared_anchor
+    blueprint.add(
+        World,
+        1,
+        h=h,
+        substeps=sim.substeps,
+        sweeps=rigid.iterations,
+        regularization=rigid.contact_regularization,
+        cfm=rigid.cfm,
+        anchor_beta=rigid.friction_anchor_beta,
+        witness_lever=0.0 if is_shared else 0.5,
+        warm_start=rigid.contact_warmstart,
+        bounce_speed=rigid.restitution_velocity_threshold,
+        joint_limits=rigid.enable_joint_limit,
+        queue_depth=queue_depth,
+    )
+    blueprint.add(Env, 1, gravity=sim.gravity, is_stale=1)
+    blueprint.add(Coordinate, len(assembly.qpos), value=assembly.qpos)
+    _pack_trees(blueprint, assembly)
+    _pack_links(blueprint, assembly)
+    _pack_dofs(blueprint, assembly, queue_depth)
+
+
+def _pack_trees(blueprint: Blueprint, assembly: Assembly) -> None:
+    roots = [assembly.links[root].record for root in assembly.tree_roots]
+    mounts = [Pose() if is_free(root) else root.pose for root in roots]
+    blueprint.add(
+        Tree,
+        len(roots),
+        first_link=assembly.tree_roots,
+        end_link=[*assembly.tree_roots[1:], len(assembly.links)],
+        lone_dof=[_lone_dof(assembly, root) for root in assembly.tree_roots],
+        mount_pos=[mount.pos for mount in mounts],
+        mount_quat=[mount.quat for mount in mounts],
+    )
+
+
+def _lone_dof(assembly: Assembly, root: int) -> int:
+    link, after = assembly.links[root], assembly.links[root].last_dof + 1
+    has_limbs = after < len(assembly.dofs) and link.last_dof in assembly.dofs[after].chain
+    return after - 6 if is_free(link.record) and not has_limbs else -1
+
+
+def _pack_links(blueprint: Blueprint, assembly: Assembly) -> None:
+    links, n_links = assembly.links, len(assembly.links)
+    records = [link.record for link in links]
+    rests = [link.record.pose if link.parent >= 0 else Pose() for link in links]
+    first_joint, end_joint = bounds(_pack_joints(blueprint, assembly))
+    columns: dict[str, Any] = {
+        "parent": [link.parent % (n_links + 1) for link in links],
+        "tree": [link.tree for link in links],
+        "body": [link.body for link in links],
+        "moves": [link.last_dof >= 0 for link in links],
+        "first_joint": first_joint,
+        "end_joint": end_joint,
+        "rest_pos": [rest.pos for rest in rests],
+        "rest_quat": [rest.quat for rest in rests],
+        "weight_share": [1 - record.gravity_compensation for record in records],
+        "mass": [record.inertial.mass for record in records],
+        "local_com": [record.inertial.com for record in records],
+        "local_inertia": [symmetric_parts(record.inertial.inertia) for record in records],
+    }
+    with_ground = {name: [*rows, np.zeros_like(rows[0])] for name, rows in columns.items() if n_links}
+    blueprint.add(Link, n_links + 1, **with_ground)
+    blueprint.add(Push, n_links)
+    blueprint.add(Shift, n_links)
+
+
+def _pack_joints(blueprint: Blueprint, assembly: Assembly) -> Sequence[Sized]:
+    """Returns each link's joints."""
+    by_link: list[list[tuple[PlacedJoint, JointKind, int, bool]]] = [[] for _ in assembly.links]
+    for joint in assembly.joints:
+        earlier = by_link[joint.link]
+        for k, kind in enumerate(_KINDS[joint.record.type]):
+            has_turned = any(row[1] in (JointKind.HINGE, JointKind.BALL) for row in earlier)
+            earlier.append((joint, kind, 3 * k, assembly.links[joint.link].parent < 0 and not has_turned))
+    rows = [row for joints in by_link for row in joints]
+    anchors = [joint.record.anchor * (joint.record.type != JointType.FREE) for joint, *_ in rows]
+    blueprint.add(
+        Joint,
+        len(rows),
+        kind=[kind for _, kind, _, _ in rows],
+        first_dof=[joint.first_dof + shift for joint, _, shift, _ in rows],
+        first_q=[joint.first_q + shift for joint, _, shift, _ in rows],
+        anchor=anchors,
+        is_off_center=[anchor.any() for anchor in anchors],
+        axis=[joint.record.axis for joint, *_ in rows],
+        reference=[joint.record.reference for joint, *_ in rows],
+        moves_origin=[moves_origin for *_, moves_origin in rows],
+    )
+    return by_link
+
+
+def _pack_dofs(blueprint: Blueprint, assembly: Assembly, queue_depth: int) -> None:
+    dofs = assembly.dofs
+    joints = [dof.joint.record for dof in dofs]
+    first_entry, end_entry = bounds(dof.chain for dof in dofs)
+    same_name = ("spring_rest", "armature", "damping", "stiffness", "frictionloss", "kp", "kv")
+    commands = [(ControlMode.POSITION, *joint.drive_target) if joint.drive_target else (0, 0, 0) for joint in joints]
+    blueprint.add(
+        Dof,
+        len(dofs),
+        link=[dof.joint.link for dof in dofs],
+        coordinate=[dof.coordinate for dof in dofs],
+        ball_axis=[dof.ball_axis for dof in dofs],
+        first_entry=first_entry,
+        end_entry=end_entry,
+        lower=[joint.limit[0] for joint in joints],
+        upper=[joint.limit[1] for joint in joints],
+        min_effort=[joint.force_range[0] for joint in joints],
+        max_effort=[joint.force_range[1] for joint in joints],
+        **{name: [getattr(joint, name) for joint in joints] for name in same_name},
+    )
+    blueprint.add(Commanded, len(dofs), command=commands)
+    blueprint.add(Queued, queue_depth * len(dofs), command=commands * queue_depth)

@@ -1,0 +1,68 @@
+"""Room for the solver's rows, and the couplings."""
+
+import math
+
+import numpy as np
+
+from ...engine.solver.responses import RUN, Change, Run, Term
+from ...engine.solver.tables import ActiveRow, Contact, Coupling, CouplingPart, DofRow, JointRow, Slot
+from ...engine.tables import Entry
+from ...jit.arena import Blueprint
+from ...model.assembly import Assembly
+from ...model.pairs import Pairs
+from . import bounds
+
+
+def pack_joint_rows(blueprint: Blueprint, assembly: Assembly) -> None:
+    laws = [(c, False) for c in assembly.couplings if any(map(math.isfinite, c.record.limit))]
+    laws += [(c, True) for c in assembly.couplings if c.record.stiffness or c.record.damping]
+    records = [coupling.record for coupling, _ in laws]
+    first_part, end_part = bounds(record.terms for record in records)
+    blueprint.add(
+        Coupling,
+        len(laws),
+        first_part=first_part,
+        end_part=end_part,
+        is_spring=[is_spring for _, is_spring in laws],
+        lower=[record.limit[0] for record in records],
+        upper=[record.limit[1] for record in records],
+        **{name: [getattr(record, name) for record in records] for name in ("stiffness", "damping", "spring_rest")},
+    )
+    joints = [joint for coupling, _ in laws for joint in coupling.joints]
+    blueprint.add(
+        CouplingPart,
+        len(joints),
+        dof=[joint.first_dof for joint in joints],
+        reference=[joint.record.reference for joint in joints],
+        coefficients=[coefficients for record in records for _, coefficients in record.terms],
+    )
+    chains = [dof.chain for dof in assembly.dofs]
+    chains += [tuple(sorted({d for j in c.joints for d in chains[j.first_dof]}, reverse=True)) for c, _ in laws]
+    first_entry, end_entry = bounds(chains)
+    blueprint.add(Entry, sum(map(len, chains)), dof=[dof for chain in chains for dof in chain])
+    repeats = np.array([len(DofRow)] * len(assembly.dofs) + [1] * len(laws), int)
+    n_rows = int(repeats.sum())
+    blueprint.add(JointRow, n_rows, first_entry=first_entry.repeat(repeats), end_entry=end_entry.repeat(repeats))
+    blueprint.add(ActiveRow, n_rows)
+    blueprint.add(Change, -(-len(assembly.dofs) // RUN) * RUN)
+    _reserve_runs(blueprint, int(np.array(list(map(_n_runs, chains)), int) @ repeats))
+
+
+def pack_contact_rows(
+    blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capacity: int, width: int, substeps: int
+) -> None:
+    """In the worst case no two lanes of a block share a slot."""
+    n_slots = min(capacity * width, int(pairs.most_points.sum()))
+    depths = np.array([_n_runs(assembly.chain(root)) for root in assembly.body_roots], int)
+    blueprint.add(Slot, n_slots)
+    _reserve_runs(blueprint, n_slots * int((depths[pairs.body_a] + depths[pairs.body_b]).max(initial=0)))
+    blueprint.add(Contact, capacity * (2 if substeps > 1 else 1))
+
+
+def _n_runs(chain: tuple[int, ...]) -> int:
+    return len({dof // RUN for dof in chain})
+
+
+def _reserve_runs(blueprint: Blueprint, n_runs: int) -> None:
+    total = blueprint.counts.get(Run, 0) + n_runs
+    blueprint.counts |= {Run: total, Term: total * RUN}

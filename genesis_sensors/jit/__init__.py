@@ -1,0 +1,53 @@
+"""How physics written in plain Python becomes one Taichi kernel.
+
+A stage runs once, when its kernel is traced. Each operation on a `Value` then appends a statement to the kernel,
+`for ... in span(n)` appends a loop, and `with when(...)` a branch. docs/architecture.md gives the rules.
+"""
+
+from .flow import Var, backwards, break_if, each_lane, forever, otherwise, skip_if, span, stage, when
+from .lanes import Struct, Value, any_lane, clamp, double, floor, lanes, maximum, minimum, select, sqrt, to_int, to_real
+from .launch import INT, INTS, REALS, Buffer, each_block, each_env, env_indices, kernel
+from .tables import Column, Int, Real, Row, constant, parameter, scratch, shared, state
+
+__all__ = [
+    "INT",
+    "INTS",
+    "REALS",
+    "Buffer",
+    "Column",
+    "Int",
+    "Real",
+    "Row",
+    "Struct",
+    "Value",
+    "Var",
+    "any_lane",
+    "backwards",
+    "break_if",
+    "clamp",
+    "constant",
+    "double",
+    "each_block",
+    "each_env",
+    "each_lane",
+    "env_indices",
+    "floor",
+    "forever",
+    "kernel",
+    "lanes",
+    "maximum",
+    "minimum",
+    "otherwise",
+    "parameter",
+    "scratch",
+    "select",
+    "shared",
+    "skip_if",
+    "span",
+    "sqrt",
+    "stage",
+    "state",
+    "to_int",
+    "to_real",
+    "when",
+]

@@ -1,0 +1,171 @@
+"""The memory of one scene: every table, in one array for each kind of number."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import ArgumentError
+from .layout import Layout
+from .program import available_memory
+from .tables import HEADER_SIZE, MAX_ADDRESS, QUEUE_SPACING, Column, Header, Row, Scope, Segment
+from .taichi_ir import Kind
+
+_ALIGNMENT = 128  # bytes, which the widest vector needs
+STORED_KINDS = (Kind.INT, Kind.REAL, Kind.DOUBLE)
+
+
+def address_of(array: Any) -> int:
+    return array.ctypes.data if isinstance(array, np.ndarray) else array.data_ptr()
+
+
+@dataclass
+class Blueprint:
+    """How many rows each table has, and what its columns hold at the start. Anything not given is zero."""
+
+    counts: dict[type[Row], int] = field(default_factory=dict)
+    contents: dict[Column[Any], ArrayLike] = field(default_factory=dict)
+
+    def add(self, table: type[Row], n_rows: int, **columns: ArrayLike) -> None:
+        self.counts[table] = n_rows
+        self.contents.update({getattr(table, name): values for name, values in columns.items()})
+
+
+class Arena:
+    """Per-environment data lies as [block][item][lane], so that one load fetches an item for a whole block.
+
+    Scratch is kept for each worker thread, not each block, so it stays in the cache and does not grow with the batch.
+    """
+
+    def __init__(self, blueprint: Blueprint, layout: Layout, n_envs: int) -> None:
+        self.layout, self.n_envs = layout, n_envs
+        self.n_blocks = -(-n_envs // layout.width)
+        self.n_workers = self.n_blocks if layout.interleave > 1 else min(self.n_blocks, layout.n_threads)
+        self.is_threaded = layout.device != "cpu" or min(self.n_workers, layout.n_threads) > 1
+        self.counts = {table: blueprint.counts.get(table, 0) for table in Row.tables}
+        self.launchers: dict[Any, Any] = {}
+        self.n_writes = 0  # of per-environment state by the host, so that a copy can tell that it is out of date
+        self._dtypes = dict(zip(STORED_KINDS, map(np.dtype, ("i4", f"f{layout.precision // 8}", "f8"))))
+        self._starts: dict[Segment, int] = {}
+        self._strides: dict[tuple[Scope, Kind], int] = {}
+        self._region_starts: dict[tuple[Scope, Kind], int] = {}
+        sizes = {kind: self._lay_out(kind) for kind in STORED_KINDS}
+        self._refuse_if_too_large(sizes)
+        self.arrays = {kind: self._allocate(kind, size) for kind, size in sizes.items()}
+        self.queues = self.arrays[Kind.INT][HEADER_SIZE:][: QUEUE_SPACING * layout.n_threads]
+        self.all_envs = np.arange(n_envs, dtype=np.int32)
+        self._write_header()
+        for column, values in blueprint.contents.items():
+            self.fill(column, values)
+
+    def dtype(self, kind: Kind) -> np.dtype[Any]:
+        return self._dtypes[kind]
+
+    def stride(self, scope: Scope, kind: Kind) -> int:
+        """Numbers from one group of environments to the next."""
+        return self._strides[scope, kind]
+
+    def offsets(self, column: Column[Any], rows: ArrayLike | None = None) -> NDArray[np.int32]:
+        """Where the first environment's values stand in the column's array: (rows, parts), or (rows,) for one part."""
+        segment = column.segment
+        rows = np.arange(self.counts[segment.table]) if rows is None else np.asarray(rows, dtype=int)
+        items = rows[..., None] * segment.stride + column.offset + np.arange(column.size)
+        offsets = self._starts[segment] + items * self._spacing(segment.scope)
+        return (offsets if column.struct else offsets[..., 0]).astype(np.int32)
+
+    def all_offsets(self, scope: Scope, kind: Kind, *tables: type[Row]) -> NDArray[np.int32]:
+        """The offsets of everything with this scope and kind, in these tables or in all."""
+        spans = [
+            self._starts[segment] + np.arange(self.counts[segment.table] * segment.stride) * self._spacing(scope)
+            for segment in self._segments(scope, kind)
+            if not tables or segment.table in tables
+        ]
+        return np.concatenate([np.zeros(0), *spans]).astype(np.int32)
+
+    def fill(self, column: Column[Any], values: ArrayLike) -> None:
+        """Set a whole column, to the same values in every environment and in the lanes that pad the last block."""
+        offsets = self.offsets(column)
+        if not offsets.size:
+            return
+        numbers = np.asarray(values, dtype=self.dtype(column.kind))
+        numbers = numbers.reshape(offsets.shape) if numbers.size == offsets.size else numbers
+        source = self._on_device(np.broadcast_to(numbers, offsets.shape).reshape(-1, 1).copy())
+        array, flat = self.arrays[column.kind], offsets.ravel().astype(np.int64)
+        if column.scope is Scope.CONSTANT:
+            array[flat] = source[:, 0]
+            return
+        start, stride = self._region_starts[column.scope, column.kind], self.stride(column.scope, column.kind)
+        n_groups, group = self._n_groups(column.scope), self.layout.group
+        array[start : start + n_groups * stride].reshape(n_groups, -1, group)[:, (flat - start) // group] = source
+
+    def new_array(self, shape: tuple[int, ...], kind: Kind = Kind.REAL, zeroed: bool = False) -> Any:
+        """Room for a kernel's output, on the scene's device. NumPy makes it on the CPU, as torch would use threads."""
+        dtype = self.dtype(kind)
+        if self.layout.device == "cpu":
+            return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
+        return torch.zeros(shape, dtype=getattr(torch, dtype.name), device=self.layout.device)
+
+    def _on_device(self, array: NDArray[Any]) -> Any:
+        return array if self.layout.device == "cpu" else torch.as_tensor(array, device=self.layout.device)
+
+    def _segments(self, scope: Scope, kind: Kind) -> Iterator[Segment]:
+        tables = sorted(self.counts, key=lambda table: table.is_mostly_unused)
+        return (s for table in tables for s in table.segments if (s.scope, s.kind) == (scope, kind))
+
+    def _spacing(self, scope: Scope) -> int:
+        """Numbers from one item to the next."""
+        if scope is Scope.CONSTANT:
+            return 1
+        return self.layout.group if scope.wide else self.layout.interleave
+
+    def _n_groups(self, scope: Scope) -> int:
+        if scope is Scope.CONSTANT:
+            return 1
+        return -(-(self.n_blocks if scope.per_env else self.n_workers) // self.layout.interleave)
+
+    def _lay_out(self, kind: Kind) -> int:
+        """Place every segment of one kind, and return the array's length."""
+        end = HEADER_SIZE + QUEUE_SPACING * self.layout.n_threads
+        for scope in Scope:
+            self._region_starts[scope, kind], stride = end, 0
+            for segment in self._segments(scope, kind):
+                self._starts[segment] = end + stride
+                stride += max(self.counts[segment.table], 1) * segment.stride * self._spacing(scope)
+            self._strides[scope, kind] = stride = -(-stride // 32) * 32  # threads share no cache line
+            end += stride * self._n_groups(scope)
+        return end
+
+    def _refuse_if_too_large(self, sizes: dict[Kind, int]) -> None:
+        needed = sum(size * self.dtype(kind).itemsize for kind, size in sizes.items())
+        free = available_memory(self.layout.device)
+        share = min(free / needed, MAX_ADDRESS / max(sizes.values()))
+        if share < 1:
+            raise ArgumentError(
+                f"n_envs={self.n_envs} needs {needed / 1e9:.1f} GB; {free / 1e9:.1f} GB are free, and one scene holds "
+                f"at most {MAX_ADDRESS + 1} numbers. About {int(self.n_envs * share)} environments would fit."
+            )
+
+    def _allocate(self, kind: Kind, size: int) -> Any:
+        padded = self.new_array((size + _ALIGNMENT,), kind, zeroed=True)
+        return padded[-address_of(padded) % _ALIGNMENT // padded.itemsize :][:size]
+
+    def _write_header(self) -> None:
+        def in_elements(scope: Scope, n_numbers: int) -> int:
+            return n_numbers // self.layout.width if scope.wide else n_numbers
+
+        header = np.zeros(HEADER_SIZE, np.int32)
+        header[[Header.N_ENVS, Header.N_BLOCKS, Header.N_WORKERS]] = self.n_envs, self.n_blocks, self.n_workers
+        for (scope, kind), stride in self._strides.items():
+            header[Header.STRIDE[scope, kind]] = in_elements(scope, stride)
+        for scope in Header.BUSY:
+            busy = [s for s in self._segments(scope, Kind.REAL) if not s.table.is_mostly_unused]
+            header[Header.BUSY[scope]] = sum(self.counts[s.table] * s.stride for s in busy)
+            header[Header.START[scope]] = in_elements(scope, self._region_starts[scope, Kind.REAL])
+        for segment, start in self._starts.items():
+            header[segment.header_cell] = in_elements(segment.scope, start)
+        for table, n_rows in self.counts.items():
+            header[table.header_cell] = n_rows
+        self.arrays[Kind.INT][:HEADER_SIZE] = self._on_device(header)

@@ -1,0 +1,205 @@
+"""Kernels: compiling them on first use, handing them an arena, and spreading its blocks over threads."""
+
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from ..errors import GenesisException, logger
+from . import taichi_ir as ir
+from .arena import STORED_KINDS, Arena, address_of
+from .flow import Var, break_if, each_lane, forever, span
+from .lanes import Struct, Value, parts_of, value
+from .layout import Layout
+from .program import synchronize
+from .tables import HEADER_SIZE, QUEUE_SPACING, Header, Row, Scope
+from .taichi_ir import Kind, Parameter
+
+INT = Parameter(Kind.INT)
+INTS = Parameter(Kind.INT, is_array=True)
+REALS = Parameter(Kind.REAL, is_array=True)
+
+_ARENA = [*(Parameter(kind, True) for kind in STORED_KINDS), *(Parameter(k, True, True) for k in (Kind.INT, Kind.REAL))]
+_lock = threading.RLock()  # tracing, and a call's arguments, belong to one Python thread at a time
+
+
+class Buffer:
+    """A flat array from outside the arena, as a kernel sees it."""
+
+    def __init__(self, expr: ir.Expr, kind: Kind) -> None:
+        self._expr, self._kind = expr, kind
+
+    def _place(self, index: Value | int) -> ir.Expr:
+        return ir.element(self._expr, value(index).as_expr(Kind.INT, False))
+
+    def __getitem__(self, index: Value | int) -> Value:
+        return Value(ir.variable(self._place(index)), self._kind)
+
+    def __setitem__(self, index: Value | int, new: Value | Struct | float) -> None:
+        """A struct of n parts fills row `index` of an (..., n) array."""
+        parts = parts_of(new)
+        for k, part in enumerate(parts):
+            ir.assign(self._place(index * len(parts) + k), part.as_expr(self._kind, False))
+
+    def add(self, index: Value, amount: Value | Struct) -> None:
+        parts = parts_of(amount)
+        for k, part in enumerate(parts):
+            self[index * len(parts) + k] += part
+
+    def count_up(self, index: Value) -> Value:
+        """Add 1, atomically, and return what was there."""
+        return Value(ir.operation("atomic_add", self._place(index), ir.literal(1, Kind.INT)), Kind.INT)
+
+    @staticmethod
+    def of_arena(kind: Kind) -> "Buffer":
+        return Buffer(ir.trace().arena[Parameter(kind, True)], kind)
+
+
+class Kernel:
+    """`body`, compiled once for each layout, in a serial and a threaded variant. Call it with an arena first."""
+
+    def __init__(self, body: Callable[..., None], parameters: tuple[Parameter, ...]) -> None:
+        self.name, self._body, self._parameters = body.__name__, body, parameters
+        self.variants: dict[tuple[Any, ...], ir.CompiledKernel] = {}
+
+    def __call__(self, arena: Arena, *arguments: Any) -> None:
+        """For a body that goes through `each_block`."""
+        self.launcher(arena)(*arguments)
+
+    def launcher(self, arena: Arena) -> "Launcher":
+        if self not in arena.launchers:
+            arena.launchers[self] = Launcher(self, arena, arena.is_threaded)
+        return arena.launchers[self]
+
+    def variant(self, layout: Layout, threaded: bool) -> ir.CompiledKernel:
+        key = (*layout.compiled_in, threaded)
+        with _lock:
+            if key not in self.variants:
+                start = time.perf_counter()
+                self.variants[key] = ir.CompiledKernel(
+                    self.name, [*_ARENA, *self._parameters], self._trace, layout, threaded
+                )
+                logger.debug("Kernel %s was ready in %.2f s.", self.name, time.perf_counter() - start)
+        return self.variants[key]
+
+    def _trace(self, *exprs: ir.Expr) -> None:
+        ir.trace().arena = dict(zip(_ARENA, exprs))
+        pairs = zip(self._parameters, exprs[len(_ARENA) :])
+        self._body(*(Buffer(expr, p.kind) if p.is_array else Value(expr, p.kind) for p, expr in pairs))
+
+
+class Launcher:
+    """A kernel bound to an arena. Handing Taichi an argument takes microseconds, so only changed ones are handed on."""
+
+    def __init__(self, kernel: Kernel, arena: Arena, threaded: bool) -> None:
+        self._name, self._call = kernel.name, ir.Call(kernel.variant(arena.layout, threaded))
+        self._layout, self._arrays, self._queues, self._n_workers = (
+            arena.layout,
+            arena.arrays,
+            arena.queues,
+            arena.n_workers,
+        )
+        self._given: dict[int, Any] = {}
+        self._hand_on([arena.arrays[parameter.kind] for parameter in _ARENA], 0)
+
+    def __call__(self, *arguments: Any, n_tasks: int | None = None) -> None:
+        """Arrays must be contiguous and of the declared kind. Without `n_tasks`, there is one for each worker."""
+        with _lock:
+            self._hand_on((*arguments, n_tasks or self._n_workers), len(_ARENA))
+            if n_tasks is None and self._layout.interleave == 1:
+                self._queues.fill(0)
+            self._call.launch()
+        if self._layout.device != "cpu":
+            synchronize()
+        if self._layout.debug and (table := int(self._arrays[Kind.INT][Header.BAD_TABLE])):
+            raise GenesisException(f"{self._name} indexed outside the {Row.tables[table - 1].__name__} table.")
+
+    def _hand_on(self, arguments: Iterable[Any], first_position: int) -> None:
+        given = self._given
+        for position, argument in enumerate(arguments, first_position):
+            last = given.get(position)
+            if isinstance(argument, int):
+                if argument != last:
+                    self._call.set_int(position, argument)
+                    given[position] = argument
+            elif last is None or last() is not argument:
+                self._call.set_array(position, address_of(argument), argument.nbytes)
+                given[position] = weakref.ref(argument)
+
+
+def kernel(*parameters: Parameter) -> Callable[[Callable[..., None]], Kernel]:
+    return lambda body: Kernel(body, parameters)
+
+
+def task() -> Value:
+    return Value(ir.trace().task, Kind.INT)
+
+
+def each_block() -> Iterator[Value]:
+    """A kernel's loop over blocks of environments, inside which rows belong to the block in hand.
+
+    It yields which lanes hold an environment; the others pad the last block.
+    """
+    trace = ir.trace()
+    for block in [task()] if trace.layout.interleave > 1 else _draw_blocks():
+        yield _enter(block, worker=task())
+
+
+def _draw_blocks() -> Iterator[Value]:
+    """A thread starts on the same share of the blocks each time, which its cache may still hold, and then helps with
+    the other shares, so that a slow core or a busy block holds nobody up."""
+    n_blocks, n_shares = Header.read(Header.N_BLOCKS), Header.read(Header.N_WORKERS)
+    share_size = (n_blocks + n_shares - 1) // n_shares
+    for turn in span(n_shares):
+        share = (Value(ir.trace().thread, Kind.INT) + turn) % n_shares
+        with forever():
+            drawn = Buffer.of_arena(Kind.INT).count_up(share * QUEUE_SPACING + HEADER_SIZE)
+            block = share * share_size + drawn
+            break_if((drawn >= share_size) | (block >= n_blocks))
+            yield block
+
+
+def load_block() -> Value:
+    """Read the block's data once in order, which the memory serves several times faster than the stages' scattered
+    reads. Store the result somewhere, or the compiler drops the reads."""
+    trace, total = ir.trace(), Var(0.0)
+    if trace.layout.interleave == 1:
+        numbers, line = Buffer.of_arena(Kind.REAL), 512 // trace.layout.precision
+        for scope in Header.BUSY:
+            start = Header.read(Header.START[scope]) * trace.layout.width + trace.first_env * Header.read(
+                Header.STRIDE[scope, Kind.REAL]
+            )
+            for k in span(Header.read(Header.BUSY[scope]) * trace.layout.width // (4 * line)):
+                a, b, c, d = (numbers[start + (k * 4 + part) * line] for part in range(4))
+                total.value += (a + b) + (c + d)
+    return total.value
+
+
+def each_env() -> Iterator[Value]:
+    """A kernel's loop over environments, by index, inside which rows are narrow."""
+    for present in each_block():
+        for lane in each_lane(present):
+            yield ir.trace().first_env + lane
+
+
+def env_indices() -> Value:
+    """The index of each lane's environment."""
+    numbers = [ir.literal(lane, Kind.INT) for lane in range(ir.trace().layout.width)]
+    return Value(ir.variable(ir.vector(numbers, Kind.INT)), Kind.INT, wide=True) + ir.trace().first_env
+
+
+def _enter(block: Value, worker: Value) -> Value:
+    """Work out where every segment starts for this block and worker."""
+    trace = ir.trace()
+    interleave = trace.layout.interleave
+    shifts = {}
+    for (scope, kind), cell in Header.STRIDE.items():
+        unit = value(0) if scope is Scope.CONSTANT else block if scope.per_env else worker
+        stride = Header.read(cell)
+        shifts[scope, kind] = unit * stride if interleave == 1 else unit // interleave * stride + unit % interleave
+    for table in Row.tables:
+        for segment in table.segments:
+            trace.bases[segment] = Header.read(segment.header_cell, plus=shifts[segment.scope, segment.kind])
+    trace.first_env = block * trace.layout.width
+    return env_indices() < Header.read(Header.N_ENVS)

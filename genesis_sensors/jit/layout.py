@@ -1,0 +1,42 @@
+"""What a kernel is compiled for."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+
+SIMD_WIDTH, AVX512_WIDTH, WARP_SIZE = 8, 16, 32
+_WORTH_AVX512 = 256  # environments; smaller batches are better off with more blocks to share out
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a scene's environments map to threads and memory.
+
+    A thread steps a block of `width` environments. The data of `interleave` blocks is interleaved, so that a GPU's
+    neighbouring threads read neighbouring numbers.
+    """
+
+    device: str
+    precision: int
+    width: int
+    interleave: int
+    debug: bool
+    n_threads: int
+    may_widen: bool = False
+
+    def for_batch(self, n_envs: int) -> "Layout":
+        """The width changes no bit of any result."""
+        return replace(self, width=AVX512_WIDTH) if self.may_widen and n_envs >= _WORTH_AVX512 else self
+
+    @property
+    def group(self) -> int:
+        return self.width * self.interleave
+
+    @property
+    def compiled_in(self) -> tuple[Any, ...]:
+        return self.precision, self.width, self.interleave, self.debug
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.float32 if self.precision == 32 else torch.float64

@@ -1,0 +1,240 @@
+"""The one module that uses Taichi's internals: it appends statements to a kernel, compiles it and launches it.
+
+Going through Taichi's builder, not its Python front end, keeps tracing under a second, and lets lanes stay true
+LLVM vectors where the front end would split them into scalars and hope that LLVM joins them again.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+from .layout import Layout
+from .program import announce_compile, taichi_program
+from .taichi_setup import ti
+
+_core = ti._lib.core
+_NO_SOURCE = _core.DebugInfo("")
+_SLOW_TO_COMPILE = 10_000  # statements
+_COMPILE_FLAGS = {
+    "real_matrix_scalarize": False,
+    "advanced_optimization": False,  # LLVM does the same work in a fraction of the time
+    "cache_loop_invariant_global_vars": False,  # unsafe: a lanes view and a scalar view share their memory
+}
+
+Expr = Any
+
+
+class Kind(IntEnum):
+    """Types of number, in the order of promotion. REAL is the scene's precision; DOUBLE is always 64 bits."""
+
+    BOOL = 0
+    INT = 1
+    REAL = 2
+    DOUBLE = 3
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One argument of a kernel: a number, an array of numbers, or an array of lanes."""
+
+    kind: Kind
+    is_array: bool = False
+    wide: bool = False
+
+
+@dataclass
+class Trace:
+    """The kernel that is being traced, and where in it the next statement goes."""
+
+    layout: Layout
+    builder: Any
+    config: Any
+    arena: dict[Parameter, Expr] = field(default_factory=dict)
+    bases: dict[Any, Any] = field(default_factory=dict)
+    task: Expr = None
+    thread: Expr = None
+    first_env: Any = None
+    lane: Any = None
+    last_condition: Any = None
+    size: int = 0
+
+
+_traces: list[Trace] = []
+
+
+def trace() -> Trace:
+    return _traces[-1]
+
+
+def _dtype(kind: Kind) -> Any:
+    return (ti.u1, ti.i32, ti.f32 if trace().layout.precision == 32 else ti.f64, ti.f64)[kind]
+
+
+def _checked(expr: Expr) -> Expr:
+    expr.type_check(trace().config)
+    return expr
+
+
+def variable(expr: Expr) -> Expr:
+    """Evaluate `expr` here, once. Without this Taichi would evaluate it again at every use."""
+    trace().size += 1
+    return trace().builder.expr_var(_checked(expr), _NO_SOURCE)
+
+
+def literal(number: float, kind: Kind) -> Expr:
+    if kind == Kind.BOOL:
+        return _checked(_core.make_const_expr_bool(ti.u1, bool(number)))
+    if kind == Kind.INT:
+        return _checked(_core.make_const_expr_int(ti.i32, int(number)))
+    return _checked(_core.make_const_expr_fp(_dtype(kind), float(number)))
+
+
+def operation(name: str, *operands: Expr) -> Expr:
+    return variable(getattr(_core, "expr_" + name)(*operands))
+
+
+def plus(index: Expr, offset: int) -> Expr:
+    return _checked(_core.expr_add(index, literal(offset, Kind.INT))) if offset else index
+
+
+def cast(expr: Expr, kind: Kind) -> Expr:
+    return variable(_core.value_cast(expr, _dtype(kind)))
+
+
+def vector(elements: Sequence[Expr], kind: Kind) -> Expr:
+    if len(elements) == 1:
+        return elements[0]
+    return _checked(trace().builder.make_matrix_expr([len(elements)], _dtype(kind), list(elements), _NO_SOURCE))
+
+
+def element(container: Expr, index: Expr) -> Expr:
+    """The place `container[index]`, to read with `variable` or write with `assign`."""
+    indices = _core.ExprGroup()
+    indices.push_back(index)
+    return _checked(trace().builder.expr_subscript(container, indices, _NO_SOURCE))
+
+
+def assign(place: Expr, expr: Expr) -> None:
+    trace().builder.expr_assign(place, expr, _NO_SOURCE)
+
+
+@contextmanager
+def branch(condition: Expr) -> Iterator[None]:
+    builder = trace().builder
+    builder.begin_frontend_if(condition, _NO_SOURCE)
+    builder.begin_frontend_if_true()
+    yield
+    builder.pop_scope()
+    builder.begin_frontend_if_false()  # Taichi crashes on a branch without one
+    builder.pop_scope()
+
+
+@contextmanager
+def counted_loop(start: Expr, stop: Expr) -> Iterator[Expr]:
+    builder = trace().builder
+    index = builder.make_id_expr("")
+    builder.begin_frontend_range_for(index, start, stop, _NO_SOURCE)
+    yield _checked(index)
+    builder.end_frontend_range_for()
+
+
+@contextmanager
+def endless_loop() -> Iterator[None]:
+    trace().builder.begin_frontend_while(literal(1, Kind.INT), _NO_SOURCE)
+    yield
+    trace().builder.pop_scope()
+
+
+def leave_loop() -> None:
+    trace().builder.insert_break_stmt(_NO_SOURCE)
+
+
+def next_iteration() -> None:
+    trace().builder.insert_continue_stmt(_NO_SOURCE)
+
+
+def _declare(kernel: Any, parameter: Parameter) -> Expr:
+    dtype, width = _dtype(parameter.kind), trace().layout.width
+    if not parameter.is_array:
+        slot = kernel.insert_scalar_param(dtype, "")
+        return _checked(_core.make_arg_load_expr(slot, dtype, False, True, 0, _NO_SOURCE))
+    if parameter.wide and width > 1:
+        dtype = _core.get_type_factory_instance().get_tensor_type([width], dtype)
+    slot = kernel.insert_ndarray_param(dtype, 1, "", False)
+    return _checked(_core.make_external_tensor_expr(dtype, 1, slot, False, 0, _core.BoundaryMode.UNSAFE))
+
+
+@contextmanager
+def _compile_flags(config: Any) -> Iterator[None]:
+    """Set our flags for one kernel only: ordinary Taichi code in the same process needs the usual ones."""
+    usual = {name: getattr(config, name) for name in _COMPILE_FLAGS}
+    try:
+        for name, value in _COMPILE_FLAGS.items():
+            setattr(config, name, value)
+        yield
+    finally:
+        for name, value in usual.items():
+            setattr(config, name, value)
+
+
+class CompiledKernel:
+    """A loop over tasks, compiled or fetched from the disk cache. Its last argument is the number of tasks.
+
+    `body` is traced with one expression for each parameter.
+    """
+
+    def __init__(
+        self, name: str, parameters: Sequence[Parameter], body: Callable[..., None], layout: Layout, threaded: bool
+    ) -> None:
+        program = taichi_program()
+        config = program.config()
+
+        def generate(kernel: Any) -> None:
+            _traces.append(Trace(layout, kernel.ast_builder(), config))
+            try:
+                kernel.finalize_rets()
+                *arguments, n_tasks = (_declare(kernel, parameter) for parameter in (*parameters, Parameter(Kind.INT)))
+                kernel.finalize_params()
+                with _loop_over_tasks(n_tasks, threaded):
+                    body(*arguments)
+                if trace().size > _SLOW_TO_COMPILE:
+                    announce_compile("-".join(map(str, (name, *layout.compiled_in, threaded, trace().size))))
+            finally:
+                _traces.pop()
+
+        with _compile_flags(config):
+            self.source = program.create_kernel(generate, name, _core.AutodiffMode.NONE)
+            self.binary = program.compile_kernel(config, program.get_device_caps(), self.source)
+
+
+@contextmanager
+def _loop_over_tasks(n_tasks: Expr, threaded: bool) -> Iterator[None]:
+    current = trace()
+    if threaded:
+        current.builder.block_dim(32 if current.layout.device == "cuda" else 1)
+    else:
+        current.builder.strictly_serialize()
+    with counted_loop(literal(0, Kind.INT), n_tasks) as index:
+        current.task = variable(index)
+        current.thread = variable(current.builder.insert_thread_idx_expr() if threaded else literal(0, Kind.INT))
+        yield
+
+
+class Call:
+    """A kernel with its arguments, which stay set from one launch to the next."""
+
+    def __init__(self, kernel: CompiledKernel) -> None:
+        self._binary = kernel.binary
+        self._arguments = kernel.source.make_launch_context()
+
+    def set_int(self, position: int, value: int) -> None:
+        self._arguments.set_arg_int((position,), value)
+
+    def set_array(self, position: int, address: int, n_bytes: int) -> None:
+        # Kernels never ask an array for its shape.
+        self._arguments.set_arg_external_array_with_shape((position,), address, n_bytes, (1,), 0)
+
+    def launch(self) -> None:
+        taichi_program().launch_kernel(self._binary, self._arguments)

@@ -1,0 +1,92 @@
+"""An MJCF model's tree: its bodies and joints."""
+
+from typing import Any
+
+import numpy as np
+
+from ...errors import FileFormatError
+from ...model.inertia import geoms_inertial, moved
+from ...model.pose import Pose
+from ...model.records import Inertial, Joint, JointType, Link, Model
+from ...morphs import MJCF
+from ..parts import ROBOT_DENSITY, UNLIMITED, unused_name
+from .drives import apply_actuators, read_couplings
+from .geoms import GeomReader
+from .parser import compile_model
+from .refusals import refuse_unsupported, warn_of_what_is_left_out
+
+_JOINT_TYPES = (JointType.FREE, JointType.SPHERICAL, JointType.PRISMATIC, JointType.REVOLUTE)  # in MuJoCo's order
+
+
+def read_mjcf(morph: MJCF, density: float | None) -> Model:
+    model, root = compile_model(morph, density)
+    refuse_unsupported(model, root.source)
+    warn_of_what_is_left_out(model, root.source)
+    joints = [_joint(model, index, name) for index, name in enumerate(_joint_names(model))]
+    apply_actuators(model, joints)
+
+    reader = GeomReader(model, morph, root.source)
+    names = _completed([model.body(body).name for body in range(model.nbody)], ["body"] * model.nbody)
+    world, *links = (_link(model, body, name, joints, reader) for body, name in enumerate(names))
+    if morph.recompute_inertia:
+        for link in links:
+            link.inertial = geoms_inertial(link.geoms, density or ROBOT_DENSITY) if link.geoms else link.inertial
+    if world.geoms or world.visuals:
+        links.append(world)  # last, so that the entity's first link is the robot's base
+    if not links:
+        raise FileFormatError(f"{root.source} has no bodies and no geoms; put some into <worldbody>.")
+    name = root.attributes.get("model", "").lower() or "mjcf"
+    return Model(name, links, read_couplings(model, joints), _excludes(model, len(links)))
+
+
+def _link(model: Any, body: int, name: str, joints: list[Joint], reader: GeomReader) -> Link:
+    principal = Inertial(float(model.body_mass[body]), np.zeros(3), np.diag(model.body_inertia[body]))
+    geoms, visuals = reader.read(body)
+    return Link(
+        name,
+        parent=int(model.body_parentid[body]) - 1,
+        pose=Pose(np.array(model.body_pos[body]), np.array(model.body_quat[body])),
+        inertial=moved(principal, Pose(model.body_ipos[body], model.body_iquat[body])),
+        joints=joints[model.body_jntadr[body] :][: model.body_jntnum[body]],
+        geoms=geoms,
+        visuals=visuals,
+        gravity_compensation=float(model.body_gravcomp[body]),
+    )
+
+
+def _joint(model: Any, index: int, name: str) -> Joint:
+    dof, q = model.jnt_dofadr[index], model.jnt_qposadr[index]
+    joint = Joint(
+        name,
+        _JOINT_TYPES[model.jnt_type[index]],
+        anchor=np.array(model.jnt_pos[index]),
+        axis=np.array(model.jnt_axis[index]),
+        armature=float(model.dof_armature[dof]),
+        damping=float(model.dof_damping[dof]),
+        frictionloss=float(model.dof_frictionloss[dof]),
+    )
+    if joint.type.n_dofs == 1:
+        lower, upper = model.jnt_range[index].tolist() if model.jnt_limited[index] else UNLIMITED
+        joint.reference, joint.limit = float(model.qpos0[q]), (lower, upper)
+        joint.stiffness, joint.spring_rest = float(model.jnt_stiffness[index]), float(model.qpos_spring[q])
+    return joint
+
+
+def _joint_names(model: Any) -> list[str]:
+    wishes = ["root_joint" if _JOINT_TYPES[kind] == JointType.FREE else "joint" for kind in model.jnt_type]
+    return _completed([model.joint(index).name for index in range(model.njnt)], wishes)
+
+
+def _completed(names: list[str], wishes: list[str]) -> list[str]:
+    """The names, with a new one in place of each that the file left empty."""
+    taken, completed = set(names), []
+    for name, wish in zip(names, wishes):
+        completed.append(name or unused_name(wish, taken))
+        taken.add(completed[-1])
+    return completed
+
+
+def _excludes(model: Any, n_links: int) -> list[tuple[int, int]]:
+    link_of = [model.nbody - 1, *range(model.nbody - 1)]  # the world's link, if there is one, comes last
+    pairs = [(link_of[both >> 16], link_of[both & 0xFFFF]) for both in model.exclude_signature.tolist()]
+    return [pair for pair in pairs if max(pair) < n_links]

@@ -1,0 +1,6 @@
+"""The options of a scene."""
+
+from .physics import RigidOptions, SimOptions
+from .vis import ProfilingOptions, ViewerOptions, VisOptions
+
+__all__ = ["ProfilingOptions", "RigidOptions", "SimOptions", "ViewerOptions", "VisOptions"]

@@ -1,0 +1,143 @@
+"""The options of a scene's physics."""
+
+from enum import Enum
+from typing import Any
+
+from pydantic import StrictBool, model_validator
+
+from ..common.validation import Count, Fraction, NonNegative, Options, Positive, PositiveCount, Vector3, brief
+from ..errors import ArgumentError, UnsupportedError
+from ..materials import ContactMaterial
+
+constraint_solver = Enum("constraint_solver", "CG Newton")
+friction_cone = Enum("friction_cone", "pyramidal elliptic")
+integrator = Enum("integrator", "Euler implicitfast approximate_implicitfast")
+
+# Options that tune Genesis's own algorithms, and why ours has no use for each. They are accepted, so its scripts run.
+PASSED_OVER = {
+    "constraint_solver": "There is one solver",
+    "tolerance": "The number of sweeps is fixed; `get_residual()` tells how far they got",
+    "ls_iterations": "There is no line search",
+    "ls_tolerance": "There is no line search",
+    "sparse_solve": "The solve is always sparse",
+    "noslip_iterations": "Friction anchors stop creep",
+    "noslip_tolerance": "Friction anchors stop creep",
+    "friction_cone": "The cone is always round",
+    "integrator": "Semi-implicit Euler, with implicit damping and gains",
+    "use_gjk_collision": "Each pair of shapes has one method",
+    "box_box_detection": "Each pair of shapes has one method",
+    "enable_multi_contact": "Flat faces always get several points",
+    "broadphase_traversal": "There is one way of culling",
+    "multiplier_collision_broad_phase": "Culling needs no room",
+    "use_contact_island": "Cost already follows the contacts",
+    "use_hibernation": "Bodies never sleep, so their forces stay right",
+    "hibernation_thresh_vel": "Bodies never sleep",
+    "hibernation_thresh_acc": "Bodies never sleep",
+    "IK_max_targets": "Any number of targets works",
+    "contact_pruning_tolerance": "Points of one pair that coincide are always merged",
+    "max_dynamic_constraints": "No constraint is added after `build`",
+    "batch_joints_info": "Joint parameters belong to dofs",
+}
+
+_REFUSED = {
+    "requires_grad": "gradients are not computed",
+    "enable_mujoco_compatibility": "the contact law is our own; ContactMaterial takes solref and solimp",
+    "disable_constraint": "use enable_collision=False and enable_joint_limit=False",
+    "enable_torsional_friction": "torsional friction is not simulated",
+    "enable_rolling_friction": "rolling friction is not simulated",
+}
+
+
+class _PhysicsOptions(Options):
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_other_physics(cls, options: dict[str, Any]) -> dict[str, Any]:
+        for name, reason in _REFUSED.items():
+            if options.get(name):
+                raise UnsupportedError(f"{cls.__name__}({name}={brief(options[name])}) is not supported: {reason}.")
+        return {name: value for name, value in options.items() if name not in _REFUSED}
+
+
+class SimOptions(_PhysicsOptions):
+    """A step lasts `dt` seconds and is solved in `substeps` equal parts. `gravity` is in m/s2."""
+
+    dt: Positive = 0.01
+    substeps: PositiveCount = 1
+    gravity: Vector3 = (0.0, 0.0, -9.81)
+
+
+class RigidOptions(_PhysicsOptions):
+    """The solver's options. docs/solver.md says which to reach for.
+
+    Attributes:
+        dt: The solver's own time step (s). It must agree with `SimOptions`, or stand in for what that leaves out.
+        gravity: Replaces that of `SimOptions`.
+        enable_self_collision: Whether links of one entity touch each other.
+        enable_adjacent_collision: Whether a link also touches its parent.
+        enable_neutral_collision: Whether to keep the pairs of a robot's geoms that overlap in its initial pose.
+        iterations: Sweeps a substep.
+        contact_material: The surface of whatever was given none, the ground excepted.
+        contact_regularization: The softness of contacts, which makes the split of a load unique. 0 is rigid.
+        cfm: Added to every row's diagonal (1/kg).
+        constraint_timeconst: The time constant (s) of contacts whose material has no spring, as in `solref`.
+        friction_anchor_beta: The share of the slip from an anchor that is taken back each substep.
+        contact_shared_anchor: All rows act midway between the two surfaces, not at each body's own point.
+        contact_friction_shared_anchor: The friction rows do, which removes a false couple of depth times friction.
+        contact_warmstart: Start each solve from the last one's impulses.
+        restitution_velocity_threshold: Slower impacts (m/s) do not bounce.
+        max_collision_pairs: Raises the capacity to five contact points for each of this many pairs.
+        max_control_delay: The longest delay (s) that `set_control_delay` may be given.
+        batch_dofs_info, batch_links_info: Give the getters of dof and link parameters an environment axis.
+    """
+
+    dt: Positive | None = None
+    gravity: Vector3 | None = None
+    enable_collision: StrictBool = True
+    enable_joint_limit: StrictBool = True
+    enable_self_collision: StrictBool = True
+    enable_adjacent_collision: StrictBool = False
+    enable_neutral_collision: StrictBool = False
+    iterations: PositiveCount = 10
+    contact_material: ContactMaterial = ContactMaterial()
+    contact_regularization: NonNegative = 0.03
+    cfm: NonNegative = 0.0
+    constraint_timeconst: Positive | None = None
+    friction_anchor_beta: Fraction = 0.25
+    contact_shared_anchor: StrictBool = False
+    contact_friction_shared_anchor: StrictBool = True
+    contact_warmstart: StrictBool = True
+    restitution_velocity_threshold: NonNegative = 0.5
+    max_collision_pairs: Count = 0
+    max_control_delay: NonNegative = 0.0
+    batch_dofs_info: StrictBool = False
+    batch_links_info: StrictBool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pass_over_foreign_tuning(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in options.items() if name not in PASSED_OVER}
+
+    @model_validator(mode="after")
+    def _springs_need_softness(self) -> "RigidOptions":
+        if self.constraint_timeconst is not None and self.contact_regularization == 0:
+            raise ValueError("constraint_timeconst describes a spring, but contact_regularization=0 is rigid")
+        return self
+
+
+def settle_timing(sim: SimOptions, rigid: RigidOptions) -> SimOptions:
+    """`sim`, with whatever `rigid` says about time and gravity folded in."""
+    changes: dict[str, Any] = {} if rigid.gravity is None else {"gravity": rigid.gravity}
+    if rigid.dt is not None and "dt" not in sim.model_fields_set:
+        changes["dt"] = rigid.dt
+    elif rigid.dt is not None and not _is_close(rigid.dt, sim.dt):
+        substeps = sim.substeps if "substeps" in sim.model_fields_set else round(sim.dt / rigid.dt)
+        if not _is_close(rigid.dt * substeps, sim.dt):
+            raise ArgumentError(
+                f"RigidOptions(dt={rigid.dt}) is neither SimOptions' dt={sim.dt} nor its substep. Leave it out."
+            )
+        changes["substeps"] = substeps
+    return sim.model_copy(update=changes)
+
+
+def _is_close(a: float, b: float) -> bool:
+    return abs(a - b) <= 1e-9 * b
