@@ -1,5 +1,7 @@
 """The scene: add entities and sensors, build, then step and read."""
 
+import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
@@ -23,8 +25,11 @@ from .model.assembly import Assembly
 from .model.records import Model
 from .options import ProfilingOptions, RigidOptions, SimOptions, ViewerOptions, VisOptions
 from .options.physics import settle_timing
+from .recorders.recorder import Recorder, RecorderOptions
+from .recorders.recording import Recording
 from .sensors import Sensor, types
 from .sensors.suite import Suite, step_with_sensors
+from .surfaces import Surface
 from .vis.showing import Showing
 
 T = TypeVar("T")
@@ -76,11 +81,13 @@ class Scene(Showing):
         self._envs_offset = np.zeros((1, 3))
         self._steps_before_start = 0
         self.rigid_solver = RigidSolver(self._batch, self._assembly)
-        self._init_showing(
+        self._recording = Recording()
+        super().__init__(
             _given("vis_options", vis_options, VisOptions),
             _given("viewer_options", viewer_options, ViewerOptions),
             _given("profiling_options", profiling_options, ProfilingOptions),
             show_viewer,
+            self._batch.require_built,
         )
 
     @property
@@ -148,7 +155,7 @@ class Scene(Showing):
             raise ArgumentError(f"name={brief(name)}: give some text without '/', as it becomes part of a path.")
         if any(entity.name == name for entity in self._entities):
             raise ArgumentError(f"name={name!r} is taken; each entity needs its own.")
-        look = self._note_surface(surface, vis_mode), flag("visualize_contact", visualize_contact)
+        look = _look(surface, vis_mode), flag("visualize_contact", visualize_contact)
         entity = self._add_model(loaders.load(morph, material.rho), morph, material, name)
         entity.surface, entity.visualize_contact = look
         return entity
@@ -167,6 +174,23 @@ class Scene(Showing):
     def add_sensor(self, sensor_options: Any) -> Sensor:
         self._batch.require_unbuilt("add_sensor")
         return self._suite.add(sensor_options, self._entities)
+
+    def add_recorder(self, data_func: Callable[[], Any] | None, rec_options: RecorderOptions) -> Recorder:
+        """Record what `data_func()` returns at `build` and after each step, to one of `gs.recorders`.
+
+        It may return a number, an array or tensor, or a dict or named tuple of those; names and shapes must stay the
+        same. A `Replay` needs no values, so there it may be None.
+        """
+        self._batch.require_unbuilt("add_recorder")
+        return self._recording.add(data_func, rec_options)
+
+    def start_recording(self, data_func: Callable[[], Any] | None, rec_options: RecorderOptions) -> Recorder:
+        """An older name of `add_recorder`."""
+        return self.add_recorder(data_func, rec_options)
+
+    def stop_recording(self) -> None:
+        """Finish every recorder's file. `destroy` does so too, and so does the end of the script."""
+        self._recording.stop()
 
     def build(self, n_envs: int = 0, env_spacing: Any = (0.0, 0.0), env_offset: int = 0, **placing: Any) -> None:
         """Allocate the environments, after which nothing more can be added.
@@ -194,7 +218,8 @@ class Scene(Showing):
         self._batch.start(simulation, chosen.n_envs)
         try:
             self._suite.start()
-            self._start_showing()
+            with self._start_showing(self, self._assembly.links, self._suite) as page:
+                self._recording.start(self._drawn_scene(), page)
         except BaseException:
             self._suite.stop()
             self._batch.stop()
@@ -209,6 +234,8 @@ class Scene(Showing):
         self._suite.measure_custom(self)
         if diverged is not None:
             simulation.warn_of_trouble(diverged)
+        if self._recording.is_on:
+            self._recording.after_step(self._drawn_scene())
         self._show_step(update_visualizer)
 
     def read_sensors(self, envs_idx: Any = None, ground_truth: bool = False) -> dict[types, torch.Tensor]:
@@ -284,7 +311,8 @@ class Scene(Showing):
             raise ArgumentError("state must come from get_state() of this scene, or of one that is built the same way.")
         if envs is None:
             self._steps_before_start = simulation.n_steps - int(simulation.items(Env.steps).numpy().max())
-        self._show_reset(envs)
+            self._recording.after_reset()
+            self.visualizer.update()
 
     def reset_sensors(self, envs_idx: Any = None) -> None:
         """Clear readings, delay, history, drift and timers, for loops that reset by `set_qpos`."""
@@ -292,12 +320,9 @@ class Scene(Showing):
 
     def destroy(self) -> None:
         """Free the scene's memory. Any later use raises."""
-        try:
-            self._stop_showing()
-        finally:
-            self._suite.stop()
-            self._batch.stop()
-            self._batch.is_destroyed = True
+        with contextlib.ExitStack() as closing:  # one failure does not keep the other files unfinished
+            for close in (self._batch.destroy, self._suite.stop, self._stop_showing, self._recording.stop):
+                closing.callback(close)
 
     def _add_model(self, model: Model, morph: morphs.Morph, material: Rigid, name: str | None) -> RigidEntity:
         if material.gravity_compensation:
@@ -320,6 +345,15 @@ def _given(name: str, value: Any, expected: type[T]) -> T:
     if value is not None and not isinstance(value, expected):
         raise ArgumentError(f"{name}={brief(value)}: give a {expected.__name__}.")
     return expected() if value is None else value
+
+
+def _look(surface: Any, vis_mode: Any) -> Surface | None:
+    if surface is not None and not isinstance(surface, Surface):
+        raise ArgumentError(f"surface={brief(surface)}: give one such as gs.surfaces.Default(color=(1, 0, 0)).")
+    if vis_mode is None:
+        return surface
+    surface = surface or Surface()
+    return type(surface)(**{**surface.model_dump(), "vis_mode": vis_mode})
 
 
 def _refuse_other_options(options: dict[str, Any]) -> None:

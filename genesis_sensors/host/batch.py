@@ -37,6 +37,10 @@ class Batch:
         self._simulation = None
         self._selections.clear()
 
+    def destroy(self) -> None:
+        self.stop()
+        self.is_destroyed = True
+
     @property
     def is_built(self) -> bool:
         return self._simulation is not None

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..common.validation import brief
 from ..errors import ArgumentError
+from ..vis.drawn_scene import DrawnScene
 from ..vis.files import replacing, writing
-from ..vis.stage import Stage
 from ..vis.traces import Sample, numbered
 from .recorder import FileOptions, FileRecorder, Recorder, Throttle
 
@@ -48,7 +48,7 @@ class _CSVWriter(FileRecorder):
         super().__init__(options)
         self._header = options.header
 
-    def prepare(self, first: Sample, stage: Stage, page: Page | None) -> None:
+    def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:
         columns = [label for name, values in first.items() for label in numbered(name, values.size)]
         if self._header is not None and len(self._header) != len(columns):
             raise ArgumentError(
@@ -56,7 +56,7 @@ class _CSVWriter(FileRecorder):
                 f"Give one name for each, over all environments, and none for {_TIME}."
             )
         self._labels = [_TIME, *map(_as_text, self._header or columns)]
-        super().prepare(first, stage, page)
+        super().prepare(first, drawn, page)
 
     def open(self) -> None:
         with writing(self.path):
@@ -65,7 +65,7 @@ class _CSVWriter(FileRecorder):
             is_plain = not any(mark in label for label in self._labels for mark in ";\t")
             csv.writer(self._file, quoting=csv.QUOTE_MINIMAL if is_plain else csv.QUOTE_ALL).writerow(self._labels)
 
-    def _append(self, time: float, sample: Sample, stage: Stage) -> None:
+    def _append(self, time: float, sample: Sample, drawn: DrawnScene) -> None:
         numbers = (values.astype(np.uint8) if values.dtype == bool else values for values in sample.values())
         with writing(self.path):
             self._file.write(",".join([str(time), *(str(x) for values in numbers for x in values.flat)]) + "\r\n")
@@ -76,18 +76,18 @@ class _CSVWriter(FileRecorder):
 
 
 class _NPZWriter(FileRecorder):
-    def prepare(self, first: Sample, stage: Stage, page: Page | None) -> None:
+    def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:
         if _TIME in first:
             raise ArgumentError(f"The data has a key {_TIME!r}, which NPZFile uses for the time; give it another name.")
         self._names = [_TIME, *first]
-        super().prepare(first, stage, page)
+        super().prepare(first, drawn, page)
 
     def open(self) -> None:
         self._rows: list[Sample] = []
         self._checkpoints = Throttle(interval=2.0, share=0.05)
         self.save()
 
-    def _append(self, time: float, sample: Sample, stage: Stage) -> None:
+    def _append(self, time: float, sample: Sample, drawn: DrawnScene) -> None:
         self._rows.append({_TIME: np.array(time), **sample})
         self._checkpoints.run(self.save)
 

@@ -15,8 +15,8 @@ from ..common import arguments
 from ..common.validation import Integer, PositiveCount, brief
 from ..errors import ArgumentError, import_extra, logger, warn
 from ..options.vis import Resolution
+from ..vis.drawn_scene import DrawnScene
 from ..vis.files import output_path, require_writable
-from ..vis.stage import Stage
 from ..vis.traces import UNNAMED, Sample, Trace, numbered, of_env
 from . import figures
 from .recorder import FileName, Recorder, RecorderOptions, Throttle
@@ -69,8 +69,8 @@ class _Plotter(Recorder):
         if options.save_to_filename is not None:
             self.path = output_path("save_to_filename", options.save_to_filename, (".png", ".pdf", ".svg"))
 
-    def prepare(self, first: Sample, stage: Stage, page: Page | None) -> None:
-        options, self._page, self._n_envs = self._options, page, stage.scene.n_envs
+    def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:
+        options, self._page, self._n_envs = self._options, page, drawn.scene.n_envs
         self._env = arguments.index("env_idx", options.env_idx, max(self._n_envs, 1))
         self._panels = _panels(options.labels, {name: len(values) for name, values in self._flat(first).items()})
         self._wants_window = page is None if options.show_window is None else options.show_window
@@ -96,7 +96,7 @@ class _Plotter(Recorder):
             for trace in self._recent:
                 self._page.add_chart(trace, heading=options.title)
 
-    def write(self, time: float, sample: Sample, stage: Stage) -> None:
+    def write(self, time: float, sample: Sample, drawn: DrawnScene) -> None:
         values = [value for entry in self._flat(sample).values() for value in entry]
         for traces in (self._recent, self._whole):
             for trace, (_, columns, _) in zip(traces, self._panels):

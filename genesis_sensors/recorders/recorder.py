@@ -13,8 +13,8 @@ from pydantic import BeforeValidator, StrictBool
 from ..common.validation import Positive
 from ..errors import ArgumentError
 from ..options.vis import ShowingOptions
+from ..vis.drawn_scene import DrawnScene
 from ..vis.files import output_path, require_writable
-from ..vis.stage import Stage
 from ..vis.traces import Sample
 
 if TYPE_CHECKING:
@@ -53,13 +53,13 @@ class Recorder:
 
     path: Path | None = None
 
-    def prepare(self, first: Sample, stage: Stage, page: Page | None) -> None:
+    def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:
         """Raise if anything is wrong. No file may change yet, as another recorder may still refuse."""
 
     def open(self) -> None:
         """All recorders are ready."""
 
-    def write(self, time: float, sample: Sample, stage: Stage) -> None:
+    def write(self, time: float, sample: Sample, drawn: DrawnScene) -> None:
         raise NotImplementedError
 
     def after_reset(self) -> None:
@@ -81,22 +81,22 @@ class FileRecorder(Recorder):
         self._is_over = False
         self._name_file()
 
-    def prepare(self, first: Sample, stage: Stage, page: Page | None) -> None:
+    def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:
         require_writable(self.path)
 
-    def write(self, time: float, sample: Sample, stage: Stage) -> None:
+    def write(self, time: float, sample: Sample, drawn: DrawnScene) -> None:
         if self._episode is not None and self._is_over:  # only now, so that no file is empty
             self._episode, self._is_over = self._episode + 1, False
             self._name_file()
             self.open()
-        self._append(time, sample, stage)
+        self._append(time, sample, drawn)
 
     def after_reset(self) -> None:
         if self._episode is not None and not self._is_over:
             self._is_over = True
             self.close()
 
-    def _append(self, time: float, sample: Sample, stage: Stage) -> None:
+    def _append(self, time: float, sample: Sample, drawn: DrawnScene) -> None:
         raise NotImplementedError
 
     def _name_file(self) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.validation import brief
 from ..errors import ArgumentError, warn
-from ..vis.stage import Stage
+from ..vis.drawn_scene import DrawnScene
 from ..vis.traces import Sample, as_sample
 from .recorder import Recorder, RecorderOptions
 
@@ -64,26 +64,26 @@ class Recording:
         self._feeds.append(_Feed(data_func or dict, options, recorder))
         return recorder
 
-    def start(self, stage: Stage, page: Page | None) -> None:
+    def start(self, drawn: DrawnScene, page: Page | None) -> None:
         if not self._feeds:
             return
-        firsts = [feed.first_sample(stage.scene.dt) for feed in self._feeds]
+        firsts = [feed.first_sample(drawn.scene.dt) for feed in self._feeds]
         for feed, first in zip(self._feeds, firsts):
-            feed.recorder.prepare(first, stage, page)
+            feed.recorder.prepare(first, drawn, page)
         with contextlib.ExitStack() as closing:
             for feed, first in zip(self._feeds, firsts):
                 feed.recorder.open()
                 closing.callback(feed.recorder.close)
-                feed.recorder.write(0.0, first, stage)
+                feed.recorder.write(0.0, first, drawn)
             self._close_all = weakref.finalize(self, closing.pop_all().close)  # which also runs at exit
         self.is_on = True
 
-    def after_step(self, stage: Stage) -> None:
+    def after_step(self, drawn: DrawnScene) -> None:
         self._n_steps += 1
         try:
             for feed in self._feeds:
                 if self._n_steps % feed.interval == 0:
-                    feed.recorder.write(round(self._n_steps * stage.scene.dt, 12), feed.next_sample(), stage)
+                    feed.recorder.write(round(self._n_steps * drawn.scene.dt, 12), feed.next_sample(), drawn)
         except BaseException:
             for feed in self._feeds:
                 with contextlib.suppress(OSError):

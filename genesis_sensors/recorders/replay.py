@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar
 
+from ..vis.drawn_scene import DrawnScene
 from ..vis.files import writing
-from ..vis.stage import Stage
 from ..vis.traces import Sample
 from .recorder import FileOptions, FileRecorder, Recorder
 from .replay_format import CameraEntry, Header, PartEntry, encode_frame, encode_start
@@ -27,18 +27,18 @@ class Replay(FileOptions):
 
 
 class _ReplayWriter(FileRecorder):
-    def prepare(self, first: Sample, stage: Stage, page: Page | None) -> None:
-        self._start = encode_start(_header(first, stage), stage.parts)
-        super().prepare(first, stage, page)
+    def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:
+        self._start = encode_start(_header(first, drawn), drawn.parts)
+        super().prepare(first, drawn, page)
 
     def open(self) -> None:
         with writing(self.path):
             self._file = self.path.open("wb")
             self._file.write(self._start)
 
-    def _append(self, time: float, sample: Sample, stage: Stage) -> None:
+    def _append(self, time: float, sample: Sample, drawn: DrawnScene) -> None:
         with writing(self.path):
-            self._file.write(encode_frame(time, stage.frame(), sample))
+            self._file.write(encode_frame(time, drawn.frame(), sample))
             self._file.flush()
 
     def close(self) -> None:
@@ -46,18 +46,18 @@ class _ReplayWriter(FileRecorder):
             self._file.close()
 
 
-def _header(first: Sample, stage: Stage) -> Header:
-    viewing = stage.scene.viewer_options
+def _header(first: Sample, drawn: DrawnScene) -> Header:
+    viewing = drawn.scene.viewer_options
     camera = CameraEntry(pos=viewing.camera_pos, lookat=viewing.camera_lookat, fov=viewing.camera_fov)
     parts = [
         PartEntry(**vars(part), n_vertices=len(part.mesh.vertices), n_faces=len(part.mesh.faces))
-        for part in stage.parts
+        for part in drawn.parts
     ]
     return Header(
-        n_envs=stage.scene.n_envs,
-        n_links=stage.n_links,
-        envs=stage.envs.tolist(),
-        offsets=stage.offsets[stage.envs].tolist(),
+        n_envs=drawn.scene.n_envs,
+        n_links=drawn.n_links,
+        envs=drawn.envs.tolist(),
+        offsets=drawn.offsets[drawn.envs].tolist(),
         parts=parts,
         values={name: list(values.shape) for name, values in first.items()},
         camera=camera if "camera_pos" in viewing.model_fields_set else None,

@@ -1,1 +1,1 @@
-"""Pictures of a scene. A `Stage` turns its state into scenery and frames, which cameras and the viewer draw."""
+"""Pictures of a scene. A `DrawnScene` turns its state into scenery and frames, which cameras and the viewer draw."""

@@ -18,8 +18,8 @@ from ..entity import RigidEntity
 from ..errors import CallOrderError, warn
 from ..options.vis import FieldOfView, Resolution, ShowingOptions
 from . import marks, movies, renderer
+from .drawn_scene import DrawnScene
 from .files import output_path
-from .stage import Stage
 from .view import View
 
 
@@ -60,10 +60,12 @@ class Camera:
     """A pinhole camera. `res` is (width, height); poses are in m, in the world as it is drawn, or in the coordinates
     of the environment `env_idx` if the camera has one."""
 
-    def __init__(self, idx: int, stage: Callable[[], Stage], pos: Any, lookat: Any, up: Any, **options: Any) -> None:
+    def __init__(
+        self, idx: int, drawn: Callable[[], DrawnScene], pos: Any, lookat: Any, up: Any, **options: Any
+    ) -> None:
         self._options = chosen = add_camera(**options)
         self.idx, self.res, self.fov, self.near, self.far = idx, chosen.res, chosen.fov, chosen.near, chosen.far
-        self._stage, self._view = stage, View.of(pos, lookat, up, chosen.fov, chosen.near, chosen.far)
+        self._drawn, self._view = drawn, View.of(pos, lookat, up, chosen.fov, chosen.near, chosen.far)
         self._followed: tuple[RigidEntity, NDArray[Any]] | None = None
         self._film: _Film | None = None
         self._is_filming = False
@@ -107,7 +109,7 @@ class Camera:
 
     def follow_entity(self, entity: RigidEntity | None) -> None:
         """From now on, move along x and y as the entity's base does. None stops that. Call it after `build`."""
-        followed = None if entity is None else (entity, self._stage().place_of(entity, self._env()))
+        followed = None if entity is None else (entity, self._drawn().place_of(entity, self._env()))
         self._view, self._followed = self._present_view(), followed
 
     def render(
@@ -185,27 +187,27 @@ class Camera:
 
     def _env(self) -> int | None:
         env_idx = self._options.env_idx
-        return None if env_idx is None else arguments.index("env_idx", env_idx, len(self._stage().offsets))
+        return None if env_idx is None else arguments.index("env_idx", env_idx, len(self._drawn().offsets))
 
     def _present_view(self) -> View:
         if self._followed is None:
             return self._view
         entity, start = self._followed
-        return self._view.shifted((self._stage().place_of(entity, self._env()) - start) * (1, 1, 0))
+        return self._view.shifted((self._drawn().place_of(entity, self._env()) - start) * (1, 1, 0))
 
     def _drawn_view(self) -> View:
         env, view = self._env(), self._present_view()
-        return view if env is None else view.shifted(self._stage().offsets[env])
+        return view if env is None else view.shifted(self._drawn().offsets[env])
 
     def _take_picture(self) -> renderer.Picture:
-        stage = self._stage()
-        frame = stage.frame(self._env(), with_marks=self._options.debug)
-        return renderer.render(stage.parts, frame, self._drawn_view(), self.res, stage.options)
+        drawn = self._drawn()
+        frame = drawn.frame(self._env(), with_marks=self._options.debug)
+        return renderer.render(drawn.parts, frame, self._drawn_view(), self.res, drawn.options)
 
     def _segments(self, links: NDArray[Any], colorize: bool) -> NDArray[Any]:
-        stage = self._stage()
-        if stage.options.segmentation_level == "entity":
-            links = np.array([*(link.entity for link in stage.scene._assembly.links), -1], np.int32)[links]
+        drawn = self._drawn()
+        if drawn.options.segmentation_level == "entity":
+            links = np.array([*(link.entity for link in drawn.links), -1], np.int32)[links]
         return ((links[..., None] + 1) * (97, 57, 157) % 251).astype(np.uint8) if colorize else links + 1
 
     def _outline(self) -> marks.Marks:

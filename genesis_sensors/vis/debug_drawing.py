@@ -33,7 +33,8 @@ class DebugDrawing:
     Colours are RGB or RGBA, from 0 to 1.
     """
 
-    _debug_objects: dict[DebugObject, Marks]
+    def __init__(self) -> None:
+        self._debug_objects: dict[DebugObject, Marks] = {}
 
     def draw_debug_arrow(
         self, pos: Any, vec: Any = (0, 0, 1), radius: float = 0.01, color: Any = _RED

@@ -10,8 +10,8 @@ import numpy as np
 from ..entity import RigidEntity
 from ..options.vis import ViewerOptions
 from ..sensors import Sensor
+from .drawn_scene import DrawnScene
 from .page import Page
-from .stage import Stage
 from .traces import UNNAMED, Sample, Trace, as_sample, numbered
 from .view import View
 
@@ -26,10 +26,10 @@ class Viewer:
     The page's threads only set flags; the scene is read from the thread that steps it.
     """
 
-    def __init__(self, stage: Stage, options: ViewerOptions) -> None:
-        self._stage, self._options = stage, options
+    def __init__(self, drawn: DrawnScene, options: ViewerOptions) -> None:
+        self._drawn, self._options = drawn, options
         self._view = View.of(options.camera_pos, options.camera_lookat, options.camera_up, options.camera_fov)
-        self._page = Page(stage.parts, self._view, options.host, options.port, stage.options.shadow)
+        self._page = Page(drawn.parts, self._view, options.host, options.port, drawn.options.shadow)
         self.url = self._page.url
         self._is_alive, self._single_steps = True, threading.Semaphore(0)
         self._followed: RigidEntity | None = None
@@ -38,8 +38,8 @@ class Viewer:
         self._n_steps = 0
         self._page.add_transport(self._single_steps.release)
         self._page.set_paused(options.paused)
-        if len(stage.offsets) > 1:
-            self._page.offer_environments(len(stage.offsets))
+        if len(drawn.offsets) > 1:
+            self._page.offer_environments(len(drawn.offsets))
         self._charts = self._add_sensor_charts()
 
     def is_alive(self) -> bool:
@@ -60,11 +60,11 @@ class Viewer:
             for trace in (trace for traces in self._charts.values() for trace in traces.values()):
                 trace.rows.clear()
         self._shown = self._page.choices
-        env, stage = self._shown[0], self._stage
-        center = np.zeros(3) if env is None else stage.offsets[env]
+        env, drawn = self._shown[0], self._drawn
+        center = np.zeros(3) if env is None else drawn.offsets[env]
         if self._followed is not None:
-            center = stage.place_of(self._followed, env) * (1, 1, 0)
-        self._page.show(stage.frame(env), center, f"step {stage.scene.t}")
+            center = drawn.place_of(self._followed, env) * (1, 1, 0)
+        self._page.show(drawn.frame(env), center, f"step {drawn.scene.t}")
         self._next_update = time.monotonic() + 1 / (self._options.max_FPS or self._options.refresh_rate)
 
     def set_camera_pose(self, pose: Any = None, pos: Any = None, lookat: Any = None) -> None:
@@ -75,7 +75,7 @@ class Viewer:
     def follow_entity(self, entity: RigidEntity | None) -> None:
         """Keep the entity's base over the page's origin. None stops that."""
         if entity is not None:
-            self._stage.place_of(entity, None)
+            self._drawn.place_of(entity, None)
         self._followed = entity
 
     def wait(self) -> None:
@@ -100,7 +100,7 @@ class Viewer:
         for sensor, traces in self._charts.items():
             reading = self._read(sensor)
             for name, trace in traces.items():
-                trace.add(self._n_steps * self._stage.scene.dt, reading[name])
+                trace.add(self._n_steps * self._drawn.scene.dt, reading[name])
         if self._page.is_paused or time.monotonic() >= self._next_update:
             self.update()
         while self._is_alive and self._page.is_paused and not self._single_steps.acquire(blocking=False):
@@ -116,13 +116,13 @@ class Viewer:
         """A short delay is made up for by the next steps, and a long one is let go."""
         if self._options.realtime_factor is not None:
             now = time.monotonic()
-            self._next_step = max(self._next_step + self._stage.scene.dt / self._options.realtime_factor, now - 0.05)
+            self._next_step = max(self._next_step + self._drawn.scene.dt / self._options.realtime_factor, now - 0.05)
             time.sleep(max(self._next_step - now, 0))
 
     def _add_sensor_charts(self) -> dict[Sensor, dict[str, Trace]]:
         """For the sensors that have `draw_debug`."""
         charts: dict[Sensor, dict[str, Trace]] = {}
-        sensors = [sensor for sensor in self._stage.scene._suite.sensors if sensor.options.draw_debug]
+        sensors = [sensor for sensor in self._drawn.suite.sensors if sensor.options.draw_debug]
         readings = [(sensor, *entry) for sensor in sensors for entry in self._read(sensor).items()]
         for sensor, name, values in readings[:_MOST_CHARTS]:
             is_of_joints = sensor.type.name == "JointTorque"
@@ -136,7 +136,7 @@ class Viewer:
     def _read(self, sensor: Sensor) -> Sample:
         """The newest reading in the environment that is shown, or in the first of them. Of a reading with several
         parts, the vectors."""
-        env = self._stage.envs[0] if self._shown[0] is None else self._shown[0]
-        sample = as_sample(sensor.read(env if self._stage.scene.n_envs else None))
+        env = self._drawn.envs[0] if self._shown[0] is None else self._shown[0]
+        sample = as_sample(sensor.read(env if self._drawn.scene.n_envs else None))
         newest = {name: values.reshape(-1, values.shape[-1])[0] for name, values in sample.items()}
         return {name: values for name, values in newest.items() if name == UNNAMED or len(values) == 3}

@@ -1,47 +1,78 @@
 """The bridge from a built scene to what is drawn. It reads nothing until a picture is wanted."""
 
-from __future__ import annotations
-
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from ..common import arguments
 from ..common.validation import brief
-from ..entity import RigidEntity
+from ..entity import RigidEntity, RigidSolver
 from ..errors import ArgumentError
+from ..model.assembly import PlacedLink
 from ..model.pose import quat_to_matrix
+from ..options import ViewerOptions, VisOptions
+from ..sensors.suite import Suite
 from . import marks
 from .looks import parts_of
 from .marks import FARTHEST, Marks, Sketch
 from .scenery import Frame, Part
 
-if TYPE_CHECKING:
-    from ..scene import Scene
-
 _MOST_ENVS = 16  # drawn unless the options say which
 _CONTACT_COLOR = (0.85, 0.2, 0.65, 1.0)
 
 
-class Stage:
-    def __init__(self, scene: Scene) -> None:
-        self.scene, self.options = scene, scene.vis_options
+class SceneSource(Protocol):
+    """The public calls of a `Scene` that pictures and recordings are made from."""
+
+    vis_options: VisOptions
+    viewer_options: ViewerOptions
+    rigid_solver: RigidSolver
+
+    @property
+    def entities(self) -> list[RigidEntity]: ...
+    @property
+    def envs_offset(self) -> NDArray[Any]: ...
+    @property
+    def n_envs(self) -> int: ...
+    @property
+    def dt(self) -> float: ...
+    @property
+    def t(self) -> int: ...
+    def get_contacts(self) -> dict[str, Tensor]: ...
+
+
+class DrawnScene:
+    def __init__(
+        self,
+        scene: SceneSource,
+        links: list[PlacedLink],
+        suite: Suite,
+        debug_marks: Iterable[Marks],
+        camera_outlines: Callable[[], list[Marks]],
+    ) -> None:
+        """`debug_marks` is gone through again for each frame."""
+        self.scene, self.options, self.links, self.suite = scene, scene.vis_options, links, suite
+        self._debug_marks, self._camera_outlines = debug_marks, camera_outlines
         self.offsets = scene.envs_offset
         self.envs = self._rendered_envs()
-        self.n_links = len(scene._assembly.links)
+        self.n_links = len(links)
 
     @cached_property
     def parts(self) -> list[Part]:
-        records = [link.record for link in self.scene._assembly.links]
+        records = [link.record for link in self.links]
         return [part for entity in self.scene.entities for part in parts_of(entity, records)]
 
     def frame(self, env: int | None = None, with_marks: bool = True) -> Frame:
         """The present state of one environment, or of all that are rendered."""
         envs = self.envs if env is None else np.array([env])
         poses = self._poses(envs)
-        return Frame(self.scene.cur_t, envs, poses, marks.together(self._marks(envs, poses) if with_marks else []))
+        return Frame(
+            self.scene.t * self.scene.dt, envs, poses, marks.together(self._marks(envs, poses) if with_marks else [])
+        )
 
     def place_of(self, entity: RigidEntity, env: int | None) -> NDArray[Any]:
         """Where an entity is drawn in one environment, or in the first that is rendered."""
@@ -69,23 +100,23 @@ class Stage:
     def _marks(self, envs: NDArray[Any], poses: NDArray[Any]) -> list[Marks]:
         scene, options = self.scene, self.options
         sketch = Sketch(envs, self.offsets[envs], scene.n_envs > 0, options.arrow_radius)
-        scene._suite.draw(sketch)
+        self.suite.draw(sketch)
         if options.show_contacts or any(entity.visualize_contact for entity in scene.entities):
             self._draw_contacts(sketch)
-        groups = [*sketch.groups, *scene._debug_objects.values()]
+        groups = [*sketch.groups, *self._debug_marks]
         if options.show_world_frame:
             groups.append(marks.axes(np.zeros(3), np.eye(3), options.world_frame_size, options.world_frame_size / 100))
         if options.show_link_frame:
             size, rotations = options.link_frame_size, quat_to_matrix(poses[..., 3:])
             groups.append(marks.axes(poses[..., :3], rotations, size, size / 50, envs[:, None, None]))
         if options.show_cameras:
-            groups += [camera._outline() for camera in scene._cameras]
+            groups += self._camera_outlines()
         return groups
 
     def _draw_contacts(self, sketch: Sketch) -> None:
         """Of each pair of opposite forces, the one on the link that can move, or else on the one added later."""
         contacts = {name: values.numpy(force=True)[sketch.envs] for name, values in self.scene.get_contacts().items()}
-        moves = np.array([link.last_dof >= 0 for link in self.scene._assembly.links], bool)
+        moves = np.array([link.last_dof >= 0 for link in self.links], bool)
         rank = np.arange(self.n_links) + moves * self.n_links
         is_on_a = rank[contacts["link_a"]] > rank[contacts["link_b"]]
         forces = np.where(is_on_a[..., None], contacts["force_a"], contacts["force_b"])
