@@ -32,6 +32,9 @@ class Element:
     def find_all(self, tag: str) -> list["Element"]:
         return [child for child in self.children if child.tag == tag]
 
+    def find(self, tag: str) -> "Element | None":
+        return next((child for child in self.children if child.tag == tag), None)
+
     def descendants(self) -> list["Element"]:
         """This element and all those inside it, outermost first."""
         found = [self]

@@ -1,7 +1,6 @@
 """A URDF's tree: its links, the joints between them, and which joints mimic others."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,37 +12,49 @@ from ...morphs import URDF
 from ..finishing import repair_inertias
 from ..parts import UNLIMITED, direction, free_joint, listing, turn_z_to
 from ..xml_tree import Element, read_xml
-from .links import LinkReader, origin_pose
-from .parser import parse_robot
+from .links import LinkReader
+from .parser import check_robot, number, origin_pose, vector
 
 DEFAULT_KP = 100.0
 DEFAULT_KV = 10.0
 
 _JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar", "spherical")
 
-_ParsedJoint = tuple[Any, Element]  # a `yourdfpy.Joint` and the element that it came from
+
+@dataclass(frozen=True)
+class _UrdfJoint:
+    element: Element
+    name: str
+    type: str
+    parent: str
+    child: str
+
+    @staticmethod
+    def of(element: Element) -> "_UrdfJoint":
+        parent, child = (element.find_all(tag)[0].attributes["link"] for tag in ("parent", "child"))
+        return _UrdfJoint(element, element.attributes["name"], element.attributes["type"], parent, child)
 
 
 def read_urdf(morph: URDF, density: float | None) -> Model:
     document = read_xml(morph.file)
-    robot, root = parse_robot(document.root), document.root
-    link_elements, joints = root.find_all("link"), list(zip(robot.joints, root.find_all("joint")))
+    check_robot(root := document.root)
+    link_elements, joints = root.find_all("link"), list(map(_UrdfJoint.of, root.find_all("joint")))
     parents = _parents(link_elements, joints)
     order = _tree_order(parents, link_elements)
-    _check_links_to_keep(morph, [link.name for link in robot.links], root.source)
+    _check_links_to_keep(morph, [link.attributes["name"] for link in link_elements], root.source)
 
-    reader = LinkReader(morph, density, document.folder, robot)
-    links = {link.name: reader.read(link, element) for link, element in zip(robot.links, link_elements)}
+    reader = LinkReader(morph, density, document.folder, root)
+    links = {link.name: link for link in map(reader.read, link_elements)}
     reader.warn_of_gaps(root.source)
     for link, parent in zip(links.values(), parents):
         link.parent = parent
-    for joint, element in joints:
-        links[joint.child].pose = origin_pose(joint.origin)
-        links[joint.child].joints = _joints(joint, element, morph.default_armature or 0.0)
+    for joint in joints:
+        links[joint.child].pose = origin_pose(joint.element)
+        links[joint.child].joints = _joints(joint, morph.default_armature or 0.0)
 
     tree = _attach_to_world(select_links(list(links.values()), order), morph, root.source)
     repair_inertias(tree, root.source)
-    model = Model(robot.name.lower() or "urdf", tree, _mimic_couplings(joints, root.source))
+    model = Model(root.attributes.get("name", "").lower() or "urdf", tree, _mimic_couplings(joints, root.source))
     return merge_fixed_links(model, morph.links_to_keep) if morph.merge_fixed_links else model
 
 
@@ -56,17 +67,17 @@ def _index_by_name(elements: list[Element]) -> dict[str, int]:
     return indices
 
 
-def _parents(links: list[Element], joints: list[_ParsedJoint]) -> list[int]:
+def _parents(links: list[Element], joints: list[_UrdfJoint]) -> list[int]:
     indices = _index_by_name(links)
-    _index_by_name([element for _, element in joints])
+    _index_by_name([joint.element for joint in joints])
     parents = [-1] * len(links)
-    for joint, element in joints:
+    for joint in joints:
         for role, name in (("parent", joint.parent), ("child", joint.child)):
             if name not in indices:
-                element.reject(f"joint {joint.name!r} has the {role} {name!r}, but no <link> has that name")
+                joint.element.reject(f"joint {joint.name!r} has the {role} {name!r}, but no <link> has that name")
         if parents[indices[joint.child]] >= 0:
             raise UnsupportedError(
-                f"{element.place}: joint {joint.name!r} gives link {joint.child!r} a second parent. "
+                f"{joint.element.place}: joint {joint.name!r} gives link {joint.child!r} a second parent. "
                 "Closed chains are not simulated; remove one joint of the loop."
             )
         parents[indices[joint.child]] = indices[joint.parent]
@@ -122,26 +133,30 @@ def _is_only_an_anchor(links: list[Link]) -> bool:
     return not (links[0].geoms or links[0].visuals or any(link.joints for link in links if link.parent == 0))
 
 
-def _joints(joint: Any, element: Element, armature: float) -> list[Joint]:
+def _joints(joint: _UrdfJoint, armature: float) -> list[Joint]:
     if joint.type not in _JOINT_TYPES:
-        element.reject(f"joint {joint.name!r} has the type {joint.type!r}; give one of: {', '.join(_JOINT_TYPES)}")
+        joint.element.reject(
+            f"joint {joint.name!r} has the type {joint.type!r}; give one of: {', '.join(_JOINT_TYPES)}"
+        )
     if joint.type == "fixed":
         return []
     if joint.type == "floating":
         return [Joint(joint.name, JointType.FREE)]
-    driven = Joint(joint.name, JointType.SPHERICAL, kp=DEFAULT_KP, kv=DEFAULT_KV, force_range=_force_range(joint.limit))
-    if joint.dynamics is not None:
-        driven.damping, driven.frictionloss = float(joint.dynamics.damping or 0), float(joint.dynamics.friction or 0)
+    driven = Joint(joint.name, JointType.SPHERICAL, kp=DEFAULT_KP, kv=DEFAULT_KV, force_range=_force_range(joint))
+    dynamics = joint.element.find("dynamics")
+    driven.damping, driven.frictionloss = (number(dynamics, name) or 0.0 for name in ("damping", "friction"))
     if joint.type == "spherical":
         return [driven]
-    axis = direction(joint.axis, f"{element.place}: the axis of joint {joint.name!r}")
+    axis = direction(
+        vector(joint.element.find("axis"), "xyz", (1, 0, 0)), f"{joint.element.place}: the axis of joint {joint.name!r}"
+    )
     hinge = replace(driven, type=JointType.REVOLUTE, axis=axis, armature=armature)
     if joint.type == "planar":
         return _planar_joints(hinge)
     if joint.type == "continuous":
         return [hinge]
     kind = JointType.PRISMATIC if joint.type == "prismatic" else JointType.REVOLUTE
-    return [replace(hinge, type=kind, limit=_limit(joint, element))]
+    return [replace(hinge, type=kind, limit=_limit(joint))]
 
 
 def _planar_joints(hinge: Joint) -> list[Joint]:
@@ -154,37 +169,42 @@ def _planar_joints(hinge: Joint) -> list[Joint]:
     ]
 
 
-def _force_range(limit: Any) -> tuple[float, float]:
+def _force_range(joint: _UrdfJoint) -> tuple[float, float]:
     """Exporters write an effort of 0 where the user gave none."""
-    return (-limit.effort, limit.effort) if limit is not None and (limit.effort or 0) > 0 else UNLIMITED
+    effort = number(joint.element.find("limit"), "effort") or 0.0
+    return (-effort, effort) if effort > 0 else UNLIMITED
 
 
-def _limit(joint: Any, element: Element) -> tuple[float, float]:
-    if joint.limit is None or (joint.limit.lower is None and joint.limit.upper is None):
+def _limit(joint: _UrdfJoint) -> tuple[float, float]:
+    lower, upper = (number(joint.element.find("limit"), name) for name in ("lower", "upper"))
+    if lower is None and upper is None:
         return UNLIMITED
-    lower, upper = joint.limit.lower or 0.0, joint.limit.upper or 0.0
+    lower, upper = lower or 0.0, upper or 0.0
     if lower > upper or lower == upper == 0:
-        warn(f"{element.place}: joint {joint.name!r} has the empty range {lower:g} to {upper:g}; it gets no limits.")
+        warn(
+            f"{joint.element.place}: joint {joint.name!r} has the empty range {lower:g} to {upper:g}; it gets no limits."
+        )
         return UNLIMITED
     return lower, upper
 
 
-def _mimic_couplings(joints: list[_ParsedJoint], source: str) -> list[Coupling]:
-    types = {joint.name: joint.type for joint, _ in joints}
+def _mimic_couplings(joints: list[_UrdfJoint], source: str) -> list[Coupling]:
+    types = {joint.name: joint.type for joint in joints}
     couplings, unknown = [], []
-    for joint, element in joints:
-        mimic = joint.mimic
+    for joint in joints:
+        mimic = joint.element.find("mimic")
         if mimic is None or joint.type == "fixed":
             continue
-        if mimic.joint not in types:
-            unknown.append(mimic.joint)
+        leader, offset = mimic.attributes["joint"], number(mimic, "offset") or 0.0
+        if leader not in types:
+            unknown.append(leader)
             continue
-        if mimic.joint == joint.name or {joint.type, types[mimic.joint]} & {"floating", "planar", "spherical"}:
-            element.reject(f"joint {joint.name!r} cannot mimic {mimic.joint!r}; they must be two hinges or slides")
+        if leader == joint.name or {joint.type, types[leader]} & {"floating", "planar", "spherical"}:
+            joint.element.reject(f"joint {joint.name!r} cannot mimic {leader!r}; they must be two hinges or slides")
         terms = [(joint.name, (1.0, 0.0, 0.0, 0.0))]
-        if types[mimic.joint] != "fixed":
-            terms.append((mimic.joint, (-mimic.multiplier, 0.0, 0.0, 0.0)))
-        couplings.append(Coupling(f"{joint.name}_mimic", terms, limit=(mimic.offset, mimic.offset)))
+        if types[leader] != "fixed":
+            terms.append((leader, (-float(vector(mimic, "multiplier", (1,))[0]), 0.0, 0.0, 0.0)))
+        couplings.append(Coupling(f"{joint.name}_mimic", terms, limit=(offset, offset)))
     if unknown:
         warn(f"{source}: there are no joints named {listing(unknown)}, so those that mimic them move on their own.")
     return couplings

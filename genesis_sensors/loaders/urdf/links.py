@@ -1,14 +1,13 @@
 """The contents of a URDF's links: mass, collision shapes and looks."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...errors import FileFormatError, MissingFileError, warn
 from ...model import shapes
 from ...model.inertia import geoms_inertial, moved
-from ...model.pose import Array, Pose
+from ...model.pose import Pose
 from ...model.records import Geom, Inertial, Link, Visual
 from ...model.shapes import MeshFile, Shape
 from ...morphs import URDF
@@ -17,20 +16,16 @@ from ..mesh.files import carries_colors, read_parts, upright
 from ..mesh.hulls import HullMaker
 from ..parts import ROBOT_DENSITY, Rgba, direction, listing, rgba, turn_z_to
 from ..xml_tree import Element
-from .parser import SHAPES
+from .parser import SHAPES, number, origin_pose, vector
 
 _NOTICEABLE_SHARE = 0.1
 _NOTHING = 1e-9  # m
 
 
-def origin_pose(matrix: Array | None) -> Pose:
-    return Pose() if matrix is None else Pose.from_matrix(matrix)
-
-
 class LinkReader:
-    """Turns the `yourdfpy.Link`s of one file into links, reading each collision mesh once."""
+    """Turns the <link>s of one file into links, reading each collision mesh once."""
 
-    def __init__(self, morph: URDF, density: float | None, folder: Path, robot: Any) -> None:
+    def __init__(self, morph: URDF, density: float | None, folder: Path, robot: Element) -> None:
         self._morph, self._density, self._folder = morph, density, folder
         self._hull_maker = HullMaker(morph)
         self._hulls: dict[tuple[Path, bytes], list[Shape]] = {}
@@ -38,27 +33,27 @@ class LinkReader:
         self._given_mass = 0.0
         self._estimated_masses: dict[str, float] = {}
         # A colour may be defined inside one visual and used by its name in another.
-        materials = [visual.material for link in robot.links for visual in link.visuals] + robot.materials
-        self._colors = {material.name: material.color for material in materials if material and material.color}
+        visuals = [visual for link in robot.find_all("link") for visual in link.find_all("visual")]
+        materials = [*(visual.find("material") for visual in visuals), *robot.find_all("material")]
+        self._colors = {m.attributes.get("name"): color for m in materials if m and (color := m.find("color"))}
 
-    def read(self, link: Any, element: Element) -> Link:
+    def read(self, link: Element) -> Link:
+        name, given = link.attributes["name"], link.find("inertial")
         visuals = []
         if self._morph.visualization:
-            for visual, child in zip(link.visuals, element.find_all("visual")):
-                visuals += self._visuals(visual, _shape_element(child))
-        has_own_mass = link.inertial is not None and not self._morph.recompute_inertia
+            visuals = [piece for visual in link.find_all("visual") for piece in self._visuals(visual)]
+        has_own_mass = given is not None and not self._morph.recompute_inertia
         geoms = []
         if self._morph.collision or not has_own_mass or not visuals:
-            for collision, child in zip(link.collisions, element.find_all("collision")):
-                geoms += self._geoms(collision, _shape_element(child))
-        if has_own_mass or (link.inertial is not None and not geoms):
-            inertial = _inertial(link.inertial)
+            geoms = [geom for collision in link.find_all("collision") for geom in self._geoms(collision)]
+        if given is not None and (has_own_mass or not geoms):
+            inertial = _inertial(given)
             self._given_mass += inertial.mass
         else:
             inertial = geoms_inertial(geoms, self._density or ROBOT_DENSITY)
-            self._estimated_masses[link.name] = inertial.mass
+            self._estimated_masses[name] = inertial.mass
         visuals = visuals or [Visual(geom.shape, geom.pose) for geom in geoms]
-        return Link(link.name, inertial=inertial, geoms=geoms, visuals=visuals)
+        return Link(name, inertial=inertial, geoms=geoms, visuals=visuals)
 
     def warn_of_gaps(self, source: str) -> None:
         """Say what the file lacked: visual meshes, and masses whose estimates change the robot's noticeably."""
@@ -74,35 +69,35 @@ class LinkReader:
             first = next(iter(self._missing_visuals.values()))
             warn(f"{source}: visual meshes are missing and are not drawn: {listing(self._missing_visuals)}. {first}")
 
-    def _geoms(self, collision: Any, element: Element) -> list[Geom]:
-        pose, name = origin_pose(collision.origin), collision.name or ""
+    def _geoms(self, collision: Element) -> list[Geom]:
+        element, pose, name = _shape_element(collision), origin_pose(collision), collision.attributes.get("name", "")
         if element.tag == "mesh":
-            file, turn = self._mesh_file(collision.geometry.mesh, element)
+            file, turn = self._mesh_file(element)
             return [Geom(hull, pose @ turn, name) for hull in self._mesh_hulls(file, element)]
-        shape, turn = _primitive(collision.geometry, element)
+        shape, turn = _primitive(element)
         is_empty = element.tag != "plane" and shape.half_size.max() < _NOTHING  # a placeholder that marks a frame
         return [] if is_empty else [Geom(_with_volume(shape), pose @ turn, name)]
 
-    def _visuals(self, visual: Any, element: Element) -> list[Visual]:
-        pose, color = origin_pose(visual.origin), self._color(visual.material)
+    def _visuals(self, visual: Element) -> list[Visual]:
+        element, pose, color = _shape_element(visual), origin_pose(visual), self._color(visual.find("material"))
         if element.tag != "mesh":
-            shape, turn = _primitive(visual.geometry, element)
+            shape, turn = _primitive(element)
             return [Visual(shape, pose @ turn, color)]
         try:
-            file, turn = self._mesh_file(visual.geometry.mesh, element)
+            file, turn = self._mesh_file(element)
         except MissingFileError as error:
-            self._missing_visuals.setdefault(visual.geometry.mesh.filename, str(error))
+            self._missing_visuals.setdefault(element.attributes["filename"], str(error))
             return []
         keeps_own_colors = carries_colors(file.path) and not self._morph.prioritize_urdf_material
         return [Visual(file, pose @ turn, None if keeps_own_colors else color)]
 
-    def _color(self, material: Any) -> Rgba | None:
-        color = material and (material.color or self._colors.get(material.name))
-        return rgba(color.rgba) if color else None
+    def _color(self, material: Element | None) -> Rgba | None:
+        color = material and (material.find("color") or self._colors.get(material.attributes.get("name")))
+        return rgba(vector(color, "rgba", (1, 1, 1, 1))) if color else None
 
-    def _mesh_file(self, mesh: Any, element: Element) -> tuple[MeshFile, Pose]:
-        path = find_mesh(mesh.filename, self._folder, element.place)
-        return upright(path, np.ones(3) if mesh.scale is None else mesh.scale, self._morph.file_meshes_are_zup)
+    def _mesh_file(self, element: Element) -> tuple[MeshFile, Pose]:
+        path = find_mesh(element.attributes["filename"], self._folder, element.place)
+        return upright(path, vector(element, "scale", (1, 1, 1)), self._morph.file_meshes_are_zup)
 
     def _mesh_hulls(self, file: MeshFile, element: Element) -> list[Shape]:
         key = (file.path, file.scale.tobytes())
@@ -118,15 +113,17 @@ def _shape_element(holder: Element) -> Element:
     return next(child for child in holder.find_all("geometry")[0].children if child.tag in SHAPES)
 
 
-def _primitive(geometry: Any, element: Element) -> tuple[Shape, Pose]:
+def _primitive(element: Element) -> tuple[Shape, Pose]:
     if element.tag == "plane":
-        return shapes.plane(), turn_z_to(direction(geometry.box.size, f"{element.place}: the plane's normal"))
+        return shapes.plane(), turn_z_to(
+            direction(vector(element, "normal", (0, 0, 1)), f"{element.place}: the plane's normal")
+        )
     if element.tag == "box":
-        return shapes.box(geometry.box.size), Pose()
+        return shapes.box(vector(element, "size")), Pose()
     if element.tag == "sphere":
-        return shapes.sphere(geometry.sphere.radius), Pose()
+        return shapes.sphere(*vector(element, "radius")), Pose()
     make = shapes.capsule if element.tag == "capsule" else shapes.cylinder
-    return make(geometry.cylinder.radius, geometry.cylinder.length), Pose()
+    return make(*vector(element, "radius"), *vector(element, "length")), Pose()
 
 
 def _with_volume(shape: Shape) -> Shape:
@@ -134,6 +131,8 @@ def _with_volume(shape: Shape) -> Shape:
     return Shape(shape.type, np.where(shape.half_size >= _NOTHING, shape.half_size, 1e-4 * shape.half_size.max()))
 
 
-def _inertial(inertial: Any) -> Inertial:
-    inertia = np.zeros((3, 3)) if inertial.inertia is None else inertial.inertia
-    return moved(Inertial(inertial.mass, np.zeros(3), inertia), origin_pose(inertial.origin))
+def _inertial(inertial: Element) -> Inertial:
+    names = ("ixx", "ixy", "ixz"), ("ixy", "iyy", "iyz"), ("ixz", "iyz", "izz")
+    inertia = np.array([[number(inertial.find("inertia"), name) or 0.0 for name in row] for row in names])
+    mass = number(inertial.find("mass"), "value") or 0.0
+    return moved(Inertial(mass, np.zeros(3), inertia), origin_pose(inertial))

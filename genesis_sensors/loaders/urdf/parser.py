@@ -1,24 +1,12 @@
-"""Checking a URDF element by element, and handing what passed to yourdfpy.
+"""Checking a URDF element by element, so that a mistake is reported with its line, and reading its numbers."""
 
-yourdfpy recovers silently from mistakes and names no line, so it only ever sees a checked copy.
-"""
-
-import builtins
-import functools
-import importlib
-import importlib.util
-import io
 import math
 from dataclasses import dataclass, field
-from pathlib import Path
-from types import ModuleType
-from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 
 from ...common.validation import brief
-from ...model.pose import Array, quat_to_matrix, rpy_to_quat
+from ...model.pose import Array, Pose, matrix_to_quat, quat_to_matrix, rpy_to_quat
 from ..files import check_link_count
 from ..xml_tree import Element
 
@@ -72,21 +60,18 @@ _RULES = {
 _NEVER_NEGATIVE = ("value", "size", "radius", "length", "damping", "friction")
 
 
-def parse_robot(root: Element) -> Any:
-    """The `yourdfpy.Robot` of a file. Its links, joints, visuals and collisions are in the order of the elements."""
+def check_robot(root: Element) -> None:
+    """After this, every required element and attribute is there, and every number is sound."""
     if root.tag != "robot":
         root.reject(f"a URDF starts with <robot>, not <{root.tag}>; for <mujoco>, use morphs.MJCF")
     for element in root.descendants():
         if element.tag.startswith("xacro:"):
             element.reject(f"<{element.tag}> is xacro, not URDF; run xacro first, and load the file that it writes")
     check_link_count(len(root.find_all("link")), root.source)
-    checked = _checked_copy(root)
-    checked.attrib.setdefault("name", "")
-    stream = io.BytesIO(ElementTree.tostring(checked))
-    return _yourdfpy().URDF.load(stream, build_scene_graph=False, load_meshes=False).robot
+    _check(root)
 
 
-def _checked_copy(element: Element) -> ElementTree.Element:
+def _check(element: Element) -> None:
     rule = _RULES[element.tag]
     children = [child for child in element.children if child.tag in rule.children]
     for name in rule.required:
@@ -97,24 +82,14 @@ def _checked_copy(element: Element) -> ElementTree.Element:
     if element.tag == "geometry" and len(children) != 1:
         found = ", ".join(f"<{child.tag}>" for child in element.children) or "nothing"
         element.reject(f"<geometry> holds {found}; give one of: {', '.join(SHAPES)}")
-    copy = ElementTree.Element(element.tag)
-    for name in rule.attributes.keys() & element.attributes.keys():
-        is_text = rule.attributes[name] == _TEXT
-        copy.set(name, element.attributes[name] if is_text else " ".join(map(repr, numbers(element, name))))
-    copy.extend([_checked_copy(child) for child in children])
-    return _as_known_shape(copy)
+    for name, count in rule.attributes.items():
+        if count != _TEXT and name in element.attributes:
+            _numbers(element, name)
+    for child in children:
+        _check(child)
 
 
-def _as_known_shape(copy: ElementTree.Element) -> ElementTree.Element:
-    """yourdfpy knows neither capsules nor planes. The loader tells these stand-ins apart by their original tags."""
-    if copy.tag == "capsule":
-        return ElementTree.Element("cylinder", copy.attrib)
-    if copy.tag == "plane":
-        return ElementTree.Element("box", size=copy.get("normal", "0 0 1"))
-    return copy
-
-
-def numbers(element: Element, name: str) -> list[float]:
+def _numbers(element: Element, name: str) -> list[float]:
     text, count = element.attributes[name], _RULES[element.tag].attributes[name]
     subject = f"<{element.tag} {name}={brief(text)}>"
     if "${" in text or "$(" in text:
@@ -136,35 +111,17 @@ def numbers(element: Element, name: str) -> list[float]:
     return values
 
 
-class _DeferredTrimesh:
-    """Stands in for trimesh, whose import takes a second and of which yourdfpy's parser needs one small function."""
-
-    Trimesh = Scene = object  # named only in annotations
-
-    @property
-    def transformations(self) -> "_DeferredTrimesh":
-        return self
-
-    @staticmethod
-    def compose_matrix(translate: Array, angles: Array) -> Array:
-        matrix = np.eye(4)
-        matrix[:3, :3], matrix[:3, 3] = quat_to_matrix(rpy_to_quat(angles)), translate
-        return matrix
+def number(element: Element | None, name: str) -> float | None:
+    """An attribute of one number, if both the element and the attribute are there."""
+    return None if element is None or name not in element.attributes else _numbers(element, name)[0]
 
 
-@functools.cache
-def _yourdfpy() -> ModuleType:
-    """A private copy of yourdfpy's parser that does not import trimesh. Other users of either see no change."""
+def vector(element: Element | None, name: str, default: tuple[float, ...] = ()) -> Array:
+    return np.array(default if element is None or name not in element.attributes else _numbers(element, name), float)
 
-    def import_all_but_trimesh(name: str, *arguments: Any) -> Any:
-        return _DeferredTrimesh() if name.partition(".")[0] == "trimesh" else builtins.__import__(name, *arguments)
 
-    package: Any = importlib.util.find_spec("yourdfpy")
-    try:
-        spec: Any = importlib.util.spec_from_file_location("yourdfpy_parser", Path(package.origin).with_name("urdf.py"))
-        parser = importlib.util.module_from_spec(spec)
-        vars(parser)["__builtins__"] = {**vars(builtins), "__import__": import_all_but_trimesh}
-        spec.loader.exec_module(parser)
-    except (AttributeError, ImportError, OSError):  # a release that is laid out differently
-        return importlib.import_module("yourdfpy")
-    return parser
+def origin_pose(holder: Element) -> Pose:
+    if (origin := holder.find("origin")) is None:
+        return Pose()
+    rotation = quat_to_matrix(rpy_to_quat(vector(origin, "rpy", (0, 0, 0))))
+    return Pose(vector(origin, "xyz", (0, 0, 0)), matrix_to_quat(rotation))  # the one of q and -q with w >= 0
