@@ -330,6 +330,7 @@ class Scene(Showing):
                 link.gravity_compensation = material.gravity_compensation
         context = self._batch, self._assembly, self._surfaces, self._suite.read
         self._entities.append(RigidEntity(name or self._free_name(model.name), morph, material, model, *context))
+        self.rigid_solver._cover_assembly()
         return self._entities[-1]
 
     def _free_name(self, wanted: str) -> str:

@@ -1,8 +1,9 @@
 """`scene.rigid_solver`: the solver's health, and the entities' calls with scene-wide indices."""
 
 import functools
+import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Concatenate, TypeVar
 
 import torch
 
@@ -12,21 +13,34 @@ from ..host.batch import Batch
 from ..model.assembly import Assembly
 from .contacts import Contacts
 from .control import Control
+from .motion import Motion
 from .parameters import Parameters
 
+T = TypeVar("T")
 
-class _Everything(Control, Parameters, Contacts):
-    def __init__(self, batch: Batch, assembly: Assembly) -> None:
-        self._batch, self._assembly = batch, assembly
-        self._links, _, self._dofs, self._qs, self._geoms, self._trees = map(range, assembly.sizes)
+_LOCAL_NAMES = {name: name + "_local" for name in ("links_idx", "dofs_idx", "qs_idx")}
 
 
-class RigidSolver:
+def _scene_wide(method: Callable[..., T]) -> Callable[Concatenate[Any, ...], T]:
+    """An entity's call, with `links_idx` for `links_idx_local` and so on. The local names work too."""
+
+    @functools.wraps(method)
+    def renamed(*args: Any, **options: Any) -> T:
+        return method(*args, **{_LOCAL_NAMES.get(name, name): value for name, value in options.items()})
+
+    signature = inspect.signature(method)
+    parameters = [p.replace(name=p.name.replace("_idx_local", "_idx")) for p in signature.parameters.values()]
+    vars(renamed)["__signature__"] = signature.replace(parameters=parameters)
+    return renamed
+
+
+class RigidSolver(Control, Parameters, Contacts):
     """Besides its own calls it has those of an entity, over the whole scene: `get_links_pos(links_idx=...)`,
     `set_dofs_kp(kp, dofs_idx=...)` and the like."""
 
     def __init__(self, batch: Batch, assembly: Assembly) -> None:
         self._batch, self._assembly = batch, assembly
+        self._cover_assembly()
 
     @property
     def n_envs(self) -> int:
@@ -62,17 +76,58 @@ class RigidSolver:
         """An older form of `apply_links_external_wrench`."""
         self.apply_links_external_wrench(None, torque, links_idx, envs_idx, **frame)
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(_Everything, name):
-            raise AttributeError(f"RigidSolver has no attribute {name!r}")
-        attribute = getattr(_Everything(self._batch, self._assembly), name)
-        return _with_scene_wide_names(attribute) if callable(attribute) else attribute
+    def _cover_assembly(self) -> None:
+        """Call after adding an entity."""
+        self._links, _, self._dofs, self._qs, self._geoms, self._trees = map(range, self._assembly.sizes)
 
+    get_qpos = _scene_wide(Motion.get_qpos)
+    set_qpos = _scene_wide(Motion.set_qpos)
+    get_dofs_position = _scene_wide(Motion.get_dofs_position)
+    set_dofs_position = _scene_wide(Motion.set_dofs_position)
+    get_dofs_velocity = _scene_wide(Motion.get_dofs_velocity)
+    set_dofs_velocity = _scene_wide(Motion.set_dofs_velocity)
+    get_dofs_acc = _scene_wide(Motion.get_dofs_acc)
+    get_links_pos = _scene_wide(Motion.get_links_pos)
+    get_links_quat = _scene_wide(Motion.get_links_quat)
+    get_links_vel = _scene_wide(Motion.get_links_vel)
+    get_links_ang = _scene_wide(Motion.get_links_ang)
+    get_links_acc = _scene_wide(Motion.get_links_acc)
+    get_links_acc_ang = _scene_wide(Motion.get_links_acc_ang)
 
-def _with_scene_wide_names(method: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(method)
-    def renamed(*args: Any, **options: Any) -> Any:
-        local = {name: name + "_local" for name in ("links_idx", "dofs_idx", "qs_idx")}
-        return method(*args, **{local.get(name, name): value for name, value in options.items()})
+    control_dofs_force = _scene_wide(Control.control_dofs_force)
+    control_dofs_position = _scene_wide(Control.control_dofs_position)
+    control_dofs_velocity = _scene_wide(Control.control_dofs_velocity)
+    control_dofs_position_velocity = _scene_wide(Control.control_dofs_position_velocity)
+    get_dofs_control_force = _scene_wide(Control.get_dofs_control_force)
+    get_dofs_force = _scene_wide(Control.get_dofs_force)
+    apply_links_external_wrench = _scene_wide(Control.apply_links_external_wrench)
 
-    return renamed
+    set_dofs_kp = _scene_wide(Parameters.set_dofs_kp)
+    get_dofs_kp = _scene_wide(Parameters.get_dofs_kp)
+    set_dofs_kv = _scene_wide(Parameters.set_dofs_kv)
+    get_dofs_kv = _scene_wide(Parameters.get_dofs_kv)
+    set_dofs_armature = _scene_wide(Parameters.set_dofs_armature)
+    get_dofs_armature = _scene_wide(Parameters.get_dofs_armature)
+    set_dofs_damping = _scene_wide(Parameters.set_dofs_damping)
+    get_dofs_damping = _scene_wide(Parameters.get_dofs_damping)
+    set_dofs_frictionloss = _scene_wide(Parameters.set_dofs_frictionloss)
+    get_dofs_frictionloss = _scene_wide(Parameters.get_dofs_frictionloss)
+    set_dofs_stiffness = _scene_wide(Parameters.set_dofs_stiffness)
+    get_dofs_stiffness = _scene_wide(Parameters.get_dofs_stiffness)
+    set_dofs_force_range = _scene_wide(Parameters.set_dofs_force_range)
+    get_dofs_force_range = _scene_wide(Parameters.get_dofs_force_range)
+    set_dofs_limit = _scene_wide(Parameters.set_dofs_limit)
+    get_dofs_limit = _scene_wide(Parameters.get_dofs_limit)
+    set_links_mass = _scene_wide(Parameters.set_links_mass)
+    get_links_mass = _scene_wide(Parameters.get_links_mass)
+    set_links_COM = _scene_wide(Parameters.set_links_COM)
+    get_links_COM = _scene_wide(Parameters.get_links_COM)
+    set_links_inertia = _scene_wide(Parameters.set_links_inertia)
+    get_links_inertia = _scene_wide(Parameters.get_links_inertia)
+    set_mass_shift = _scene_wide(Parameters.set_mass_shift)
+    set_COM_shift = _scene_wide(Parameters.set_COM_shift)
+    get_links_inertial_mass = _scene_wide(Parameters.get_links_inertial_mass)
+    set_links_inertial_mass = _scene_wide(Parameters.set_links_inertial_mass)
+
+    set_friction = _scene_wide(Contacts.set_friction)
+    set_friction_ratio = _scene_wide(Contacts.set_friction_ratio)
