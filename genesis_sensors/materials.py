@@ -1,4 +1,4 @@
-"""What bodies are made of: their density and their contact surface."""
+"""What bodies are made of: their density and their contact material."""
 
 import math
 from typing import Annotated, Any
@@ -25,7 +25,7 @@ _Impedance = Annotated[Number, Field(gt=0, lt=1)]
 
 
 class ContactMaterial(Options):
-    """A contact surface. `a.combine(b)` gives the surface of a touching pair.
+    """How a body meets others. `a.combine(b)` gives the material of a touching pair.
 
     Attributes:
         friction: Coulomb coefficient. A pair takes the larger.
@@ -65,7 +65,7 @@ class ContactMaterial(Options):
         return self
 
     def combine(self, other: "ContactMaterial | None") -> "ContactMaterial":
-        """The surface of this material touching `other`. None is bare ground, which changes nothing."""
+        """The material of a pair of this one and `other`. None is bare ground, which changes nothing."""
         if other is None:
             return self
         if not isinstance(other, ContactMaterial):
@@ -91,7 +91,7 @@ class Rigid(Options):
         rho: Density (kg/m3) of links whose file gives no mass. The default is 600 for objects and 1500 for robots.
         friction: Short for `contact=ContactMaterial(friction=...)`.
         gravity_compensation: The share of its weight that the entity does not feel.
-        contact: The surface of all its links.
+        contact: The contact material of all its links.
     """
 
     rho: Positive | None = None
@@ -105,7 +105,7 @@ class Rigid(Options):
         return {name: value for name, value in options.items() if name not in PASSED_OVER}
 
     @model_validator(mode="after")
-    def _one_surface(self) -> "Rigid":
+    def _one_material(self) -> "Rigid":
         if self.friction is not None and self.contact is not None:
             raise ValueError("give friction or contact, not both: friction=x is short for ContactMaterial(friction=x)")
         return self

@@ -16,7 +16,7 @@ from .common.validation import Count, Options, PositiveCount, Vector2, brief
 from .engine.tables import Env
 from .entity import RigidEntity, RigidSolver
 from .entity.contacts import list_contacts
-from .entity.surfaces import Surfaces
+from .entity.geom_materials import GeomMaterials
 from .errors import ArgumentError, UnsupportedError
 from .host.batch import Batch
 from .host.simulation import Simulation, Snapshot
@@ -76,7 +76,7 @@ class Scene(Showing):
         self.sim_options = settle_timing(_given("sim_options", sim_options, SimOptions), self.rigid_options)
         self._batch, self._assembly = Batch(), Assembly()
         self._entities: list[RigidEntity] = []
-        self._surfaces = Surfaces(self._assembly, self.rigid_options.contact_material)
+        self._materials = GeomMaterials(self._assembly, self.rigid_options.contact_material)
         self._suite = Suite(self._batch, self.dt, self.add_recorder)
         self._envs_offset = np.zeros((1, 3))
         self._steps_before_start = 0
@@ -206,7 +206,7 @@ class Scene(Showing):
         blueprint = self._suite.pack(len(self._assembly.links), runtime.current_seed(), chosen.env_offset)
         simulation = Simulation(
             self._assembly,
-            self._surfaces.of_geoms(),
+            self._materials.of_geoms(),
             self.sim_options,
             self.rigid_options,
             runtime.current_layout().for_batch(chosen.n_envs),
@@ -275,16 +275,16 @@ class Scene(Showing):
         return ContactBinding(self._batch, paths, sensor_patterns, filter_patterns, **sizes)
 
     def contact_materials(self) -> dict[str, ContactMaterial | None]:
-        """The surface of each link that collides, by its path; None for bare ground.
+        """The contact material of each link that collides, by its path; None for bare ground.
 
         A link that was merged away is listed under the path that it would have had. `set_friction` and
         `set_friction_ratio` act by environment, and are not shown.
         """
         materials: dict[str, ContactMaterial | None] = {}
         for geom in (geom for entity in self._entities for geom in entity.geoms):
-            name = self._surfaces.link_name(geom.idx)
+            name = self._materials.link_name(geom.idx)
             path = geom.link.path if name == geom.link.name else f"/World/{geom.entity.name}/{name}"
-            materials.setdefault(path, self._surfaces.of_geom(geom.idx))
+            materials.setdefault(path, self._materials.of_geom(geom.idx))
         return materials
 
     def get_time(self, envs_idx: Any = None) -> torch.Tensor:
@@ -328,7 +328,7 @@ class Scene(Showing):
         if material.gravity_compensation:
             for link in model.links:
                 link.gravity_compensation = material.gravity_compensation
-        context = self._batch, self._assembly, self._surfaces, self._suite.read
+        context = self._batch, self._assembly, self._materials, self._suite.read
         self._entities.append(RigidEntity(name or self._free_name(model.name), morph, material, model, *context))
         self.rigid_solver._cover_assembly()
         return self._entities[-1]

@@ -1,4 +1,4 @@
-"""Kernels that read the step's contact record for a binding's rows."""
+"""Kernels that read the step's contacts for a binding's rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from ..engine.algebra import ratio
 from ..engine.collision.tables import GeomPair
 from ..engine.queries import mean_force
 from ..engine.solver.tables import Contact
-from ..jit import INT, INTS, REALS, Buffer, Struct, Value, Var, kernel, otherwise, select, skip_if, span, when
+from ..jit import INT, INTS, REALS, Buffer, Struct, Value, Var, kernel, loop, otherwise, select, skip_if, when
 
 ANY_LINK = -1  # as a filter
 
@@ -36,13 +36,13 @@ def _reports(starts: Buffer, links: Buffer, thresholds: Buffer, filters: Buffer,
     for env_index, contact in Contact.each_real():
         pair = GeomPair(contact.pair)
         link_a, link_b = pair.link_a, pair.link_b
-        for row in span(starts[env_index], starts[env_index + 1]):
+        for row in loop(starts[env_index], starts[env_index + 1]):
             link = links[row]
             is_a = link == link_a
             skip_if(~is_a & (link != link_b))
             skip_if(_is_under(thresholds[link], pair))
             side, other = select(is_a, 1.0, -1.0), select(is_a, link_b, link_a)
-            for cell in span(row * n_filters, (row + 1) * n_filters):
+            for cell in loop(row * n_filters, (row + 1) * n_filters):
                 wanted = filters[cell]
                 with when((wanted == other) | (wanted == ANY_LINK)):
                     yield _Report(cell, contact, side, other)

@@ -1,4 +1,4 @@
-"""The mass matrix and the bias force, by composite inertias and Newton-Euler."""
+"""The mass matrix and the bias force, by composite rigid bodies (CRBA) and recursive Newton-Euler (RNEA)."""
 
 from ..jit import Var, stage, when
 from .spatial import Inertia, Motion, Wrench
@@ -31,12 +31,12 @@ def release_pushes() -> None:
 
 
 def _weigh(link: Link) -> None:
-    """Find the link's own inertia, and the wrench that it needs to follow its drift."""
+    """Find the link's own inertia, and the wrench that it needs for its bias acceleration."""
     link.rotation = rotation = link.quat.matrix()
     mass, com, vel = link.mass, link.pos + rotation @ link.local_com, link.vel
     link.inertia = link.subtree_inertia = inertia = Inertia.of_body(mass, com, link.local_inertia.rotated(rotation))
     Tree(link.tree).moving_mass += mass * link.moves
-    acc = link.drift - Motion.sliding(env.gravity * link.weight_share)
+    acc = link.bias_acc - Motion.sliding(env.gravity * link.weight_share)
     load = Var(inertia @ acc + vel.cross_wrench(inertia @ vel))
     with when(world.is_pushed != 0):
         push = Push(link.index).wrench

@@ -27,7 +27,7 @@ def accept_velocities() -> None:
         dof.vel = select(moving, dof.next_vel, 0.0)
 
 
-def calm_tumbling() -> None:
+def remove_gyroscopic_energy() -> None:
     """Take from each lone free body the energy that an explicit gyroscopic torque gives it, which would blow it up."""
     for tree in Tree.all():
         skip_if(tree.lone_dof < 0)
@@ -47,9 +47,9 @@ def advance_positions() -> None:
     for dof in Dof.all():
         with when(dof.ball_axis < 0):
             # Carry the rounding error forward, or slow motion would be lost and anchors would part from positions.
-            start, travel = dof.position, dof.vel * world.h + dof.unspent
+            start, travel = dof.position, dof.vel * world.h + dof.roundoff
             Coordinate(dof.coordinate).value = end = start + travel
-            dof.unspent = travel - (end - start)
+            dof.roundoff = travel - (end - start)
     for joint in Joint.all():
         with when(joint.kind == JointKind.BALL):
             spin = Vec3.of([Dof(joint.first_dof + k).vel for k in range(3)])

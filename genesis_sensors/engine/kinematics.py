@@ -30,7 +30,7 @@ def update_accelerations() -> None:
 def point_acceleration(link: Link, point: Vec3) -> Vec3:
     """Of the material point, after `update_accelerations`."""
     vel = link.vel
-    return (link.drift + link.joint_acc).at_point(point) + vel.angular.cross(vel.at_point(point))
+    return (link.bias_acc + link.joint_acc).at_point(point) + vel.angular.cross(vel.at_point(point))
 
 
 def _follow_parent(link: Link) -> None:
@@ -38,7 +38,7 @@ def _follow_parent(link: Link) -> None:
     quat = parent.quat
     link.pos = parent.pos + quat.rotate(link.rest_pos)
     link.quat = quat @ link.rest_quat
-    link.vel, link.drift = parent.vel, parent.drift
+    link.vel, link.bias_acc = parent.vel, parent.bias_acc
 
 
 def _apply_joint(joint: Joint, link: Link, tree: Tree) -> None:
@@ -84,5 +84,5 @@ def _move(link: Link, joint: Joint, *axes: Motion) -> None:
         dof = Dof(joint.first_dof + k)
         dof.axis = axis
         motion += axis * dof.vel
-    link.drift += link.vel.cross(motion)
+    link.bias_acc += link.vel.cross(motion)
     link.vel += motion

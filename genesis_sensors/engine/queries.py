@@ -15,8 +15,8 @@ from ..jit import (
     each_lane,
     env_indices,
     kernel,
+    loop,
     skip_if,
-    span,
     when,
 )
 from ..jit.launch import Kernel
@@ -36,7 +36,7 @@ def _link_query(measure: Callable[[Link, Vec3], Vec3], needs_acceleration: bool 
             if needs_acceleration:
                 update_accelerations()
             envs = env_indices()
-            for k in span(n_links):
+            for k in loop(n_links):
                 link = Link(links[k])
                 result = measure(link, link.pos + link.quat.rotate(link.local_com) * at_com)
                 for lane in each_lane(present):
@@ -48,7 +48,9 @@ def _link_query(measure: Callable[[Link, Vec3], Vec3], needs_acceleration: bool 
 link_positions = _link_query(lambda link, point: link.origin + point)
 link_velocities = _link_query(lambda link, point: link.vel.at_point(point))
 link_accelerations = _link_query(point_acceleration, needs_acceleration=True)
-link_angular_accelerations = _link_query(lambda link, _: (link.drift + link.joint_acc).angular, needs_acceleration=True)
+link_angular_accelerations = _link_query(
+    lambda link, _: (link.bias_acc + link.joint_acc).angular, needs_acceleration=True
+)
 
 
 @kernel(REALS)

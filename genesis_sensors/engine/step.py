@@ -2,13 +2,13 @@
 
 from typing import Protocol
 
-from ..jit import Buffer, Value, any_lane, each_block, env_indices, kernel, select, span, when
-from ..jit.copies import PARCEL, copy_parcel
-from ..jit.launch import Kernel, load_block
+from ..jit import Buffer, Value, any_lane, each_block, env_indices, kernel, loop, select, when
+from ..jit.copies import STAGING, copy_staged
+from ..jit.launch import Kernel, prefetch_block
 from .actuation import deliver_commands, plan_drives
 from .collision import find_contacts
 from .dynamics import release_pushes, update_dynamics
-from .integration import accept_velocities, advance_positions, calm_tumbling, freeze_diverged
+from .integration import accept_velocities, advance_positions, freeze_diverged, remove_gyroscopic_energy
 from .kinematics import update_kinematics
 from .solver import forget_teleported, solve_constraints
 from .tables import env, live, world
@@ -26,13 +26,13 @@ class Observer(Protocol):
 def step_kernel(observer: Observer) -> Kernel:
     """One thread takes a block through the whole step, while its data is in the cache."""
 
-    @kernel(*PARCEL, *PARCEL)
+    @kernel(*STAGING, *STAGING)
     def step(commands: Buffer, commands_plan: Buffer, readings: Buffer, readings_plan: Buffer) -> None:
         for present in each_block():
-            env.sink = load_block()
-            copy_parcel(commands, commands_plan, outwards=False)
+            env.prefetch_sum = prefetch_block()
+            copy_staged(commands, commands_plan, outwards=False)
             env.is_live = select(present & (env.is_frozen == 0), 1, 0)
-            for substep in span(world.substeps):
+            for substep in loop(world.substeps):
                 deliver_commands()
                 plan_drives()
                 update_dynamics()
@@ -41,13 +41,13 @@ def step_kernel(observer: Observer) -> Kernel:
                 freeze_diverged()
                 accept_velocities()
                 observer.after_solve(substep)
-                calm_tumbling()
+                remove_gyroscopic_energy()
                 advance_positions()
                 update_kinematics()
             release_pushes()
             env.steps += select(live(), 1, 0)
             observer.after_step()
-            copy_parcel(readings, readings_plan, outwards=True)
+            copy_staged(readings, readings_plan, outwards=True)
             with when(any_lane(env_indices() == 0)):
                 world.n_steps += 1
 

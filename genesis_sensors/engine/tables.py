@@ -6,13 +6,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import IntEnum
 
-from ..jit import Int, Real, Row, Struct, Value, constant, parameter, scratch, shared, state
+from ..jit import Int, Real, Struct, Table, Value, constant, parameter, scratch, shared, state
 from .algebra import Mat3, Quat, Vec3
 from .spatial import Inertia, Motion, Symmetric, Wrench
 
 
-class World(Row):
-    """One row: the options, and the flags by which the host and the step speak."""
+class World(Table):
+    """One record: the options, and the flags by which the host and the step speak."""
 
     h = constant(Real)  # the substep, s
     substeps = constant(Int)
@@ -32,22 +32,22 @@ class World(Row):
     has_trouble = constant(Int)  # some environment has diverged or overflowed since the host last looked
 
 
-class Env(Row):
-    """One row: what an environment has one of."""
+class Env(Table):
+    """One record: what an environment has one of."""
 
     gravity = parameter(Vec3)
     is_stale = parameter(Int)  # the host has changed a position or a velocity
     is_frozen = state(Int)
     steps = state(Int)
     residual = state(Real)
-    n_touching = state(Int)
+    n_contacts = state(Int)
     n_ended = state(Int)
     capacity_needed = parameter(Int)
     is_live = scratch(Int)
-    n_touches = scratch(Int)
+    n_candidates = scratch(Int)
     n_found = scratch(Int)  # counts those that did not fit, too
     cursor = scratch(Int)
-    sink = shared(Real)
+    prefetch_sum = shared(Real)  # never read: storing it keeps the prefetch from being compiled away
     n_groups = shared(Int)
     n_slots = shared(Int)
     n_active_rows = shared(Int)
@@ -62,7 +62,7 @@ def live() -> Value:
     return env.is_live != 0
 
 
-class Tree(Row):
+class Tree(Table):
     """A root link and all that hangs from it."""
 
     first_link = constant(Int)
@@ -75,8 +75,8 @@ class Tree(Row):
     moving_mass = scratch(Real)
 
 
-class Link(Row):
-    """The last row is the world, which is the parent of every root."""
+class Link(Table):
+    """The last record is the world, which is the parent of every root."""
 
     parent = constant(Int)
     tree = constant(Int)
@@ -93,12 +93,12 @@ class Link(Row):
     pos = state(Vec3)
     quat = state(Quat)
     vel = state(Motion)
-    drift = state(Motion)  # its acceleration when no joint accelerates
+    bias_acc = state(Motion)  # its acceleration when no joint accelerates
     rotation = scratch(Mat3)
     inertia = scratch(Inertia)
     subtree_inertia = scratch(Inertia)
     subtree_load = scratch(Wrench)  # what its joint must exert so that no joint accelerates, contacts aside
-    joint_acc = scratch(Motion)  # what the joints' accelerations add to `drift`
+    joint_acc = scratch(Motion)  # what the joints' accelerations add to `bias_acc`
     joint_wrench = scratch(Wrench)  # what those accelerations and the contacts add to `subtree_load`
 
     @staticmethod
@@ -118,14 +118,14 @@ class Link(Row):
         return Tree(self.tree).origin
 
 
-class Push(Row):
+class Push(Table):
     """The external wrench on each link, for one step, about the link's centre of mass."""
 
     is_mostly_unused = True
     wrench = state(Wrench)
 
 
-class Shift(Row):
+class Shift(Table):
     """What `set_mass_shift` and `set_COM_shift` last added to each link, so that the next call can replace it."""
 
     is_mostly_unused = True
@@ -142,7 +142,7 @@ class JointKind(IntEnum):
     TRANSLATION = 3
 
 
-class Joint(Row):
+class Joint(Table):
     kind = constant(Int)
     first_dof = constant(Int)
     first_q = constant(Int)
@@ -153,7 +153,7 @@ class Joint(Row):
     moves_origin = constant(Int)  # a root's leading slides carry the tree's origin with them
 
 
-class Coordinate(Row):
+class Coordinate(Table):
     """One entry of qpos."""
 
     value = state(Real)
@@ -179,7 +179,7 @@ class Command(Struct):
     size = 3
 
 
-class Dof(Row):
+class Dof(Table):
     link = constant(Int)
     coordinate = constant(Int)  # for a ball's dof, the first of its quaternion
     ball_axis = constant(Int)  # 0, 1 or 2; -1 if it is not a ball's
@@ -200,7 +200,7 @@ class Dof(Row):
     axis = state(Motion)
     vel = state(Real)
     acc = state(Real)
-    unspent = state(Real)  # travel that its coordinate was too coarse to take
+    roundoff = state(Real)  # travel that its coordinate was too coarse to take, as in Kahan summation
     effort = state(Real)  # what the drive really applied in the last substep
     bias = scratch(Real)
     drive_effort = scratch(Real)  # the drive asks for drive_effort - drive_slope * next_vel
@@ -229,7 +229,7 @@ class Dof(Row):
         return Entry.between(self.first_entry + 1, self.end_entry)
 
 
-class Entry(Row):
+class Entry(Table):
     """The entries of the mass matrix that the trees allow, and after them those of the couplings' rows."""
 
     dof = constant(Int)
@@ -237,13 +237,13 @@ class Entry(Row):
     factor = scratch(Real)  # L
 
 
-class Commanded(Row):
+class Commanded(Table):
     """Each dof's command in force. Apart from `Dof`, so that the host writes to few cache lines."""
 
     command = state(Command)
 
 
-class Queued(Row):
-    """Delayed commands: row `age * n_dofs + dof`, with the age in substeps."""
+class Queued(Table):
+    """Delayed commands: record `age * n_dofs + dof`, with the age in substeps."""
 
     command = state(Command)

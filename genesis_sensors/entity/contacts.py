@@ -15,10 +15,10 @@ from ..host.transfer import Items
 from ..jit.taichi_ir import Kind
 from ..model.shapes import GeomType, extent_along
 from ..utils import geom as rotations
-from .motion import Motion
+from .state import State
 
 
-class Contacts(Motion):
+class Contacts(State):
     def get_links_net_contact_force(self, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n_links, 3) N: the contact force on each link, in the world frame, averaged over the last step."""
         return self._batch.query(
@@ -26,7 +26,7 @@ class Contacts(Motion):
         )
 
     def set_friction(self, friction: Any, envs_idx: Any = None, *, links_idx_local: Any = None) -> None:
-        """The Coulomb coefficient of its surfaces: one number, or one for each environment. A pair takes the larger."""
+        """The Coulomb coefficient of its geoms: one number, or one for each environment. A pair takes the larger."""
         values, envs = self._batch.values("friction", friction, (1,), envs_idx, least=0)
         self._of_geoms(Geom.friction, links_idx_local)[0].write(values, envs)
 
@@ -69,7 +69,7 @@ def list_contacts(batch: Batch, one_side: range, other_side: range, exclude_self
     simulation = batch.simulation
     simulation.refresh()
     arena, pairs = simulation.arena, simulation.pairs
-    width = int((simulation.items(Env.n_touching) + simulation.items(Env.n_ended)).numpy().sum(axis=1).max())
+    width = int((simulation.items(Env.n_contacts) + simulation.items(Env.n_ended)).numpy().sum(axis=1).max())
     numbers = arena.new_array((arena.n_envs, width), Kind.INT, zeroed=True)
     rows = arena.new_array((arena.n_envs, width, queries.ContactRow.size), zeroed=True)
     queries.list_contacts(arena, numbers, rows, width)

@@ -10,13 +10,13 @@ from ..engine import queries
 from ..engine.tables import Commanded, ControlMode, Dof, Link, Queued
 from ..errors import ArgumentError
 from ..utils import geom
-from .motion import Motion, is_at_com
 from .parts import link_ref_frame
+from .state import State, is_at_com
 
 _PARTS = {"force": 1, "position": 1, "velocity": 2}  # of a `Command`
 
 
-class Control(Motion):
+class Control(State):
     """A command persists until the next. The effort is always kept within the dof's force range."""
 
     def control_dofs_force(self, force: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:

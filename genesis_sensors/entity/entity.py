@@ -21,15 +21,15 @@ from ..model.records import Model
 from ..morphs import Morph
 from .contacts import Contacts, list_contacts
 from .control import Control
-from .inverse_kinematics import Kinematics
+from .geom_materials import GeomMaterials
+from .inverse_kinematics import InverseKinematics
 from .parameters import Parameters
 from .parts import RigidGeom, RigidJoint, RigidLink
-from .surfaces import Surfaces
 
 Part = TypeVar("Part", RigidLink, RigidJoint)
 
 
-class RigidEntity(Control, Parameters, Contacts, Kinematics):
+class RigidEntity(Control, Parameters, Contacts, InverseKinematics):
     """Made by `scene.add_entity`. Links, joints and dofs are in depth-first order; fixed joints are not listed.
 
     Names that end in `_start`, and `idx`, are scene-wide. `relative` chooses, in Genesis, between a link's frame in
@@ -44,18 +44,18 @@ class RigidEntity(Control, Parameters, Contacts, Kinematics):
         model: Model,
         batch: Batch,
         assembly: Assembly,
-        surfaces: Surfaces,
+        materials: GeomMaterials,
         read_sensors: Callable[..., dict[Any, torch.Tensor]],
     ) -> None:
         """Adds `model` to `assembly`."""
         self.name, self.morph, self.material, self.idx = name, morph, material, len(assembly.models)
-        self._model, self._batch, self._assembly, self._surfaces = model, batch, assembly, surfaces
+        self._model, self._batch, self._assembly, self._materials = model, batch, assembly, materials
         self._read_sensors = read_sensors
         self.surface: Any = None
         self.visualize_contact = False
         starts = assembly.sizes
         assembly.add(model)
-        surfaces.of_entities.append(material.surface)
+        materials.of_entities.append(material.surface)
         self._links, joints, self._dofs, self._qs, self._geoms, self._trees = map(range, starts, assembly.sizes)
         self.link_start, self.link_end = self._links.start, self._links.stop
         self.dof_start, self.dof_end = self._dofs.start, self._dofs.stop
@@ -154,18 +154,18 @@ class RigidEntity(Control, Parameters, Contacts, Kinematics):
         )
 
     def set_link_material(self, name: str, material: ContactMaterial) -> None:
-        """Give one link a surface of its own, before or after `build`. A link that was merged away may have one too."""
+        """Give one link its own contact material, before or after `build`; also a link that was merged away."""
         if not isinstance(material, ContactMaterial):
             raise ArgumentError(f"material={brief(material)}: give a gs.materials.ContactMaterial.")
         link = self.get_link(self._model.merged.get(name, name) if isinstance(name, str) else name)
-        geoms = [g.idx for g in link.geoms if name in (link.name, self._surfaces.link_name(g.idx))]
+        geoms = [g.idx for g in link.geoms if name in (link.name, self._materials.link_name(g.idx))]
         if not geoms:
             raise ArgumentError(f"Link {name!r} has no collision shape to give a material to.")
         simulation = self._batch.simulation if self.is_built or self._batch.is_destroyed else None
-        self._surfaces.of_links[self.idx, name] = material
+        self._materials.of_links[self.idx, name] = material
         if simulation is not None:
-            simulation.set_materials(self._surfaces.of_geoms())
-            changed = [geom for geom in geoms if self._surfaces.of_geom(geom) is material]
+            simulation.set_materials(self._materials.of_geoms())
+            changed = [geom for geom in geoms if self._materials.of_geom(geom) is material]
             simulation.items(Geom.friction)[changed].write(material.friction)
 
     def get_contacts(

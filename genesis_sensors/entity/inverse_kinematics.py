@@ -15,8 +15,8 @@ from ..common.validation import NonNegative, Options, Positive, PositiveCount, b
 from ..engine.tables import Dof, Link, Tree
 from ..errors import ArgumentError, warn
 from ..utils import geom
-from .motion import Motion
 from .parts import RigidLink
+from .state import State
 
 Array = NDArray[Any]
 _Mask = tuple[bool, bool, bool]
@@ -43,7 +43,7 @@ class _Target:
     quat: Array | None
 
 
-class Kinematics(Motion):
+class InverseKinematics(State):
     def get_jacobian(self, link: RigidLink, local_point: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] 6, n_dofs): from dof velocities to the linear, then the angular velocity of a point of the link, in
         the world frame. `local_point` is in the link's frame; None is its origin."""
@@ -196,7 +196,7 @@ class _Search:
 
     def __init__(
         self,
-        entity: Kinematics,
+        entity: InverseKinematics,
         targets: list[_Target],
         dofs: Array,
         envs: Indices,

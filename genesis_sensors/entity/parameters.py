@@ -12,12 +12,12 @@ from ..engine.tables import Dof, Link, Shift
 from ..errors import ArgumentError, UnsupportedError
 from ..host.packing.bodies import symmetric_parts
 from ..jit import Column
-from .span import Span
+from .base import EntityBase
 
 _MATRIX_OF_PARTS = [[0, 3, 4], [3, 1, 5], [4, 5, 2]]
 
 
-class Parameters(Span):
+class Parameters(EntityBase):
     """A getter has an environment axis if it is given `envs_idx`, or if the scene was built with `batch_dofs_info` or
     `batch_links_info`. Otherwise it gives the one value that all environments share, or raises if they differ."""
 

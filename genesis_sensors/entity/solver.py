@@ -13,8 +13,8 @@ from ..host.batch import Batch
 from ..model.assembly import Assembly
 from .contacts import Contacts
 from .control import Control
-from .motion import Motion
 from .parameters import Parameters
+from .state import State
 
 T = TypeVar("T")
 
@@ -80,19 +80,19 @@ class RigidSolver(Control, Parameters, Contacts):
         """Call after adding an entity."""
         self._links, _, self._dofs, self._qs, self._geoms, self._trees = map(range, self._assembly.sizes)
 
-    get_qpos = _scene_wide(Motion.get_qpos)
-    set_qpos = _scene_wide(Motion.set_qpos)
-    get_dofs_position = _scene_wide(Motion.get_dofs_position)
-    set_dofs_position = _scene_wide(Motion.set_dofs_position)
-    get_dofs_velocity = _scene_wide(Motion.get_dofs_velocity)
-    set_dofs_velocity = _scene_wide(Motion.set_dofs_velocity)
-    get_dofs_acc = _scene_wide(Motion.get_dofs_acc)
-    get_links_pos = _scene_wide(Motion.get_links_pos)
-    get_links_quat = _scene_wide(Motion.get_links_quat)
-    get_links_vel = _scene_wide(Motion.get_links_vel)
-    get_links_ang = _scene_wide(Motion.get_links_ang)
-    get_links_acc = _scene_wide(Motion.get_links_acc)
-    get_links_acc_ang = _scene_wide(Motion.get_links_acc_ang)
+    get_qpos = _scene_wide(State.get_qpos)
+    set_qpos = _scene_wide(State.set_qpos)
+    get_dofs_position = _scene_wide(State.get_dofs_position)
+    set_dofs_position = _scene_wide(State.set_dofs_position)
+    get_dofs_velocity = _scene_wide(State.get_dofs_velocity)
+    set_dofs_velocity = _scene_wide(State.set_dofs_velocity)
+    get_dofs_acc = _scene_wide(State.get_dofs_acc)
+    get_links_pos = _scene_wide(State.get_links_pos)
+    get_links_quat = _scene_wide(State.get_links_quat)
+    get_links_vel = _scene_wide(State.get_links_vel)
+    get_links_ang = _scene_wide(State.get_links_ang)
+    get_links_acc = _scene_wide(State.get_links_acc)
+    get_links_acc_ang = _scene_wide(State.get_links_acc_ang)
 
     control_dofs_force = _scene_wide(Control.control_dofs_force)
     control_dofs_position = _scene_wide(Control.control_dofs_position)

@@ -13,7 +13,7 @@ from ..jit.taichi_ir import Kind
 from .transfer import Items
 
 
-class _Parcel:
+class _StagingLayout:
     """Some real state of every environment as one flat array: a table for each `Items`, padded to whole blocks."""
 
     def __init__(self, arena: Arena, contents: Sequence[Items]) -> None:
@@ -35,14 +35,14 @@ class _Parcel:
         ]
 
 
-class Courier:
+class FusedCopies:
     """Takes one write into the next step, and brings out of it what was read first after the last."""
 
     def __init__(self, arena: Arena) -> None:
         self._arena, self._lock = arena, threading.RLock()
         self._nothing = arena.new_array((1,)), arena.new_array((1,), Kind.INT, zeroed=True)
-        self._incoming, self._inbox = _Parcel(arena, ()), self._nothing[0]
-        self._outgoing = _Parcel(arena, ())
+        self._incoming, self._inbox = _StagingLayout(arena, ()), self._nothing[0]
+        self._outgoing = _StagingLayout(arena, ())
         self._outbox: NDArray[Any] | None = None
         self._has_write = self._has_order = False
         self._writes_at_step: int | None = None  # until the first read
@@ -55,8 +55,8 @@ class Courier:
                 items.write(values)
                 return
             if items not in self._incoming.contents:
-                parcel = _Parcel(self._arena, [items])
-                self._incoming, self._inbox = parcel, self._arena.new_array((parcel.size,), zeroed=True)
+                layout = _StagingLayout(self._arena, [items])
+                self._incoming, self._inbox = layout, self._arena.new_array((layout.size,), zeroed=True)
             self._incoming.tables(self._inbox)[0][...] = values
             self._has_write = True
 
@@ -73,13 +73,13 @@ class Courier:
                 outbox, self._outbox = self._outbox, None
                 self._has_order, self._writes_at_step = True, None
                 if self._outgoing.contents is not wanted:
-                    self._outgoing = _Parcel(self._arena, wanted)
+                    self._outgoing = _StagingLayout(self._arena, wanted)
                 elif outbox is not None:
                     return self._outgoing.tables(outbox)
             return [items.array() for items in wanted]
 
     def run(self, step: Callable[..., None]) -> None:
-        """`step` takes an incoming and an outgoing `PARCEL`."""
+        """`step` takes an incoming and an outgoing `STAGING`."""
         with self._lock:
             self._outbox = None
             outbox = self._arena.new_array((self._outgoing.size,)) if self._has_order else None

@@ -13,7 +13,7 @@ from ..engine.solver.tables import Contact, JointRow
 from ..engine.step import refresh
 from ..engine.tables import Commanded, Coordinate, Dof, Env, Push, Queued, Tree, World
 from ..errors import warn
-from ..jit import Column, Row
+from ..jit import Column, Table
 from ..jit.arena import Arena, Blueprint
 from ..jit.launch import Kernel, Launcher
 from ..jit.layout import Layout
@@ -23,7 +23,7 @@ from ..materials import ContactMaterial
 from ..model.assembly import Assembly
 from ..model.pairs import list_pairs, usual_capacity
 from ..options.physics import RigidOptions, SimOptions
-from .fused_copies import Courier
+from .fused_copies import FusedCopies
 from .packing.bodies import pack_bodies
 from .packing.collision import pack_collision, pair_materials
 from .packing.solver import pack_contact_rows, pack_joint_rows
@@ -46,7 +46,7 @@ class Simulation:
     def __init__(
         self,
         assembly: Assembly,
-        surfaces: Sequence[ContactMaterial | None],
+        materials: Sequence[ContactMaterial | None],
         sim: SimOptions,
         rigid: RigidOptions,
         layout: Layout,
@@ -68,10 +68,10 @@ class Simulation:
         pack_collision(blueprint, assembly, self.pairs, self.capacity)
         pack_joint_rows(blueprint, assembly)
         pack_contact_rows(blueprint, assembly, self.pairs, self.capacity, layout.width, sim.substeps)
-        blueprint.contents[Geom.friction] = [surface.friction if surface else 0.0 for surface in surfaces]
+        blueprint.contents[Geom.friction] = [material.friction if material else 0.0 for material in materials]
         self.arena = Arena(blueprint, layout, n_envs)
-        self.courier = Courier(self.arena)
-        self.set_materials(surfaces)
+        self.fused_copies = FusedCopies(self.arena)
+        self.set_materials(materials)
 
         self._last_command: tuple[Any, ...] | None = None
         self._is_stale, self._is_pushed = True, False
@@ -84,7 +84,9 @@ class Simulation:
         self._commands = self.items(Commanded.command) + self.items(Queued.command)
         self._initial_commands = self._commands.numpy(self.arena.all_envs[:1])[0]
         self._motion = self._joined(Coordinate.value, Dof.vel, Tree.mount_pos, Tree.mount_quat)
-        self._history = self._joined(Env.residual, JointRow.last_impulse, Dof.acc, Dof.unspent, Dof.effort, Push.wrench)
+        self._history = self._joined(
+            Env.residual, JointRow.last_impulse, Dof.acc, Dof.roundoff, Dof.effort, Push.wrench
+        )
         self._initial_motion = self._motion.numpy()
         self._launch_step = step.launcher(self.arena)  # compile now, not in the first step
         if not rigid.enable_neutral_collision and self.pairs.within_tree.any():
@@ -100,25 +102,25 @@ class Simulation:
             self._items[column] = Items.of(self.arena, column)
         return self._items[column]
 
-    def table_items(self, kind: Kind, *tables: type[Row]) -> Items:
+    def table_items(self, kind: Kind, *tables: type[Table]) -> Items:
         """All the state of this kind in some tables, or in every table."""
         return Items(self.arena, Scope.STATE, kind, self.arena.all_offsets(Scope.STATE, kind, *tables))
 
-    def set_materials(self, surfaces: Sequence[ContactMaterial | None]) -> None:
-        for column, values in pair_materials(self.pairs, surfaces, self.rigid.constraint_timeconst).items():
+    def set_materials(self, materials: Sequence[ContactMaterial | None]) -> None:
+        for column, values in pair_materials(self.pairs, materials, self.rigid.constraint_timeconst).items():
             self.arena.fill(column, values)
 
     def step(self) -> Indices | None:
         """Returns the environments that diverged in this step, if any did."""
         self._place_links()
-        self.courier.run(self._launch_step)
+        self.fused_copies.run(self._launch_step)
         if self._is_pushed:
             self._set_pushed(False)
         return self._look_into_trouble() if self.arena.arrays[Kind.INT][self._trouble] else None
 
     def refresh(self) -> None:
         """Bring the commands, and the links' poses and velocities, up to date with what the host has written."""
-        self.courier.flush()
+        self.fused_copies.flush()
         self._place_links()
 
     def mark_changed(self, envs: Indices | None, teleported_trees: range | None = None) -> None:
@@ -134,13 +136,13 @@ class Simulation:
         """Write some dofs' `Command`s. `targets` holds the parts that the mode uses, by their place in it."""
         habit = (items, mode, *targets)  # loops repeat one kind of command, and then only its targets change
         is_repeated = habit == self._last_command
-        self.courier.flush()
+        self.fused_copies.flush()
         if not is_repeated:
             self._last_command = None
             items.write((mode, 0, 0), envs)
         for part, values in targets.items():
             if is_repeated and envs is None:
-                self.courier.write(items.parts[part], values)
+                self.fused_copies.write(items.parts[part], values)
             else:
                 items.parts[part].write(values, envs)
         self._last_command = habit if envs is None else None
@@ -171,7 +173,7 @@ class Simulation:
         rows = slice(None) if envs is None else envs
         self._motion.write(self._initial_motion[rows], envs)
         self._last_command = None
-        self.courier.flush()
+        self.fused_copies.flush()
         self._commands.write(self._initial_commands, envs)
         self._forget_history(envs)
         (self.items(Env.steps) + self.items(Env.is_frozen)).write(0, envs)
@@ -204,7 +206,7 @@ class Simulation:
 
     def _forget_history(self, envs: Indices | None) -> None:
         self._history.write(0, envs)
-        (self.items(Env.n_touching) + self.items(Env.n_ended)).write(0, envs)
+        (self.items(Env.n_contacts) + self.items(Env.n_ended)).write(0, envs)
 
     def _revive(self, envs: Indices | None) -> None:
         chosen = self.arena.all_envs if envs is None else envs
@@ -237,14 +239,14 @@ class Simulation:
         """Let the step itself find which of a robot's own geoms overlap, in a throw-away copy of one environment."""
         candidates = self.pairs.within_tree.copy()
         while True:  # more than once only if the overlaps fill the capacity
-            probe = Arena(blueprint, self.arena.layout, 1)
-            probe.fill(World.substeps, 1)
-            probe.fill(GeomPair.is_excluded, ~candidates)
+            trial = Arena(blueprint, self.arena.layout, 1)
+            trial.fill(World.substeps, 1)
+            trial.fill(GeomPair.is_excluded, ~candidates)
             is_threaded = self.arena.is_threaded  # the variants that the scene needs anyway
-            Launcher(refresh, probe, is_threaded)()
-            Courier(probe).run(Launcher(self._step, probe, is_threaded))
-            n_points = int(Items.of(probe, Env.n_touching).numpy()[0, 0])
-            pair, gap = (Items.of(probe, column).numpy()[0, :n_points] for column in (Contact.pair, Contact.gap))
+            Launcher(refresh, trial, is_threaded)()
+            FusedCopies(trial).run(Launcher(self._step, trial, is_threaded))
+            n_points = int(Items.of(trial, Env.n_contacts).numpy()[0, 0])
+            pair, gap = (Items.of(trial, column).numpy()[0, :n_points] for column in (Contact.pair, Contact.gap))
             overlapping = pair[gap < -_REST_OVERLAP]
             candidates[overlapping] = False
             if n_points < self.capacity or not len(overlapping):

@@ -12,7 +12,7 @@ from ..common.arguments import Indices
 from ..jit import taichi_ir as ir
 from ..jit.arena import Arena
 from ..jit.copies import copy_numbers
-from ..jit.flow import span
+from ..jit.flow import loop
 from ..jit.lanes import Value, minimum
 from ..jit.launch import INT, INTS, Buffer, Kernel, Launcher, task
 from ..jit.layout import Layout
@@ -31,10 +31,10 @@ def _copy_kernel(kind: Kind, outwards: bool) -> Kernel:
     def copy(rows: Buffer, offsets: Buffer, envs: Buffer, n_items: Value, n_envs: Value, *strides: Value) -> None:
         (group_stride, row_stride), layout, arena = strides, ir.trace().layout, Buffer.of_arena(kind)
         at_once, task_size, first = *_task_shape(layout), task()
-        for group in span(first * task_size, minimum((first + 1) * task_size, (n_envs + (at_once - 1)) // at_once)):
+        for group in loop(first * task_size, minimum((first + 1) * task_size, (n_envs + (at_once - 1)) // at_once)):
             chosen = [minimum(group * at_once + k, n_envs - 1) for k in range(at_once)]  # the last may repeat
             bases = [envs[row] // layout.group * group_stride + envs[row] % layout.group for row in chosen]
-            for item in span(n_items):
+            for item in loop(n_items):
                 inside = arena, [base + offsets[item] for base in bases]
                 outside = rows, [row * row_stride + item for row in chosen]
                 copy_numbers(inside, outside, outwards)

@@ -1,13 +1,13 @@
 """How physics written in plain Python becomes one Taichi kernel.
 
 A stage runs once, when its kernel is traced. Each operation on a `Value` then appends a statement to the kernel,
-`for ... in span(n)` appends a loop, and `with when(...)` a branch. docs/architecture.md gives the rules.
+`for ... in loop(n)` appends a loop, and `with when(...)` a branch. docs/architecture.md gives the rules.
 """
 
-from .flow import Var, backwards, break_if, each_lane, forever, otherwise, skip_if, span, stage, when
+from .flow import Var, backwards, break_if, each_lane, forever, loop, otherwise, skip_if, stage, when
 from .lanes import Struct, Value, any_lane, clamp, double, floor, lanes, maximum, minimum, select, sqrt, to_int, to_real
 from .launch import INT, INTS, REALS, Buffer, each_block, each_env, env_indices, kernel
-from .tables import Column, Int, Real, Row, constant, parameter, scratch, shared, state
+from .tables import Column, Int, Real, Table, constant, parameter, scratch, shared, state
 
 __all__ = [
     "INT",
@@ -17,7 +17,7 @@ __all__ = [
     "Column",
     "Int",
     "Real",
-    "Row",
+    "Table",
     "Struct",
     "Value",
     "Var",
@@ -43,7 +43,7 @@ __all__ = [
     "select",
     "shared",
     "skip_if",
-    "span",
+    "loop",
     "sqrt",
     "stage",
     "state",

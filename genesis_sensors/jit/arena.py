@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import ArgumentError
 from .layout import Layout
 from .program import available_memory
-from .tables import HEADER_SIZE, MAX_ADDRESS, QUEUE_SPACING, Column, Header, Row, Scope, Segment
+from .tables import HEADER_SIZE, MAX_ADDRESS, QUEUE_SPACING, Column, Header, Scope, Segment, Table
 from .taichi_ir import Kind
 
 _ALIGNMENT = 128  # bytes, which the widest vector needs
@@ -24,13 +24,13 @@ def address_of(array: Any) -> int:
 
 @dataclass
 class Blueprint:
-    """How many rows each table has, and what its columns hold at the start. Anything not given is zero."""
+    """How many records each table has, and what its columns hold at the start. Anything not given is zero."""
 
-    counts: dict[type[Row], int] = field(default_factory=dict)
+    counts: dict[type[Table], int] = field(default_factory=dict)
     contents: dict[Column[Any], ArrayLike] = field(default_factory=dict)
 
-    def add(self, table: type[Row], n_rows: int, **columns: ArrayLike) -> None:
-        self.counts[table] = n_rows
+    def add(self, table: type[Table], length: int, **columns: ArrayLike) -> None:
+        self.counts[table] = length
         self.contents.update({getattr(table, name): values for name, values in columns.items()})
 
 
@@ -45,7 +45,7 @@ class Arena:
         self.n_blocks = -(-n_envs // layout.width)
         self.n_workers = self.n_blocks if layout.interleave > 1 else min(self.n_blocks, layout.n_threads)
         self.is_threaded = layout.device != "cpu" or min(self.n_workers, layout.n_threads) > 1
-        self.counts = {table: blueprint.counts.get(table, 0) for table in Row.tables}
+        self.counts = {table: blueprint.counts.get(table, 0) for table in Table.tables}
         self.launchers: dict[Any, Any] = {}
         self.n_writes = 0  # of per-environment state by the host, so that a copy can tell that it is out of date
         self._dtypes = dict(zip(STORED_KINDS, map(np.dtype, ("i4", f"f{layout.precision // 8}", "f8"))))
@@ -68,22 +68,22 @@ class Arena:
         """Numbers from one group of environments to the next."""
         return self._strides[scope, kind]
 
-    def offsets(self, column: Column[Any], rows: ArrayLike | None = None) -> NDArray[np.int32]:
-        """Where the first environment's values stand in the column's array: (rows, parts), or (rows,) for one part."""
+    def offsets(self, column: Column[Any], records: ArrayLike | None = None) -> NDArray[np.int32]:
+        """Where the first environment's values stand in the column's array: (records, parts), or (records,)."""
         segment = column.segment
-        rows = np.arange(self.counts[segment.table]) if rows is None else np.asarray(rows, dtype=int)
-        items = rows[..., None] * segment.stride + column.offset + np.arange(column.size)
+        records = np.arange(self.counts[segment.table]) if records is None else np.asarray(records, dtype=int)
+        items = records[..., None] * segment.stride + column.offset + np.arange(column.size)
         offsets = self._starts[segment] + items * self._spacing(segment.scope)
         return (offsets if column.struct else offsets[..., 0]).astype(np.int32)
 
-    def all_offsets(self, scope: Scope, kind: Kind, *tables: type[Row]) -> NDArray[np.int32]:
+    def all_offsets(self, scope: Scope, kind: Kind, *tables: type[Table]) -> NDArray[np.int32]:
         """The offsets of everything with this scope and kind, in these tables or in all."""
-        spans = [
+        stretches = [
             self._starts[segment] + np.arange(self.counts[segment.table] * segment.stride) * self._spacing(scope)
             for segment in self._segments(scope, kind)
             if not tables or segment.table in tables
         ]
-        return np.concatenate([np.zeros(0), *spans]).astype(np.int32)
+        return np.concatenate([np.zeros(0), *stretches]).astype(np.int32)
 
     def fill(self, column: Column[Any], values: ArrayLike) -> None:
         """Set a whole column, to the same values in every environment and in the lanes that pad the last block."""
@@ -166,6 +166,6 @@ class Arena:
             header[Header.START[scope]] = in_elements(scope, self._region_starts[scope, Kind.REAL])
         for segment, start in self._starts.items():
             header[segment.header_cell] = in_elements(segment.scope, start)
-        for table, n_rows in self.counts.items():
-            header[table.header_cell] = n_rows
+        for table, length in self.counts.items():
+            header[table.header_cell] = length
         self.arrays[Kind.INT][:HEADER_SIZE] = self._on_device(header)

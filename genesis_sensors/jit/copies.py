@@ -1,21 +1,21 @@
 """Copies, inside a kernel, between the arena and another array."""
 
 from . import taichi_ir as ir
-from .flow import span, stage
+from .flow import loop, stage
 from .lanes import Value
 from .launch import INTS, REALS, Buffer
 from .tables import Header, Scope
 from .taichi_ir import Kind
 
-PARCEL = REALS, INTS  # as a kernel's parameters: its numbers and its plan
+STAGING = REALS, INTS  # as a kernel's parameters: its numbers and its plan
 
 
 @stage
-def copy_parcel(numbers: Buffer, plan: Buffer, outwards: bool) -> None:
+def copy_staged(numbers: Buffer, plan: Buffer, outwards: bool) -> None:
     """For the block in hand."""
     trace, arena = ir.trace(), Buffer.of_arena(Kind.REAL)
     width, block_start = trace.layout.width, trace.first_env * Header.read(Header.STRIDE[Scope.STATE, Kind.REAL])
-    for item in span(plan[0]):
+    for item in loop(plan[0]):
         offset, first_place, row_size = (plan[item * 3 + k] for k in (1, 2, 3))
         inside = arena, [block_start + offset + lane for lane in range(width)]
         outside = numbers, [first_place + (trace.first_env + lane) * row_size for lane in range(width)]

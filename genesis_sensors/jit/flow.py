@@ -67,7 +67,7 @@ def otherwise() -> AbstractContextManager[None]:
     return when(~ir.trace().last_condition)
 
 
-def span(first: Value | int, second: Value | int | None = None) -> Iterator[Value]:
+def loop(first: Value | int, second: Value | int | None = None) -> Iterator[Value]:
     """A loop like `range`."""
     start, stop = (0, first) if second is None else (first, second)
     with ir.counted_loop(value(start).as_expr(Kind.INT, False), value(stop).as_expr(Kind.INT, False)) as index:
@@ -75,7 +75,7 @@ def span(first: Value | int, second: Value | int | None = None) -> Iterator[Valu
 
 
 def backwards(count: Value) -> Iterator[Value]:
-    for index in span(count):
+    for index in loop(count):
         yield count - 1 - index
 
 
@@ -96,7 +96,7 @@ def skip_if(condition: Value) -> None:
 
 
 def each_lane(mask: Value) -> Iterator[Value]:
-    """A loop over the lanes that are set. Inside it, rows read and write that lane alone, as narrow values."""
+    """A loop over the lanes that are set. Inside it, records read and write that lane alone, as narrow values."""
     remaining = Var(lane_bits(mask))
     with forever():
         bits = remaining.value

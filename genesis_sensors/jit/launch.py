@@ -9,11 +9,11 @@ from typing import Any
 from ..errors import GenesisException, logger
 from . import taichi_ir as ir
 from .arena import STORED_KINDS, Arena, address_of
-from .flow import Var, break_if, each_lane, forever, span
+from .flow import Var, break_if, each_lane, forever, loop
 from .lanes import Struct, Value, parts_of, value
 from .layout import Layout
 from .program import synchronize
-from .tables import HEADER_SIZE, QUEUE_SPACING, Header, Row, Scope
+from .tables import HEADER_SIZE, QUEUE_SPACING, Header, Scope, Table
 from .taichi_ir import Kind, Parameter
 
 INT = Parameter(Kind.INT)
@@ -113,7 +113,7 @@ class Launcher:
         if self._layout.device != "cpu":
             synchronize()
         if self._layout.debug and (table := int(self._arrays[Kind.INT][Header.BAD_TABLE])):
-            raise GenesisException(f"{self._name} indexed outside the {Row.tables[table - 1].__name__} table.")
+            raise GenesisException(f"{self._name} indexed outside the {Table.tables[table - 1].__name__} table.")
 
     def _hand_on(self, arguments: Iterable[Any], first_position: int) -> None:
         given = self._given
@@ -137,7 +137,7 @@ def task() -> Value:
 
 
 def each_block() -> Iterator[Value]:
-    """A kernel's loop over blocks of environments, inside which rows belong to the block in hand.
+    """A kernel's loop over blocks of environments, inside which records belong to the block in hand.
 
     It yields which lanes hold an environment; the others pad the last block.
     """
@@ -151,7 +151,7 @@ def _draw_blocks() -> Iterator[Value]:
     the other shares, so that a slow core or a busy block holds nobody up."""
     n_blocks, n_shares = Header.read(Header.N_BLOCKS), Header.read(Header.N_WORKERS)
     share_size = (n_blocks + n_shares - 1) // n_shares
-    for turn in span(n_shares):
+    for turn in loop(n_shares):
         share = (Value(ir.trace().thread, Kind.INT) + turn) % n_shares
         with forever():
             drawn = Buffer.of_arena(Kind.INT).count_up(share * QUEUE_SPACING + HEADER_SIZE)
@@ -160,7 +160,7 @@ def _draw_blocks() -> Iterator[Value]:
             yield block
 
 
-def load_block() -> Value:
+def prefetch_block() -> Value:
     """Read the block's data once in order, which the memory serves several times faster than the stages' scattered
     reads. Store the result somewhere, or the compiler drops the reads."""
     trace, total = ir.trace(), Var(0.0)
@@ -170,14 +170,14 @@ def load_block() -> Value:
             start = Header.read(Header.START[scope]) * trace.layout.width + trace.first_env * Header.read(
                 Header.STRIDE[scope, Kind.REAL]
             )
-            for k in span(Header.read(Header.BUSY[scope]) * trace.layout.width // (4 * line)):
+            for k in loop(Header.read(Header.BUSY[scope]) * trace.layout.width // (4 * line)):
                 a, b, c, d = (numbers[start + (k * 4 + part) * line] for part in range(4))
                 total.value += (a + b) + (c + d)
     return total.value
 
 
 def each_env() -> Iterator[Value]:
-    """A kernel's loop over environments, by index, inside which rows are narrow."""
+    """A kernel's loop over environments, by index, inside which records are narrow."""
     for present in each_block():
         for lane in each_lane(present):
             yield ir.trace().first_env + lane
@@ -198,7 +198,7 @@ def _enter(block: Value, worker: Value) -> Value:
         unit = value(0) if scope is Scope.CONSTANT else block if scope.per_env else worker
         stride = Header.read(cell)
         shifts[scope, kind] = unit * stride if interleave == 1 else unit // interleave * stride + unit % interleave
-    for table in Row.tables:
+    for table in Table.tables:
         for segment in table.segments:
             trace.bases[segment] = Header.read(segment.header_cell, plus=shifts[segment.scope, segment.kind])
     trace.first_env = block * trace.layout.width

@@ -1,7 +1,7 @@
-"""Typed tables. A `Row` subclass declares a table's columns once; `Link(i).pos` then reads or writes one in a kernel.
+"""Typed tables. A `Table` subclass declares a table's columns once; `Link(i).pos` then reads or writes one in a kernel.
 
-The columns of a table that have the same scope and kind lie together, row after row, in a `Segment`. Strides are
-compiled in. Where a segment starts and how many rows it has are read from the arena's header at run time, so one
+The columns of a table that have the same scope and kind lie together, record after record, in a `Segment`. Strides are
+compiled in. Where a segment starts and how many records it has are read from the arena's header at run time, so one
 compiled kernel serves every scene.
 """
 
@@ -14,11 +14,11 @@ from itertools import count
 from typing import Any, ClassVar, Generic, TypeVar, overload
 
 from . import taichi_ir as ir
-from .flow import backwards, span, when
+from .flow import backwards, loop, when
 from .lanes import Struct, T, Value, parts_of, select, value
 from .taichi_ir import Kind, Parameter
 
-R = TypeVar("R", bound="Row")
+R = TypeVar("R", bound="Table")
 
 Real = Value
 HEADER_SIZE = 512
@@ -68,7 +68,7 @@ class Header:
 
 @dataclass(eq=False)
 class Segment:
-    table: type[Row]
+    table: type[Table]
     scope: Scope
     kind: Kind
     header_cell: int
@@ -76,7 +76,7 @@ class Segment:
 
 
 class Column(Generic[T]):
-    """On a row, the value in a kernel. On the class, the handle by which the host reads and writes it."""
+    """On a record, the value in a kernel. On the class, the handle by which the host reads and writes it."""
 
     segment: Segment
     offset: int
@@ -88,22 +88,22 @@ class Column(Generic[T]):
         self.size: int = self.struct.size if self.struct else 1
 
     @overload
-    def __get__(self, row: None, table: type) -> Column[T]: ...
+    def __get__(self, record: None, table: type) -> Column[T]: ...
     @overload
-    def __get__(self, row: Row, table: type) -> T: ...
-    def __get__(self, row: Row | None, table: type) -> Any:
-        if row is None:
+    def __get__(self, record: Table, table: type) -> T: ...
+    def __get__(self, record: Table | None, table: type) -> Any:
+        if record is None:
             return self
-        parts = [Value(ir.variable(place), self.kind, self._wide) for place in self._places(row)]
+        parts = [Value(ir.variable(place), self.kind, self._wide) for place in self._places(record)]
         return self.struct.of(parts) if self.struct else parts[0]
 
-    def __set__(self, row: Row, new: T | float) -> None:
-        for place, part in zip(self._places(row), parts_of(new), strict=True):
+    def __set__(self, record: Table, new: T | float) -> None:
+        for place, part in zip(self._places(record), parts_of(new), strict=True):
             ir.assign(place, part.as_expr(self.kind, self._wide))
 
-    def __getitem__(self, row: Row) -> T:
+    def __getitem__(self, record: Table) -> T:
         """`Link.pos[link]` is `link.pos`, for code that takes the column as an argument."""
-        return self.__get__(row, type(row))
+        return self.__get__(record, type(record))
 
     __setitem__ = __set__
 
@@ -111,10 +111,10 @@ class Column(Generic[T]):
     def _wide(self) -> bool:
         return self.scope.wide and ir.trace().lane is None
 
-    def _places(self, row: Row) -> list[ir.Expr]:
+    def _places(self, record: Table) -> list[ir.Expr]:
         trace = ir.trace()
         step = 1 if self.scope is Scope.CONSTANT else trace.layout.interleave
-        index = row.checked_index() if trace.layout.debug else row.index
+        index = record.checked_index() if trace.layout.debug else record.index
         start = trace.bases[self.segment] + index * (self.segment.stride * step)
         if self.scope.wide and trace.lane is not None:
             start, step = start * trace.layout.width + trace.lane, step * trace.layout.width
@@ -124,10 +124,10 @@ class Column(Generic[T]):
         return [ir.element(array, ir.plus(first, (self.offset + part) * step)) for part in range(self.size)]
 
 
-class Row:
-    """One row of a table, by index."""
+class Table:
+    """A subclass is a table, and an instance one of its records, by index."""
 
-    tables: ClassVar[list[type[Row]]] = []
+    tables: ClassVar[list[type[Table]]] = []
     segments: ClassVar[list[Segment]]
     header_cell: ClassVar[int]
     is_mostly_unused: ClassVar = False
@@ -142,7 +142,7 @@ class Row:
                 column.segment, column.offset = segments[key], segments[key].stride
                 column.segment.stride += column.size
         cls.segments, cls.header_cell = list(segments.values()), next(_header_cells)
-        Row.tables.append(cls)
+        Table.tables.append(cls)
 
     def __init__(self, index: Value | int = 0) -> None:
         self.index = value(index)
@@ -162,11 +162,11 @@ class Row:
 
     @classmethod
     def head(cls: type[R], n: Value | int) -> Iterator[R]:
-        return map(cls, span(n))
+        return map(cls, loop(n))
 
     @classmethod
     def between(cls: type[R], start: Value | int, stop: Value | int) -> Iterator[R]:
-        return map(cls, span(start, stop))
+        return map(cls, loop(start, stop))
 
     @classmethod
     def backwards(cls: type[R], n: Value) -> Iterator[R]:
@@ -182,10 +182,10 @@ class Row:
             column[self] = column.struct.zero() if column.struct else 0
 
     def checked_index(self) -> Value:
-        """With `debug=True`: report an index outside the table to the host, and use row 0 in its place."""
+        """With `debug=True`: report an index outside the table to the host, and use record 0 in its place."""
         outside = (self.index < 0) | (self.index >= self.count())
         with when(outside):
-            ir.assign(Header.place(Header.BAD_TABLE), ir.literal(Row.tables.index(type(self)) + 1, Kind.INT))
+            ir.assign(Header.place(Header.BAD_TABLE), ir.literal(Table.tables.index(type(self)) + 1, Kind.INT))
         return select(outside, 0, self.index)
 
 

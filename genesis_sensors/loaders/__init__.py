@@ -14,11 +14,11 @@ from .parts import OBJECT_DENSITY
 from .primitives import read_primitive
 from .urdf import read_urdf
 
-__all__ = ["Stage", "load", "load_stage"]
+__all__ = ["UsdStage", "load", "load_stage"]
 
 
 @dataclass(frozen=True)
-class Stage:
+class UsdStage:
     """The entities of a USD stage, and its gravity (m/s2) if it has a physics scene."""
 
     models: list[Model]
@@ -31,7 +31,7 @@ def load(morph: morphs.Morph, density: float | None = None) -> Model:
         return replace(finish(_read(morph, density), morph), touches_fixed_parents=isinstance(morph, morphs.MJCF))
 
 
-def load_stage(morph: morphs.USD, density: float | None = None) -> Stage:
+def load_stage(morph: morphs.USD, density: float | None = None) -> UsdStage:
     """One model for each free body, articulation and static collider, in metres, kilograms and Z up."""
     if not isinstance(morph, morphs.USD):
         raise ArgumentError(f"morph={brief(morph)}: give gs.morphs.USD(file=...), or use scene.add_entity.")
@@ -40,7 +40,7 @@ def load_stage(morph: morphs.USD, density: float | None = None) -> Stage:
 
     with np.errstate(all="ignore"):
         models, gravity = read_usd(morph, density)
-        return Stage([finish(model, morph) for model in models], gravity)
+        return UsdStage([finish(model, morph) for model in models], gravity)
 
 
 def _read(morph: morphs.Morph, density: float | None) -> Model:

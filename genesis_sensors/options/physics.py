@@ -76,7 +76,7 @@ class RigidOptions(_PhysicsOptions):
         enable_adjacent_collision: Whether a link also touches its parent.
         enable_neutral_collision: Whether to keep the pairs of a robot's geoms that overlap in its initial pose.
         iterations: Sweeps a substep.
-        contact_material: The surface of whatever was given none, the ground excepted.
+        contact_material: The material of whatever was given none, the ground excepted.
         contact_regularization: The softness of contacts, which makes the split of a load unique. 0 is rigid.
         cfm: Added to every row's diagonal (1/kg).
         constraint_timeconst: The time constant (s) of contacts whose material has no spring, as in `solref`.

@@ -8,11 +8,11 @@ from pydantic import model_validator
 from ..common.validation import Color, NonNegative, Positive
 from ..engine.tables import world
 from ..errors import warn
-from ..jit import Int, Row, Value, Var, constant, lanes
+from ..jit import Int, Table, Value, Var, constant, lanes
 from .canvas import Canvas
 from .options import TouchOptions
 from .sensor import ChannelLaw, Sensor, types
-from .tables import Probe
+from .tables import SensorInfo
 
 
 class Contact(TouchOptions):
@@ -32,8 +32,8 @@ class Contact(TouchOptions):
         return self
 
 
-class ContactTable(Row):
-    probe = constant(Int)
+class ContactTable(Table):
+    sensor = constant(Int)
 
 
 class ContactSensor(Sensor):
@@ -52,9 +52,9 @@ class ContactSensor(Sensor):
             warn("Contact has noise but threshold=0, so it reads True half the time in the air. Raise the threshold.")
 
     @staticmethod
-    def _sample(probe: Probe, row: ContactTable, substep: Value) -> None:
-        force, channel = total_force(probe), probe.channel(0)
-        channel.truth = probe.blend(substep, force)(channel.truth, force)
+    def _sample(info: SensorInfo, record: ContactTable, substep: Value) -> None:
+        force, channel = total_force(info), info.channel(0)
+        channel.truth = info.blend(substep, force)(channel.truth, force)
 
     def _present(self, channels: torch.Tensor) -> torch.Tensor:
         return channels.bool()
@@ -64,9 +64,9 @@ class ContactSensor(Sensor):
         canvas.markers(self._frame(canvas)[0], radii, self.options.debug_color)
 
 
-def total_force(probe: Probe) -> Value:
+def total_force(info: SensorInfo) -> Value:
     """The sum of the magnitudes of this substep's contact forces."""
     total = Var(lanes(0.0))
-    for slot, factor in probe.contacts():
+    for slot, factor in info.contacts():
         total.value += slot.impulse.norm() * abs(factor)
     return total.value / world.h

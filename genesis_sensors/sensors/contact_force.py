@@ -8,12 +8,12 @@ from pydantic import Field, Strict, model_validator
 from ..common.validation import Color, Positive
 from ..engine.algebra import Vec3
 from ..engine.tables import world
-from ..jit import Int, Row, Value, Var, constant, lanes, when
+from ..jit import Int, Table, Value, Var, constant, lanes, when
 from ..utils import geom
 from .canvas import Canvas
 from .options import AxisSpreads, TouchOptions, by_axis
 from .sensor import ChannelLaw, Sensor, types
-from .tables import Probe
+from .tables import SensorInfo
 
 _Ceiling = Annotated[float, Strict(), Field(gt=0)]
 
@@ -42,8 +42,8 @@ class ContactForce(TouchOptions):
         return self
 
 
-class ContactForceTable(Row):
-    probe = constant(Int)
+class ContactForceTable(Table):
+    sensor = constant(Int)
     is_turned = constant(Int)
 
 
@@ -57,16 +57,16 @@ class ContactForceSensor(Sensor):
         return {"is_turned": self.options.frame == "link"}
 
     @staticmethod
-    def _sample(probe: Probe, row: ContactForceTable, substep: Value) -> None:
+    def _sample(info: SensorInfo, record: ContactForceTable, substep: Value) -> None:
         impulse = Var(lanes(Vec3.zero()))
-        for slot, factor in probe.contacts():
+        for slot, factor in info.contacts():
             impulse.value += slot.world_impulse * factor
-        probe.blend_vector(substep, impulse.value / world.h)
+        info.blend_vector(substep, impulse.value / world.h)
 
     @staticmethod
-    def _finish(probe: Probe, row: ContactForceTable) -> None:
-        with when(row.is_turned != 0):
-            probe.set_vector(probe.world_to_sensor.rotate(probe.vector()))
+    def _finish(info: SensorInfo, record: ContactForceTable) -> None:
+        with when(record.is_turned != 0):
+            info.set_vector(info.world_to_sensor.rotate(info.vector()))
 
     def _draw(self, canvas: Canvas) -> None:
         (pos, quat), force = self._frame(canvas), self._newest_truth(canvas)

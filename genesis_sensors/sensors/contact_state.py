@@ -8,12 +8,12 @@ from pydantic import model_validator
 from ..common.validation import Color, NonNegative, Positive
 from ..engine.algebra import Vec3, ratio
 from ..engine.tables import world
-from ..jit import Int, Real, Row, Struct, Value, Var, constant, lanes, minimum, scratch, select, state, when
+from ..jit import Int, Real, Struct, Table, Value, Var, constant, lanes, minimum, scratch, select, state, when
 from .canvas import Canvas
 from .contact import total_force
 from .options import TouchOptions
 from .sensor import ChannelLaw, Sensor, types
-from .tables import Probe
+from .tables import SensorInfo
 
 _LEAST_SLIP = 1e-3  # m/s
 _FORCES, _CENTER, _SLIPPING = 7, 13, 16  # first channels
@@ -79,8 +79,8 @@ class Loads(Struct):
     size = 14
 
 
-class ContactStateTable(Row):
-    probe = constant(Int)
+class ContactStateTable(Table):
+    sensor = constant(Int)
     threshold = constant(Real)
     air = state(Int)  # these four count substeps, so they never drift
     contact = state(Int)
@@ -101,31 +101,37 @@ class ContactStateSensor(Sensor):
         return {"threshold": self.options.threshold}
 
     @staticmethod
-    def _sample(probe: Probe, row: ContactStateTable, substep: Value) -> None:
-        force = total_force(probe)
-        row.loads = probe.blend(substep, force)(row.loads, _sum_loads(probe) / world.h)
+    def _sample(info: SensorInfo, record: ContactStateTable, substep: Value) -> None:
+        force = total_force(info)
+        record.loads = info.blend(substep, force)(record.loads, _sum_loads(info) / world.h)
         with when(substep == 0):
-            row.touchdown, row.liftoff = 0, 0
-        touches = force > row.threshold
-        lands, leaves = touches & (row.air > 0), ~touches & (row.contact > 0)
-        row.touchdown, row.last_air = select(lands, 1, row.touchdown), select(lands, row.air, row.last_air)
-        row.liftoff, row.last_contact = select(leaves, 1, row.liftoff), select(leaves, row.contact, row.last_contact)
-        row.air, row.contact = select(touches, 0, row.air + 1), select(touches, row.contact + 1, 0)
+            record.touchdown, record.liftoff = 0, 0
+        touches = force > record.threshold
+        lands, leaves = touches & (record.air > 0), ~touches & (record.contact > 0)
+        record.touchdown, record.last_air = (
+            select(lands, 1, record.touchdown),
+            select(lands, record.air, record.last_air),
+        )
+        record.liftoff, record.last_contact = (
+            select(leaves, 1, record.liftoff),
+            select(leaves, record.contact, record.last_contact),
+        )
+        record.air, record.contact = select(touches, 0, record.air + 1), select(touches, record.contact + 1, 0)
 
     @staticmethod
-    def _finish(probe: Probe, row: ContactStateTable) -> None:
-        *vectors, load, sliding_load, slip, grip, friction = row.loads
+    def _finish(info: SensorInfo, record: ContactStateTable) -> None:
+        *vectors, load, sliding_load, slip, grip, friction = record.loads
         slip_speed = ratio(slip, load)
         slipping = (sliding_load > load * 0.5) & (slip_speed > _LEAST_SLIP)
         readings = (
-            *(minimum(row.contact, 1), row.touchdown, row.liftoff),
-            *(count * world.h for count in (row.air, row.contact, row.last_air, row.last_contact)),
+            *(minimum(record.contact, 1), record.touchdown, record.liftoff),
+            *(count * world.h for count in (record.air, record.contact, record.last_air, record.last_contact)),
             *vectors[:6],
             *(ratio(moment, load) for moment in vectors[6:]),
             *(select(slipping, 1, 0), slip_speed, select(grip > 0.0, minimum(friction / grip, 1.0), ratio(load, load))),
         )
         for k, reading in enumerate(readings):
-            probe.channel(k).truth = reading
+            info.channel(k).truth = reading
 
     def _present(self, channels: torch.Tensor) -> ContactStateReading:
         fields = dict(zip(ContactStateReading._fields, channels.split(_WIDTHS, dim=-1)))
@@ -137,9 +143,9 @@ class ContactStateSensor(Sensor):
             canvas.arrows(truth[..., _CENTER : _CENTER + 3], truth[..., first : first + 3] * options.debug_scale, color)
 
 
-def _sum_loads(probe: Probe) -> Loads:
+def _sum_loads(info: SensorInfo) -> Loads:
     total = Var(lanes(Loads.zero()))
-    for slot, factor in probe.contacts():
+    for slot, factor in info.contacts():
         load, friction = slot.impulse.x * abs(factor), slot.friction_impulse * factor
         vectors = *slot.normal * (slot.impulse.x * factor), *friction, *(slot.origin + slot.point) * load
         weighted = Vec3(slot.is_sliding, slot.slip.norm(), slot.friction) * load

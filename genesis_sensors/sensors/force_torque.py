@@ -10,12 +10,12 @@ from ..engine.kinematics import update_accelerations
 from ..engine.solver.tables import Slot
 from ..engine.spatial import Wrench
 from ..engine.tables import Link, env, world
-from ..jit import Int, Row, Value, constant, each_lane
+from ..jit import Int, Table, Value, constant, each_lane
 from ..utils import geom
 from .canvas import Canvas
 from .options import SubstepOptions
 from .sensor import ChannelLaw, Sensor, types
-from .tables import Probe
+from .tables import SensorInfo
 
 
 class ForceTorqueReading(NamedTuple):
@@ -39,8 +39,8 @@ class ForceTorque(SubstepOptions):
     debug_torque_color: Color = (0.1, 0.45, 0.9, 1.0)
 
 
-class ForceTorqueTable(Row):
-    probe = constant(Int)
+class ForceTorqueTable(Table):
+    sensor = constant(Int)
 
 
 class ForceTorqueSensor(Sensor):
@@ -68,11 +68,11 @@ class ForceTorqueSensor(Sensor):
             Link(link.parent).joint_wrench += link.joint_wrench
 
     @staticmethod
-    def _sample(probe: Probe, row: ForceTorqueTable, substep: Value) -> None:
-        link, turn = Link(probe.link), probe.world_to_sensor
+    def _sample(info: SensorInfo, record: ForceTorqueTable, substep: Value) -> None:
+        link, turn = Link(info.link), info.world_to_sensor
         wrench = link.subtree_load + link.joint_wrench
-        probe.blend_vector(substep, turn.rotate(wrench.linear))
-        probe.blend_vector(substep, turn.rotate(wrench.torque_about(probe.point)), first=3)
+        info.blend_vector(substep, turn.rotate(wrench.linear))
+        info.blend_vector(substep, turn.rotate(wrench.torque_about(info.point)), first=3)
 
     def _present(self, channels: torch.Tensor) -> ForceTorqueReading:
         return ForceTorqueReading(*channels.split(3, dim=-1))

@@ -11,12 +11,12 @@ from ..common.validation import Color, Positive, Vector3
 from ..engine.algebra import Mat3, Vec3
 from ..engine.kinematics import point_acceleration, update_accelerations
 from ..engine.tables import Link, env, world
-from ..jit import Int, Row, Value, constant
+from ..jit import Int, Table, Value, constant
 from ..utils import geom
 from .canvas import Canvas
 from .options import AxisOffsets, AxisSpreads, SubstepOptions
 from .sensor import ERROR_TERMS, ChannelLaw, Sensor, types
-from .tables import Probe
+from .tables import SensorInfo
 
 _PARTS = ("acc", "gyro", "mag")
 
@@ -86,8 +86,8 @@ class IMU(SubstepOptions):
         return self
 
 
-class IMUTable(Row):
-    probe = constant(Int)
+class IMUTable(Table):
+    sensor = constant(Int)
     field = constant(Vec3)
     acc_leak = constant(Mat3)  # the coupling matrix, less the identity
     gyro_leak = constant(Mat3)
@@ -112,17 +112,17 @@ class IMUSensor(Sensor):
         update_accelerations()
 
     @staticmethod
-    def _sample(probe: Probe, row: IMUTable, substep: Value) -> None:
-        link, turn = Link(probe.link), probe.world_to_sensor
-        spin = (link.vel + (link.drift + link.joint_acc) * world.h).angular  # at the end of the substep
-        for k, vector in enumerate((point_acceleration(link, probe.point) - env.gravity, spin, row.field)):
-            probe.blend_vector(substep, turn.rotate(vector), first=3 * k)
+    def _sample(info: SensorInfo, record: IMUTable, substep: Value) -> None:
+        link, turn = Link(info.link), info.world_to_sensor
+        spin = (link.vel + (link.bias_acc + link.joint_acc) * world.h).angular  # at the end of the substep
+        for k, vector in enumerate((point_acceleration(link, info.point) - env.gravity, spin, record.field)):
+            info.blend_vector(substep, turn.rotate(vector), first=3 * k)
 
     @staticmethod
-    def _finish(probe: Probe, row: IMUTable) -> None:
-        for k, leak in enumerate((row.acc_leak, row.gyro_leak, row.mag_leak)):
-            for axis, error in enumerate(leak @ probe.vector(3 * k)):
-                probe.channel(3 * k + axis).distortion = error
+    def _finish(info: SensorInfo, record: IMUTable) -> None:
+        for k, leak in enumerate((record.acc_leak, record.gyro_leak, record.mag_leak)):
+            for axis, error in enumerate(leak @ info.vector(3 * k)):
+                info.channel(3 * k + axis).distortion = error
 
     def _present(self, channels: torch.Tensor) -> IMUReading:
         return IMUReading(*channels.split(3, dim=-1))

@@ -9,12 +9,12 @@ from ..common.validation import Color, Positive
 from ..engine.solver.tables import DofRow, JointRow
 from ..engine.tables import Dof, world
 from ..errors import ArgumentError
-from ..jit import Int, Row, Value, constant
+from ..jit import Int, Table, Value, constant
 from ..utils import geom
 from .canvas import Canvas
 from .options import Integers, SubstepOptions
 from .sensor import ChannelLaw, Sensor, types
-from .tables import Probe
+from .tables import SensorInfo
 
 
 class JointTorque(SubstepOptions):
@@ -36,8 +36,8 @@ class JointTorque(SubstepOptions):
         return self
 
 
-class JointTorqueTable(Row):
-    probe = constant(Int)
+class JointTorqueTable(Table):
+    sensor = constant(Int)
 
 
 class JointTorqueSensor(Sensor):
@@ -55,13 +55,13 @@ class JointTorqueSensor(Sensor):
         return self._dofs + self.entity.dof_start
 
     @staticmethod
-    def _sample(probe: Probe, row: JointTorqueTable, substep: Value) -> None:
-        for index in probe.indices():
-            dof, k = Dof(index.value), index.index - probe.first_index
+    def _sample(info: SensorInfo, record: JointTorqueTable, substep: Value) -> None:
+        for index in info.indices():
+            dof, k = Dof(index.value), index.index - info.first_index
             friction = JointRow.of(dof, DofRow.FRICTION).impulse / world.h
             torque = dof.effort - dof.armature * dof.acc + friction - dof.damping * dof.vel
-            channel = probe.channel(k)
-            channel.truth = probe.blend(substep, abs(torque), k)(channel.truth, torque)
+            channel = info.channel(k)
+            channel.truth = info.blend(substep, abs(torque), k)(channel.truth, torque)
 
     def _draw(self, canvas: Canvas) -> None:
         simulation, dofs = self._batch.simulation, self._indices(0)

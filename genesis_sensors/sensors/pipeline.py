@@ -1,23 +1,23 @@
 """The one way from a sensor's truth to its reading: error, resolution, clamp or threshold, delay, history."""
 
 from ..engine.tables import env
-from ..jit import Value, Var, any_lane, clamp, each_block, floor, kernel, select, skip_if, span, when
+from ..jit import Value, Var, any_lane, clamp, each_block, floor, kernel, loop, select, skip_if, when
 from .noise import Noise
-from .tables import Channel, Probe, Sample
+from .tables import Channel, Sample, SensorInfo
 
 
 def run_pipeline(custom: bool) -> None:
     """For the built-in sensors, or for the custom ones, whose truth comes from the host after the step."""
     noise = Noise()
-    for probe in Probe.all():
-        skip_if(probe.is_custom != int(custom))
-        delay = _draw_delay(probe, noise)
-        for channel in Channel.between(probe.first_channel, probe.end_channel):
+    for info in SensorInfo.all():
+        skip_if(info.is_custom != int(custom))
+        delay = _draw_delay(info, noise)
+        for channel in Channel.between(info.first_channel, info.end_channel):
             truths = channel.first_sample
-            line, readings = truths + probe.history, truths + probe.history + probe.delay_room
-            _push(truths, probe.history, _limit(channel, channel.truth))
+            line, readings = truths + info.history, truths + info.history + info.delay_room
+            _push(truths, info.history, _limit(channel, channel.truth))
             measured = _limit(channel, _with_error(channel, noise))
-            _push(readings, probe.history, _push_through(line, probe.delay_room, measured, delay))
+            _push(readings, info.history, _push_through(line, info.delay_room, measured, delay))
 
 
 @kernel()
@@ -26,10 +26,10 @@ def run_custom_pipeline() -> None:
         run_pipeline(custom=True)
 
 
-def _draw_delay(probe: Probe, noise: Noise) -> Value:
-    delay, jitters = Var(probe.rounded_delay), probe.jitter > 0.0
+def _draw_delay(info: SensorInfo, noise: Noise) -> Value:
+    delay, jitters = Var(info.rounded_delay), info.jitter > 0.0
     with when(any_lane(jitters)):
-        delay.value = select(jitters, floor(probe.delay + probe.jitter * noise.uniform(probe.key) + 0.5), delay.value)
+        delay.value = select(jitters, floor(info.delay + info.jitter * noise.uniform(info.key) + 0.5), delay.value)
     return delay.value
 
 
@@ -60,7 +60,7 @@ def _push(first: Value, length: Value, newest: Value) -> None:
 def _push_through(first: Value, length: Value, newest: Value, delay: Value) -> Value:
     """Push onto a delay line, and return the sample that is `delay` steps old."""
     carried, chosen = Var(newest), Var(newest)
-    for age in span(length):
+    for age in loop(length):
         sample = Sample(first + age)
         sample.value, carried.value = carried.value, sample.value
         chosen.value = select(delay > age, carried.value, chosen.value)

@@ -20,7 +20,7 @@ from ..host.transfer import Items
 from ..jit import Column, Value
 from ..utils import geom
 from .canvas import Canvas
-from .tables import Channel, Probe
+from .tables import Channel, SensorInfo
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -42,7 +42,7 @@ class ChannelLaw:
 class Placement:
     """Where `build` put a sensor."""
 
-    probe: int
+    index: int
     channels: range
     columns: slice
     samples: dict[bool, Items]  # by `ground_truth`
@@ -53,8 +53,8 @@ class Sensor:
 
     Setters take one number, one for each channel, or a row for each environment chosen, and touch only those.
 
-    A kind of sensor subclasses this in one file. On the host it gives its channels and its row of its own `_table`;
-    in the step, `_prepare` runs once after each solve, `_sample` then for each row, and `_finish` at the end.
+    A kind of sensor subclasses this in one file. On the host it gives its channels and its record of its own `_table`;
+    in the step, `_prepare` runs once after each solve, `_sample` then for each record, and `_finish` at the end.
     """
 
     type: ClassVar[types]
@@ -114,27 +114,27 @@ class Sensor:
             raise ArgumentError(
                 f"delay={seconds.max():g} exceeds max_delay={self._max_delay:g}; add the sensor with more."
             )
-        self._check_jitter(self._own(Probe.jitter).numpy(envs), self._in_steps(seconds))
+        self._check_jitter(self._own(SensorInfo.jitter).numpy(envs), self._in_steps(seconds))
         self._warn_if_rounded(seconds)
-        self._own(Probe.delay).write(self._in_steps(seconds), envs)
-        self._own(Probe.rounded_delay).write(np.round(self._in_steps(seconds)), envs)
+        self._own(SensorInfo.delay).write(self._in_steps(seconds), envs)
+        self._own(SensorInfo.rounded_delay).write(np.round(self._in_steps(seconds)), envs)
 
     def set_jitter(self, jitter: Any, envs_idx: Any = None) -> None:
         """s, up to the delay: one number, or one for each environment."""
         seconds, envs = self._batch.values("jitter", jitter, (1,), envs_idx, least=0)
-        self._check_jitter(self._in_steps(seconds), self._own(Probe.delay).numpy(envs))
-        self._own(Probe.jitter).write(self._in_steps(seconds), envs)
+        self._check_jitter(self._in_steps(seconds), self._own(SensorInfo.delay).numpy(envs))
+        self._own(SensorInfo.jitter).write(self._in_steps(seconds), envs)
 
     def set_pos_offset(self, pos_offset: Any, envs_idx: Any = None) -> None:
         """([B,] 3) m, in the link's frame."""
         self._require_option("pos_offset")
-        self._batch.set("pos_offset", pos_offset, self._own(Probe.pos_offset)[0], envs_idx)
+        self._batch.set("pos_offset", pos_offset, self._own(SensorInfo.pos_offset)[0], envs_idx)
 
     def set_quat_offset(self, quat_offset: Any, envs_idx: Any = None) -> None:
         """([B,] 4): the sensor's orientation in the link's frame."""
         self._require_option("euler_offset")
         quats, envs = self._batch.values("quat_offset", quat_offset, (4,), envs_idx)
-        self._own(Probe.quat_offset)[0].write(arguments.unit_quats("quat_offset", quats), envs)
+        self._own(SensorInfo.quat_offset)[0].write(arguments.unit_quats("quat_offset", quats), envs)
 
     def start_recording(self, rec_options: Any) -> Any:
         """Record `read()` after every step. Call it before `build`."""
@@ -146,11 +146,11 @@ class Sensor:
         raise NotImplementedError
 
     def _settings(self) -> dict[str, Any]:
-        """Its row of `_table`."""
+        """Its record of `_table`."""
         return {}
 
     def _indices(self, n_scene_links: int) -> Indices:
-        """What `Probe.indices` goes through."""
+        """What `SensorInfo.indices` goes through."""
         return arguments.indices("filter_link_idx", getattr(self.options, "filter_link_idx", ()), n_scene_links)
 
     def _present(self, channels: torch.Tensor) -> Any:
@@ -166,11 +166,11 @@ class Sensor:
         """Work that all sensors of the kind share."""
 
     @staticmethod
-    def _sample(probe: Probe, row: Any, substep: Value) -> None:
+    def _sample(info: SensorInfo, record: Any, substep: Value) -> None:
         raise NotImplementedError
 
     @staticmethod
-    def _finish(probe: Probe, row: Any) -> None:
+    def _finish(info: SensorInfo, record: Any) -> None:
         """Links are now where the step left them."""
 
     # Helpers.
@@ -183,7 +183,7 @@ class Sensor:
         return self._placement
 
     def _own(self, column: Column[Any]) -> Items:
-        return self._batch.simulation.items(column)[[self._placed.probe]]
+        return self._batch.simulation.items(column)[[self._placed.index]]
 
     def _of_channels(self, column: Column[Any]) -> Items:
         return self._batch.simulation.items(column)[np.array(self._placed.channels, int)]
@@ -237,7 +237,7 @@ class Sensor:
         pos, quat = (get(canvas.envs).numpy(force=True) for get in (self.link.get_pos, self.link.get_quat))
         pos, quat = pos.reshape(-1, 1, 3), quat.reshape(-1, 1, 4)
         pos_offset, quat_offset = (
-            self._own(column).numpy(canvas.envs) for column in (Probe.pos_offset, Probe.quat_offset)
+            self._own(column).numpy(canvas.envs) for column in (SensorInfo.pos_offset, SensorInfo.quat_offset)
         )
         return pos + geom.transform_by_quat(pos_offset, quat), geom.transform_quat_by_quat(quat_offset, quat)
 

@@ -26,31 +26,31 @@ from .custom import Custom, CustomSensor
 from .noise import signed
 from .pipeline import run_custom_pipeline, run_pipeline
 from .sensor import ERROR_TERMS, Placement, Sensor, types
-from .tables import Channel, Clock, Index, Probe, Reduce, Sample
+from .tables import Channel, Clock, Index, Reduce, Sample, SensorInfo
 
 _BUILT_IN = [kind for kind in Sensor._kinds.values() if kind._table is not None]
 _View = tuple[list[types], list[Items]]  # what one form of `read_sensors` gives
 
 
-class _SensorStage:
+class _SensorObserver:
     @stage
     def after_solve(self, substep: Value) -> None:
         for kind in _BUILT_IN:
             with when(kind._table.count() > 0):
                 kind._prepare()
-            for row in kind._table.all():
-                kind._sample(Probe(row.probe), row, substep)
+            for record in kind._table.all():
+                kind._sample(SensorInfo(record.sensor), record, substep)
 
     @stage
     def after_step(self) -> None:
         for kind in _BUILT_IN:
-            for row in kind._table.all():
-                kind._finish(Probe(row.probe), row)
+            for record in kind._table.all():
+                kind._finish(SensorInfo(record.sensor), record)
         Clock().samples += 1
         run_pipeline(custom=False)
 
 
-step_with_sensors = step_kernel(_SensorStage())
+step_with_sensors = step_kernel(_SensorObserver())
 
 
 class Suite:
@@ -77,7 +77,7 @@ class Suite:
     def pack(self, n_links: int, seed: int, env_offset: int) -> Blueprint:
         blueprint, sensors = Blueprint(), self.sensors
         blueprint.add(Clock, 1, seed_low=signed(seed), seed_high=signed(seed >> 32), env_offset=env_offset)
-        self._pack_probes(blueprint, n_links)
+        self._pack_infos(blueprint, n_links)
         laws = [law for sensor in sensors for law in sensor._laws]
         lengths = [2 * self._history(s) + self._delay_room(s) for s in sensors for _ in s._laws]
         blueprint.add(
@@ -90,8 +90,10 @@ class Suite:
         )
         blueprint.add(Sample, sum(lengths))
         for kind in _BUILT_IN:
-            rows = [{"probe": k, **sensor._settings()} for k, sensor in enumerate(sensors) if type(sensor) is kind]
-            blueprint.add(kind._table, len(rows), **{name: [row[name] for row in rows] for name in (*rows, {})[0]})
+            rows = [{"sensor": k, **sensor._settings()} for k, sensor in enumerate(sensors) if type(sensor) is kind]
+            blueprint.add(
+                kind._table, len(rows), **{name: [record[name] for record in rows] for name in (*rows, {})[0]}
+            )
         return blueprint
 
     def start(self) -> None:
@@ -135,7 +137,9 @@ class Suite:
         if key not in self._views:
             self._views[key] = self._view(*key)
         (kinds, wanted), squeeze = self._views[key], not self._batch.n_envs
-        tables = self._batch.simulation.courier.read(wanted) if envs is None else [each.array(envs) for each in wanted]
+        tables = (
+            self._batch.simulation.fused_copies.read(wanted) if envs is None else [each.array(envs) for each in wanted]
+        )
         return {kind: as_tensor(rows, squeeze, kind is types.Contact) for kind, rows in zip(kinds, tables)}
 
     def draw(self, canvas: Canvas) -> None:
@@ -163,7 +167,7 @@ class Suite:
         """Jitter can double a delay."""
         return math.ceil(2 * sensor._in_steps(sensor._max_delay))
 
-    def _pack_probes(self, blueprint: Blueprint, n_links: int) -> None:
+    def _pack_infos(self, blueprint: Blueprint, n_links: int) -> None:
         sensors = self.sensors
         options = [sensor.options for sensor in sensors]
         indices = [sensor._indices(n_links) for sensor in sensors]
@@ -172,7 +176,7 @@ class Suite:
         delays = np.array([sensor._in_steps(sensor.options.delay) for sensor in sensors])
         blueprint.add(Index, sum(map(len, indices)), value=[index for listed in indices for index in listed])
         blueprint.add(
-            Probe,
+            SensorInfo,
             len(sensors),
             link=[sensor.link.idx for sensor in sensors],
             key=[_key(number, "jitter") for number in range(len(sensors))],

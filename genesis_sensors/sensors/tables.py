@@ -10,12 +10,12 @@ from ..engine.algebra import Quat, Vec3
 from ..engine.collision.tables import BodyPair, Group
 from ..engine.solver.tables import Slot
 from ..engine.tables import Link, env, world
-from ..jit import Int, Real, Row, Value, Var, constant, parameter, scratch, select, skip_if, state
+from ..jit import Int, Real, Table, Value, Var, constant, parameter, scratch, select, skip_if, state
 from ..jit.lanes import T, like, parts_of
 
 
-class Clock(Row):
-    """One row: what keys the noise."""
+class Clock(Table):
+    """One record: what keys the noise."""
 
     seed_low = constant(Int)
     seed_high = constant(Int)
@@ -29,7 +29,7 @@ class Reduce(IntEnum):
     peak = 2
 
 
-class Channel(Row):
+class Channel(Table):
     """One number of one sensor. Its samples are the truth's history, the delay line, and the readings' history."""
 
     key = constant(Int)
@@ -47,17 +47,17 @@ class Channel(Row):
     peak = scratch(Real)
 
 
-class Sample(Row):
+class Sample(Table):
     value = state(Real)
 
 
-class Index(Row):
+class Index(Table):
     """Lists that belong to sensors: links to ignore, or dofs to read."""
 
     value = constant(Int)
 
 
-class Probe(Row):
+class SensorInfo(Table):
     """One sensor."""
 
     link = constant(Int)

@@ -49,10 +49,10 @@ def draw_triangles(lens: Lens, vertices: Points, faces: Triples, chosen: Numbers
         if 0 < abs(volume) < 1e36:
             # In this form, two triangles find exactly the same line for the edge between them, and leave no crack.
             edges = ti.Matrix.rows([(a + b).cross(b - a), (b + c).cross(c - b), (c + a).cross(a - c)])
-            top, bottom = _height_span(a, b, c, lens.near)
+            top, bottom = _height_range(a, b, c, lens.near)
             first_row, end_row = _samples(top, bottom, middle.y, keys.shape[0])
             for row in range(first_row, end_row):
-                left, right = _width_span(edges * ti.math.sign(volume), row - middle.y)
+                left, right = _width_range(edges * ti.math.sign(volume), row - middle.y)
                 first, end = _samples(left, right, middle.x, keys.shape[1])
                 for column in range(first, end):
                     depth = volume / normal.dot(Vec3(column - middle.x, row - middle.y, 1))
@@ -85,7 +85,7 @@ def _corners(lens: Passed, vertices: Passed, face: Passed) -> Any:
 
 
 @ti.func
-def _height_span(a: Vec3, b: Vec3, c: Vec3, near: ti.f32) -> Any:
+def _height_range(a: Vec3, b: Vec3, c: Vec3, near: ti.f32) -> Any:
     """Of the part of a triangle that is beyond the near plane."""
     top, bottom = 1e9, -1e9
     for p, q in ti.static([(a, b), (b, c), (c, a)]):
@@ -98,7 +98,7 @@ def _height_span(a: Vec3, b: Vec3, c: Vec3, near: ti.f32) -> Any:
 
 
 @ti.func
-def _width_span(edges: Mat3, y: ti.f32) -> Any:
+def _width_range(edges: Mat3, y: ti.f32) -> Any:
     """Where a row is on the inner side of all three edges."""
     left, right = -1e9, 1e9
     for k in ti.static(range(3)):
@@ -114,6 +114,6 @@ def _width_span(edges: Mat3, y: ti.f32) -> Any:
 
 @ti.func
 def _samples(low: ti.f32, high: ti.f32, middle: ti.f32, count: ti.i32) -> Any:
-    """The range of rows or columns within a span."""
+    """The rows or columns between two bounds."""
     first = ti.ceil(ti.math.clamp(low + middle, 0, count), ti.i32)
     return first, ti.floor(ti.math.clamp(high + middle, -1, count - 1), ti.i32) + 1

@@ -5,7 +5,7 @@ import pytest
 import torch
 from scenes import FEET, LEGS, STANCE, add_go2, new_scene, sense, stand
 
-from genesis_sensors.host.fused_copies import Courier
+from genesis_sensors.host.fused_copies import FusedCopies
 from genesis_sensors.host.transfer import Items
 
 N_ENVS = 101
@@ -60,7 +60,7 @@ def interrupted_loop(**rigid):
 @pytest.mark.parametrize("max_control_delay", [0, 0.02])
 def test_calls_between_a_loops_own_change_nothing(max_control_delay, monkeypatch):
     carried = interrupted_loop(max_control_delay=max_control_delay)
-    monkeypatch.setattr(Courier, "_pays", lambda *_: False)
+    monkeypatch.setattr(FusedCopies, "_pays", lambda *_: False)
     assert all(map(torch.equal, carried, interrupted_loop(max_control_delay=max_control_delay)))
 
 

@@ -15,7 +15,7 @@ from scenes import G, add_cube, add_go2, close, new_scene, run, sense, stand
 
 import genesis_sensors as gs
 from genesis_sensors.engine.tables import Dof
-from genesis_sensors.jit import Var, each_block, kernel, lanes, span, when
+from genesis_sensors.jit import Var, each_block, kernel, lanes, loop, when
 
 
 def standing(n_envs):
@@ -66,7 +66,7 @@ def test_a_vector_assigned_again_after_a_branch_keeps_its_value():
     def reassign():
         for _ in each_block():
             total = Var(lanes(1.0))
-            for k in span(3):
+            for k in loop(3):
                 with when(k == 1):
                     total.value += 10.0
                 total.value = lanes(total.value.at(0) * 2.0)

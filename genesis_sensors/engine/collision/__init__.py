@@ -1,5 +1,5 @@
-"""Finds each environment's contact points. Culling and planes run in lanes; other pairs run lane by lane."""
+"""Finds each environment's contact points. The broadphase and planes run in lanes, the narrowphase lane by lane."""
 
-from .culling import find_contacts
+from .broadphase import find_contacts
 
 __all__ = ["find_contacts"]

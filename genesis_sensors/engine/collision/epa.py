@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...jit import Int, Real, Row, Value, Var, break_if, double, otherwise, select, shared, skip_if, span, when
+from ...jit import Int, Real, Table, Value, Var, break_if, double, loop, otherwise, select, shared, skip_if, when
 from ..algebra import Vec3, Z
 from .gjk import MAX_CORNERS, Corner, Simplex, foot_of_origin, tolerance
 from .support import Solid
@@ -12,7 +12,7 @@ MAX_EDGES = 3 * MAX_FACETS
 _FLAT = 1e-9  # m
 
 
-class Facet(Row):
+class Facet(Table):
     """Counter-clockwise from outside. `distance` is signed, so the origin need not start inside the polytope."""
 
     i = shared(Int)
@@ -21,7 +21,7 @@ class Facet(Row):
     normal = shared(Vec3, precise=True)
     distance = shared(Real, precise=True)
 
-    def span_corners(self, i: Value, j: Value, k: Value) -> None:
+    def set_corners(self, i: Value, j: Value, k: Value) -> None:
         self.i, self.j, self.k = i, j, k
         tip = Corner(i).point
         area = (Corner(j).point - tip).cross(Corner(k).point - tip)
@@ -29,7 +29,7 @@ class Facet(Row):
         self.distance = select(area.norm2() > 1e-28, normal.dot(tip), 1e30)
 
 
-class HorizonEdge(Row):
+class HorizonEdge(Table):
     start = shared(Int)
     stop = shared(Int)
 
@@ -47,14 +47,14 @@ class Overlap:
     def _grow_tetrahedron(self, size: Value) -> Value:
         """Returns False if the difference is flat; `normal` then lies across it, and the depth is zero."""
         is_solid, tip = Var(True), Corner(0).point
-        for n in span(size, 4):
+        for n in loop(size, 4):
             edge = Corner(1).point - tip
             across = select(n == 1, Z, select(n == 2, edge.unit().frame().axes[1], edge.cross(Corner(2).point - tip)))
             self.normal.value = across = across.unit()
             is_solid.value = False
-            for side in span(2):
+            for side in loop(2):
                 direction = across * (1 - 2 * side)
-                is_solid.value = (Corner(n).reach_out(self._a, self._b, direction) - tip).dot(direction) > _FLAT
+                is_solid.value = (Corner(n).set_support(self._a, self._b, direction) - tip).dot(direction) > _FLAT
                 break_if(is_solid.value)
             break_if(~is_solid.value)
         return is_solid.value
@@ -62,13 +62,13 @@ class Overlap:
     def _expand(self) -> None:
         p, q, r, s = (Corner(k).point for k in range(4))
         is_upright = (q - p).cross(r - p).dot(s - p) > 0.0
-        for k in span(4):
+        for k in loop(4):
             flip = select(is_upright ^ ((k & 1) == 1), 0, 1)
-            Facet(k).span_corners((k + 1) & 3, (k + 2 + flip) & 3, (k + 3 - flip) & 3)
+            Facet(k).set_corners((k + 1) & 3, (k + 2 + flip) & 3, (k + 3 - flip) & 3)
         self.depth.value, precision = 1e30, tolerance(self._a, self._b)
-        for n in span(4, MAX_CORNERS):
+        for n in loop(4, MAX_CORNERS):
             nearest = self._nearest_facet()
-            point = Corner(n).reach_out(self._a, self._b, nearest.normal)
+            point = Corner(n).set_support(self._a, self._b, nearest.normal)
             depth = point.dot(nearest.normal)
             with when(depth < self.depth.value + precision):
                 self.depth.value, self.normal.value, self.on_a.value = depth, -nearest.normal, _witness(nearest)
@@ -76,7 +76,7 @@ class Overlap:
             self._remove_facets_facing(point)
             break_if((self._n_edges.value == 0) | (self._n_facets.value + self._n_edges.value > MAX_FACETS))
             for edge in HorizonEdge.head(self._n_edges.value):
-                Facet(self._n_facets.value + edge.index).span_corners(edge.start, edge.stop, n)
+                Facet(self._n_facets.value + edge.index).set_corners(edge.start, edge.stop, n)
             self._n_facets.value += self._n_edges.value
 
     def _nearest_facet(self) -> Facet:

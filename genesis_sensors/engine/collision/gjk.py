@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...jit import Row, Value, Var, break_if, double, otherwise, select, shared, span, sqrt, when
+from ...jit import Table, Value, Var, break_if, double, loop, otherwise, select, shared, sqrt, when
 from ...model.shapes import GeomType
 from ..algebra import Vec3, X
 from .support import Solid
@@ -12,13 +12,13 @@ TOUCHING = 1e-7  # m; nearer than this, the direction between the closest points
 _MAX_STEPS = 64
 
 
-class Corner(Row):
+class Corner(Table):
     """A point of the difference, and the point of a that it came from."""
 
     point = shared(Vec3, precise=True)
     on_a = shared(Vec3, precise=True)
 
-    def reach_out(self, a: Solid, b: Solid, direction: Vec3) -> Vec3:
+    def set_support(self, a: Solid, b: Solid, direction: Vec3) -> Vec3:
         self.on_a = on_a = a.support(direction)
         self.point = point = on_a - b.support(-direction)
         return point
@@ -41,10 +41,10 @@ class Simplex:
     def descend(self, a: Solid, b: Solid, limit: Value) -> Value:
         """Find the closest points, or `closest` = 0 if the cores overlap. Returns whether they are beyond `limit`."""
         is_far, precision = Var(False), tolerance(a, b)
-        for _ in span(_MAX_STEPS):
+        for _ in loop(_MAX_STEPS):
             closest = self.closest.value
             distance = sqrt(closest.norm2())
-            lower_bound = Corner(self.size.value).reach_out(a, b, -closest).dot(closest) / distance
+            lower_bound = Corner(self.size.value).set_support(a, b, -closest).dot(closest) / distance
             is_far.value = ~(lower_bound <= limit)  # true for NaN
             break_if(is_far.value | ((self.size.value > 0) & (distance - lower_bound < precision)))
             self._take_newest()
@@ -72,11 +72,11 @@ class Simplex:
                 best.value = point
                 size.value, low.value, high.value, low_weight.value, high_weight.value = part
 
-        for j in span(newest.index):
+        for j in loop(newest.index):
             edge = Corner(j).point - tip
             t = -tip.dot(edge) / edge.norm2()
             consider((t > 0.0) & (t < 1.0), tip + edge * t, 2, j, j, t, 0.0)
-            for i in span(j):
+            for i in loop(j):
                 u, v, foot = foot_of_origin(tip, Corner(i).point - tip, edge)
                 consider((u > 0.0) & (v > 0.0) & (u + v < 1.0), foot, 3, i, j, u, v)
 

@@ -3,7 +3,7 @@
 from functools import reduce
 from operator import and_
 
-from ...jit import Value, Var, clamp, double, floor, maximum, minimum, select, skip_if, span, to_int, when
+from ...jit import Value, Var, clamp, double, floor, loop, maximum, minimum, select, skip_if, to_int, when
 from ..algebra import Vec3, Z
 from .manifold import SAME_DIRECTION, Witness
 from .points import Point, Points
@@ -18,9 +18,9 @@ _PROBE_TILT = 1e-3  # rad
 class Ground:
     """The cells of a terrain that lie under a solid, two triangles each."""
 
-    def __init__(self, terrain: Geom, solid: Solid, reach: Value) -> None:
-        self._terrain, self._solid, self._reach = terrain, solid, reach
-        pad = solid.geom.rounding + reach
+    def __init__(self, terrain: Geom, solid: Solid, max_gap: Value) -> None:
+        self._terrain, self._solid, self._max_gap = terrain, solid, max_gap
+        pad = solid.geom.rounding + max_gap
         extent = solid.rotation.map(abs) @ solid.geom.core + Vec3(pad, pad, pad)
         self._bottom = solid.pos.z - extent.z
         (self._i, self._j), (last_i, last_j) = self._cell_of(solid.pos - extent), self._cell_of(solid.pos + extent)
@@ -29,7 +29,7 @@ class Ground:
         self.n_triangles = (last_i - self._i + 1) * self._n_columns * 2
 
     def take_triangle(self, k: Value, witness: Witness) -> None:
-        """Put triangle k in hand, with the solid's deepest point along its normal; or skip it if out of reach."""
+        """Put triangle k in hand, with the solid's deepest point along its normal; or skip it if too far."""
         cell = k >> 1
         i, j, is_upper = self._i + cell // self._n_columns, self._j + cell % self._n_columns, k & 1
         heights = self._height(i, j), self._height(i + 1, j + is_upper), self._height(i + 1 - is_upper, j + 1)
@@ -40,7 +40,7 @@ class Ground:
         witness.normal.value = normal = triangle.normal
         witness.on_a.value = deepest = self._solid.support(-normal)
         witness.distance.value = distance = (deepest - triangle.p).dot(normal)
-        skip_if(~(distance - self._solid.geom.rounding < self._reach))
+        skip_if(~(distance - self._solid.geom.rounding < self._max_gap))
         witness.has_point.value = _is_over_triangle(deepest)
 
     def admits(self, normal: Vec3, pos: Vec3) -> Value:
@@ -49,7 +49,7 @@ class Ground:
         Without this test, the seams between triangles would trip whatever slides over them.
         """
         is_normal, step, start = Var(normal.z > 0.0), self._terrain.cell * _PROBE, self._surface_at(pos)
-        for k in span(6):
+        for k in loop(6):
             side = select(k < 3, step, -step)
             probe = pos + Vec3(select(k % 3 == 0, 0.0, side), select(k % 3 == 1, 0.0, side), 0.0)
             rise = (self._surface_at(probe) - start).dot(normal)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ...jit import Row, Value, Var, double, maximum, minimum, select, shared, span, stage, when
+from ...jit import Table, Value, Var, double, loop, maximum, minimum, select, shared, stage, when
 from ...model.shapes import GeomType
 from ..algebra import Vec3, X, Y, Z, sign
 from .points import Points
@@ -18,10 +18,10 @@ N_OUTLINES = 3  # one for each shape, and one to clip into
 SAME_DIRECTION = 0.999999  # cosine within which a normal is taken to be a face's own
 _FACING = 0.5  # cosine above which a face can serve as the reference
 _PARALLEL = 0.1  # sine under which two rods lie along each other
-_SAME_DEPTH = 2e-5  # m
+_WITNESS_LEAD = 2e-5  # m by which the witness must be deeper than the patch to be a point of its own
 
 
-class Outline(Row):
+class Outline(Table):
     pos = shared(Vec3, precise=True)
 
 
@@ -101,7 +101,7 @@ class Feature:
             best_cosine.value = maximum(cosine, best_cosine.value)
         face = Face(best.value)
         self.size.value, self._normal.value = face.end_corner - face.first_corner, face.normal
-        for k in span(self.size.value):
+        for k in loop(self.size.value):
             Outline(self.first + k).pos = Vertex(VertexRef(face.first_corner + k).vertex).pos
 
 
@@ -121,8 +121,8 @@ def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness) -> None:
     with when(a_leads | b_leads):
         outwards = select(b_leads, normal.value, -normal.value)
         face_normal = select(b_leads, on_b.normal.value, on_a.normal.value)
-        face = _Span(select(b_leads, on_b.first, on_a.first), select(b_leads, on_b.size.value, on_a.size.value))
-        other = _Span(select(b_leads, on_a.first, on_b.first), select(b_leads, on_a.size.value, on_b.size.value))
+        face = _Polygon(select(b_leads, on_b.first, on_a.first), select(b_leads, on_b.size.value, on_a.size.value))
+        other = _Polygon(select(b_leads, on_a.first, on_b.first), select(b_leads, on_a.size.value, on_b.size.value))
         # A little slack keeps the corners of equal faces from turning into crossings of their edges.
         slack = select(b.geom.type == GeomType.TERRAIN, 1e-9, points.resolution)
         patch = _clip(other, face, outwards, slack)
@@ -133,7 +133,7 @@ def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness) -> None:
             _add(
                 points, a, b, select(b_leads, corner.pos, corner.pos + normal.value * distance), normal.value, distance
             )
-    with when(witness.has_point.value & (witness.distance.value < least_distance.value - _SAME_DEPTH)):
+    with when(witness.has_point.value & (witness.distance.value < least_distance.value - _WITNESS_LEAD)):
         _add(points, a, b, witness.on_a.value, normal.value, witness.distance.value)
 
 
@@ -143,24 +143,24 @@ def _add(points: Points, a: Solid, b: Solid, on_core: Vec3, normal: Vec3, distan
 
 
 @dataclass
-class _Span:
+class _Polygon:
     first: Value
     size: Value
 
 
-def _clip(shape: _Span, window: _Span, direction: Vec3, slack: Value) -> _Span:
+def _clip(shape: _Polygon, window: _Polygon, direction: Vec3, slack: Value) -> _Polygon:
     """The part of `shape` that lies within `window` when seen along `direction`, by Sutherland and Hodgman."""
     source, target, size = Var(shape.first), Var(2 * OUTLINE_ROOM), Var(shape.size)
-    for k in span(window.size):
+    for k in loop(window.size):
         start = Outline(window.first + k).pos
         stop = Outline(window.first + select(k + 1 < window.size, k + 1, 0)).pos
         inwards = direction.cross(stop - start).unit()
-        size.value = _cut(_Span(source.value, size.value), target.value, inwards, inwards.dot(start) - slack)
+        size.value = _cut(_Polygon(source.value, size.value), target.value, inwards, inwards.dot(start) - slack)
         source.value, target.value = target.value, source.value
-    return _Span(source.value, size.value)
+    return _Polygon(source.value, size.value)
 
 
-def _cut(shape: _Span, target: Value, inwards: Vec3, level: Value) -> Value:
+def _cut(shape: _Polygon, target: Value, inwards: Vec3, level: Value) -> Value:
     """Copy the part of a polygon that is above a plane, and return its size."""
     size, previous = Var(0), Var(Outline(shape.first + maximum(shape.size - 1, 0)).pos)
 

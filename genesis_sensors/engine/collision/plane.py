@@ -1,23 +1,23 @@
 """Primitives against a plane, in all lanes at once."""
 
-from ...jit import Value, Var, any_lane, each_lane, lanes, maximum, select, span, sqrt, when
+from ...jit import Value, Var, any_lane, each_lane, lanes, loop, maximum, select, sqrt, when
 from ...model.shapes import GeomType
 from ..algebra import Vec3, sign
+from .candidates import add_candidate
 from .tables import Geom, GeomPair
-from .touches import add_touch
 
 # Under this tilt a cap's lowest point is ill-defined, so its contact point slides in towards the centre.
 _LEVEL_TILT = 2e-3
 _CAP_DOWN = 0.9  # cosine above which a cylinder stands on its cap, not its side
 
 
-def collide_with_plane(pair: GeomPair, normal: Vec3, height: Value, reach: Value, near: Value) -> None:
+def collide_with_plane(pair: GeomPair, normal: Vec3, height: Value, max_gap: Value, near: Value) -> None:
     """`height` is that of the first geom's centre above the plane."""
     geom = Geom(pair.first)
     kind, core, rotation = geom.type, geom.core, geom.rotation
     down = -(rotation.T @ normal)
     point, is_used = Var(lanes(Vec3.zero())), Var(near)
-    for k in span(_n_points(kind)):
+    for k in loop(_n_points(kind)):
         point.value = core.times(Vec3(*(select((k & bit) == 0, 1.0, -1.0) for bit in (4, 2, 1))))
         with when(kind == GeomType.CYLINDER):
             point.value = _cylinder_point(core, down, k)
@@ -25,11 +25,11 @@ def collide_with_plane(pair: GeomPair, normal: Vec3, height: Value, reach: Value
         with when(kind == GeomType.ELLIPSOID):
             point.value = core.times(core.times(down).unit())
         gap = height - point.value.dot(down) - geom.rounding
-        is_close = is_used.value & (gap < reach)
+        is_close = is_used.value & (gap < max_gap)
         with when(any_lane(is_close)):
             offset = rotation @ point.value - normal * (geom.rounding + gap * 0.5)
             for lane in each_lane(is_close):
-                add_touch(pair, offset.at(lane), normal.at(lane), gap.at(lane))
+                add_candidate(pair, offset.at(lane), normal.at(lane), gap.at(lane))
 
 
 def _n_points(kind: Value) -> Value:

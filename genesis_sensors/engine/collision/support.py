@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ...jit import Row, Value, Var, break_if, double, forever, maximum, select, shared, when
+from ...jit import Table, Value, Var, break_if, double, forever, maximum, select, shared, when
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3, X, Y, Z, sign
 from .tables import Geom, Vertex, VertexRef
 
 
-class Triangle(Row):
-    """One row: the piece of terrain in hand, counter-clockwise from above."""
+class Triangle(Table):
+    """One record: the piece of terrain in hand, counter-clockwise from above."""
 
     p = shared(Vec3, precise=True)
     q = shared(Vec3, precise=True)

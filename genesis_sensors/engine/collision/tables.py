@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from ...jit import Int, Real, Row, Struct, constant, parameter, scratch, shared
+from ...jit import Int, Real, Struct, Table, constant, parameter, scratch, shared
 from ..algebra import Mat3, Vec3
 from ..tables import Link
 
 MAX_FACE_CORNERS = 16
 
 
-class Body(Row):
+class Body(Table):
     """Links that are welded together."""
 
     link = constant(Int)  # the one nearest the root
     first_entry = constant(Int)  # the dofs that move it
     end_entry = constant(Int)
-    lower = scratch(Vec3)  # world bounds of all that it can reach in this substep
-    upper = scratch(Vec3)
+    aabb_min = scratch(Vec3)  # in the world, and swept over the substep
+    aabb_max = scratch(Vec3)
 
 
-class Geom(Row):
+class Geom(Table):
     """A geom's frame is at the centre of its bounding box. Spheres and capsules are a core with a rounding."""
 
     type = constant(Int)
@@ -44,39 +44,39 @@ class Geom(Row):
     pos = scratch(Vec3)
     rotation = scratch(Mat3)
     vel = scratch(Vec3)
-    swerve = scratch(Vec3)  # how far the joints' arcs take its centre from a straight line in a substep
+    arc_offset = scratch(Vec3)  # how far the joints' arcs take its centre from a straight line in a substep
     spin_speed = scratch(Real)  # the most that turning adds to the speed of its surface
-    lower = scratch(Vec3)
-    upper = scratch(Vec3)
+    aabb_min = scratch(Vec3)
+    aabb_max = scratch(Vec3)
 
     @property
     def origin(self) -> Vec3:
         return Link(self.link).origin
 
 
-class Vertex(Row):
+class Vertex(Table):
     pos = constant(Vec3)
     first_neighbour = constant(Int)
     end_neighbour = constant(Int)
 
 
-class Face(Row):
+class Face(Table):
     normal = constant(Vec3)
     first_corner = constant(Int)
     end_corner = constant(Int)
 
 
-class VertexRef(Row):
+class VertexRef(Table):
     """Lists of vertices: each one's neighbours, each face's corners, and where each hull's searches start."""
 
     vertex = constant(Int)
 
 
-class Height(Row):
+class Height(Table):
     z = constant(Real)
 
 
-class BodyPair(Row):
+class BodyPair(Table):
     """Body a always moves. Normals point from b to a, and impulses act on a."""
 
     a = constant(Int)
@@ -91,7 +91,7 @@ class Impedance(Struct):
     size = 5
 
 
-class GeomPair(Row):
+class GeomPair(Table):
     """`first` has the lower `GeomType`, or is the smaller. The rest is the pair's combined material."""
 
     first = constant(Int)
@@ -109,8 +109,10 @@ class GeomPair(Row):
     impedance = constant(Impedance)
 
 
-class Touch(Row):
-    """The points found in this substep. Each lane has its own list, in order of geom pair."""
+class Candidate(Table):
+    """The points found in this substep, speculative ones included: their gap is open, but may close.
+
+    Each lane has its own list, in order of geom pair."""
 
     pair = scratch(Int)
     offset = scratch(Vec3)  # from the centre of the pair's first geom to midway between the surfaces
@@ -119,7 +121,7 @@ class Touch(Row):
     slot = scratch(Int)
 
 
-class Group(Row):
+class Group(Table):
     """A pair of bodies that touch in some lane, with the solver's slots and dofs for it."""
 
     body_pair = shared(Int)

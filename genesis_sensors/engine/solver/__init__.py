@@ -6,7 +6,7 @@ from .contact_rows import build_contact_rows
 from .factor import apply_free_forces, factor_mass_matrix, find_next_velocities
 from .joint_rows import add_missed_rows, build_joint_rows, plan_limits, settle_joint_rows
 from .patches import rebalance_patches
-from .record import forget_teleported, inherit_contacts, record_contacts
+from .persistence import forget_teleported, inherit_contacts, store_contacts
 from .slots import assign_slots
 from .sweeps import run_sweeps
 
@@ -31,4 +31,4 @@ def solve_constraints(substep: Value) -> None:
         break_if(~any_lane(add_missed_rows()))
     settle_joint_rows()
     settle_contacts()
-    record_contacts()
+    store_contacts()

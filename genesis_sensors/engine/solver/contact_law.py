@@ -7,9 +7,10 @@ from ..tables import world
 from .tables import Slot
 
 TANGENTS = Vec3(0.0, 1.0, 1.0)  # a slot's friction rows
-BETA = 0.25  # share of an overlap that is undone in a substep
+BAUMGARTE = 0.25  # share of an overlap that is undone in a substep
 _FRICTION_SOFTNESS = 8.0  # Rt / Rn
 _PUSH_OUT_SPEED = 0.25  # m/s
+_SLIDING_SQUARED = 0.9999  # (friction / its bound)^2 from which a point is reported as sliding
 _WELL_POSED = 1e-4  # a rigid contact on a link with fewer than three dofs is not
 
 
@@ -25,9 +26,9 @@ def spring_of(pair: GeomPair, mass: Value, gap: Value) -> tuple[Value, Value]:
         scaled_time = select(deepest_impedance > 0.0, deepest_impedance, d) * pair.time_constant * pair.damping_ratio
         compliance.value = g.value * scaled_time * scaled_time / (d * mass)
         relaxation.value = 2.0 * scaled_time * pair.damping_ratio / d
-    is_spring, span = relaxation.value + compliance.value > 0.0, h + relaxation.value
-    softness = select(is_spring, compliance.value / (h * span), g.value / mass)
-    return softness, select(is_spring, h / span, BETA)
+    is_spring, response_time = relaxation.value + compliance.value > 0.0, h + relaxation.value
+    softness = select(is_spring, compliance.value / (h * response_time), g.value / mass)
+    return softness, select(is_spring, h / response_time, BAUMGARTE)
 
 
 def _impedance(curve: Impedance, depth: Value) -> Value:
@@ -41,7 +42,7 @@ def normal_bias(slot: Slot) -> Value:
     """An open gap may close within the substep. An overlap is undone at a capped speed, but with no cap on force."""
     push_out = -_PUSH_OUT_SPEED - slot.softness * slot.last_normal_impulse
     closing = select(slot.gap > 0.0, slot.gap / world.h, maximum(slot.beta * slot.gap / world.h, push_out))
-    return closing + slot.swerve / world.h
+    return closing + slot.arc_offset / world.h
 
 
 def apply_law(slot: Slot, free_change: Value) -> None:
@@ -60,7 +61,7 @@ def apply_law(slot: Slot, free_change: Value) -> None:
 
 def _set_gains(slot: Slot) -> None:
     """The largest steps that overshoot in no direction."""
-    is_used, (n, u, v), (uv, nu, nv) = slot.is_used != 0, slot.diagonal + slot.r, slot.responses.off_diagonal()
+    is_used, (n, u, v), (uv, nu, nv) = slot.is_used != 0, slot.delassus + slot.r, slot.responses.off_diagonal()
     lift = slot.friction * Vec3(0.0, nu, nv).norm()
     most_mobile = (u + v) * 0.5 + Vec3((u - v) * 0.5, uv, 0.0).norm()  # the tangents' larger eigenvalue
     slot.normal_gain, slot.lift_share = select(is_used, ratio(1.0, n), 0.0), ratio(lift, n + lift)
@@ -85,7 +86,7 @@ def settle_contacts() -> None:
         slot.friction_impulse = friction = frame @ Vec3(0.0, along_u, along_v)
         slot.slip = slip = frame @ vel.times(TANGENTS)
         grip = slot.friction * load
-        slides = (load > 0.0) & (friction.norm2() >= grip * grip * 0.9999)
+        slides = (load > 0.0) & (friction.norm2() >= grip * grip * _SLIDING_SQUARED)
         slot.is_sliding = select(slides, 1, 0)
         anchor = slot.anchor.without(slot.normal) + slip * world.h
         longest = ratio(grip * slot.r.y * world.h, world.anchor_beta)

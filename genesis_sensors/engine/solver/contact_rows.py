@@ -23,7 +23,7 @@ def build_contact_rows() -> None:
             _add_jacobian(a, on_a, frame)
             _add_jacobian(b, on_b, -frame)
             responses = Responses.store((dof, take_response(dof, Dof.work3)) for dof in _dofs_of_both(a, b))
-            slot.first_run, slot.end_run, slot.diagonal = responses.first_run, responses.end_run, responses.diagonal()
+            slot.first_run, slot.end_run, slot.delassus = responses.first_run, responses.end_run, responses.diagonal()
             apply_law(slot, free_change=responses.velocity(X, Change.free).x)
             _warm_start(slot)
 

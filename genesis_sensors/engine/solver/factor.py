@@ -1,6 +1,6 @@
 """The sparse factors M = L'DL, and the way into and out of factor coordinates."""
 
-from ...jit import Value, Var, select, span, sqrt
+from ...jit import Value, Var, loop, select, sqrt
 from ..tables import Dof, Entry, env, world
 from .responses import Change, take_response
 
@@ -16,7 +16,7 @@ def factor_mass_matrix() -> None:
         dof.scale = sqrt(inverse)
         for entry in dof.ancestors():
             share, ancestors_row = entry.factor * inverse, Dof(entry.dof).first_entry
-            for k in span(end - entry.index):  # an ancestor's chain is the tail of this one
+            for k in loop(end - entry.index):  # an ancestor's chain is the tail of this one
                 Entry(ancestors_row + k).factor -= Entry(entry.index + k).factor * share
             entry.factor = share
 

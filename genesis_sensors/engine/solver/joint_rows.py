@@ -7,7 +7,7 @@ from ...jit import Value, Var, any_lane, clamp, lanes, maximum, minimum, otherwi
 from ..actuation import exceeds_range
 from ..algebra import X, ratio
 from ..tables import Dof, Entry, env, live, world
-from .contact_law import BETA
+from .contact_law import BAUMGARTE
 from .responses import Responses, take_response
 from .tables import ActiveRow, Coupling, CouplingPart, DofRow, JointRow
 
@@ -111,7 +111,7 @@ def _spring(force: Value, slope: Value, *impulse_range: Value) -> _Law:
 def _stop(position: Value, lower: Value, upper: Value) -> _Law:
     def allowed_approach(gap: Value) -> Value:
         speed = gap / world.h
-        return clamp(select(gap > 0.0, speed, speed * BETA), -_RECOVERY_SPEED, _UNBOUNDED)
+        return clamp(select(gap > 0.0, speed, speed * BAUMGARTE), -_RECOVERY_SPEED, _UNBOUNDED)
 
     return _Law(-allowed_approach(position - lower), allowed_approach(upper - position), relative_r=_STOP_SOFTNESS)
 
@@ -127,6 +127,6 @@ def _activate(row: JointRow, is_needed: Value, vel: Value, law: _Law) -> None:
     responses = Responses.store((dof, X * take_response(dof, Dof.work)) for dof in dofs)
     responses.apply(X * impulse)
     row.first_run, row.end_run, row.momentum = responses.first_run, responses.end_run, 0.0
-    row.diagonal = diagonal = responses.diagonal().x
+    row.delassus = diagonal = responses.diagonal().x
     row.r = r = diagonal * law.relative_r + law.r + world.cfm
     row.gain = ratio(1.0, diagonal + r)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from ...jit import Column, Int, Real, Row, Value, Var, lanes, scratch, shared, when
+from ...jit import Column, Int, Real, Table, Value, Var, lanes, scratch, shared, when
 from ..algebra import Vec3
 from ..tables import Dof, env
 
@@ -18,7 +18,7 @@ Work = TypeVar("Work", Value, Vec3)
 RUN = 3
 
 
-class Change(Row):
+class Change(Table):
     """A dof's change in velocity over the substep, in factor coordinates. The table is padded to whole runs."""
 
     value = scratch(Real)
@@ -27,7 +27,7 @@ class Change(Row):
     momentum = scratch(Real)
 
 
-class Run(Row):
+class Run(Table):
     first_dof = shared(Int)
 
     def terms(self) -> list[tuple[Term, Change]]:
@@ -35,7 +35,7 @@ class Run(Row):
         return [(Term(self.index * RUN + k), Change(first_dof + k)) for k in range(RUN)]
 
 
-class Term(Row):
+class Term(Table):
     """One dof of a run, for a contact's three rows or, in x alone, for a joint row."""
 
     response = scratch(Vec3)

@@ -1,7 +1,7 @@
 """Lines up the lanes' own lists of contact points, so that one pass over a slot serves them all."""
 
 from ...jit import Value, Var, break_if, each_lane, maximum, select, when
-from ..collision.tables import Body, BodyPair, Geom, GeomPair, Group, Touch
+from ..collision.tables import Body, BodyPair, Candidate, Geom, GeomPair, Group
 from ..tables import Link, Tree, env
 from .contact_law import spring_of
 from .tables import Slot
@@ -10,7 +10,7 @@ _LEAST_LIMB_SHARE = 0.02
 _INPUTS = (
     *(Slot.is_used, Slot.point, Slot.normal, Slot.gap, Slot.friction, Slot.restitution, Slot.softness, Slot.beta),
     *(Slot.last_normal_impulse, Slot.last_friction_impulse, Slot.anchor),
-    *(Slot.step_normal_impulse, Slot.step_friction_impulse, Slot.link_a, Slot.link_b, Slot.swerve),
+    *(Slot.step_normal_impulse, Slot.step_friction_impulse, Slot.link_a, Slot.link_b, Slot.arc_offset),
 )
 
 
@@ -20,34 +20,34 @@ def assign_slots() -> None:
     env.n_slots, env.cursor = 0, 0
     for group in Group.head(env.n_groups):
         group.first_slot = env.n_slots
-        for _ in each_lane(env.cursor < env.n_touches):
-            _take_touches(group)
+        for _ in each_lane(env.cursor < env.n_candidates):
+            _take_candidates(group)
         group.end_slot = env.n_slots
 
 
-def _take_touches(group: Group) -> None:
+def _take_candidates(group: Group) -> None:
     next_slot = Var(group.first_slot)
-    for touch in Touch.between(env.cursor, env.n_touches):
-        break_if(touch.pair >= BodyPair(group.body_pair).end_pair)
-        touch.slot = next_slot.value
-        _fill(Slot(next_slot.value), touch)
+    for candidate in Candidate.between(env.cursor, env.n_candidates):
+        break_if(candidate.pair >= BodyPair(group.body_pair).end_pair)
+        candidate.slot = next_slot.value
+        _fill(Slot(next_slot.value), candidate)
         next_slot.value += 1
     env.cursor += next_slot.value - group.first_slot
     env.n_slots = maximum(env.n_slots, next_slot.value)
 
 
-def _fill(slot: Slot, touch: Touch) -> None:
-    pair = GeomPair(touch.pair)
+def _fill(slot: Slot, candidate: Candidate) -> None:
+    pair = GeomPair(candidate.pair)
     first, second, a, b = Geom(pair.first), Geom(pair.second), Link(pair.link_a), Link(pair.link_b)
     slot.is_used, slot.tree, slot.link_a, slot.link_b = 1, a.tree, a.index, b.index
-    slot.point, slot.normal, slot.gap = first.pos + touch.offset, touch.normal, touch.gap
+    slot.point, slot.normal, slot.gap = first.pos + candidate.offset, candidate.normal, candidate.gap
     with when(pair.side < 0.0):
         slot.point += b.origin - a.origin
     slot.friction = maximum(first.friction * first.friction_ratio, second.friction * second.friction_ratio)
     with when(b.moves == 0.0):
-        slot.swerve = Geom(select(pair.side > 0.0, first.index, second.index)).swerve.dot(touch.normal)
+        slot.arc_offset = Geom(select(pair.side > 0.0, first.index, second.index)).arc_offset.dot(candidate.normal)
     slot.restitution = pair.restitution
-    slot.softness, slot.beta = spring_of(pair, _pair_mass(a, b), touch.gap)
+    slot.softness, slot.beta = spring_of(pair, _pair_mass(a, b), candidate.gap)
 
 
 def _pair_mass(a: Link, b: Link) -> Value:

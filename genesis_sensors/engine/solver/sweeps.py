@@ -1,13 +1,13 @@
 """Projected Gauss-Seidel in a fixed order, with momentum that restarts whenever the changes grow or turn back."""
 
-from ...jit import Value, Var, any_lane, clamp, lanes, maximum, minimum, select, skip_if, span, when
+from ...jit import Value, Var, any_lane, clamp, lanes, loop, maximum, minimum, select, skip_if, when
 from ..algebra import Vec3, X, ratio
 from ..tables import env, world
 from .contact_law import TANGENTS
 from .responses import Change
 from .tables import JointRow, Slot
 
-_ON_CONE = 0.999
+_ON_CONE = 0.999  # during the sweeps, where the load still moves; `settle_contacts` judges the result more strictly
 
 
 def run_sweeps() -> None:
@@ -15,13 +15,13 @@ def run_sweeps() -> None:
         change.before_sweep, change.momentum = change.value, 0.0
     last_size = Var(lanes(0.0))
     n_sweeps = select(env.n_active_rows + env.n_slots > 0, world.sweeps, 0)
-    for sweep in span(n_sweeps):
+    for sweep in loop(n_sweeps):
         for row in JointRow.in_use():
             _relax_joint_row(row)
         for slot in Slot.in_use():
             _relax_normal(slot)
         for slot in Slot.in_use():
-            skip_if(~any_lane(slot.impulse.x > 0.0))  # a candidate that has not closed its gap
+            skip_if(~any_lane(slot.impulse.x > 0.0))  # a speculative point that has not closed its gap
             _relax_friction(slot)
         with when(sweep + 1 < n_sweeps):
             size, along_momentum = _measure_sweep()
@@ -41,7 +41,9 @@ def _relax_joint_row(row: JointRow) -> None:
 
 
 def _relax_normal(slot: Slot) -> None:
-    """Friction that loses its load goes with it. On a leg, friction can lift the foot more than the load does, so
+    """Update the normal impulse, and project friction onto the new cone.
+
+    On a leg, friction can lift the foot more than the load does, so
     the part of a step that changes the friction too is shortened: otherwise the sweeps swing for ever."""
     old, responses = slot.impulse, slot.responses
     error = slot.offset.x + slot.r.x * old.x + responses.velocity(X).x
@@ -56,7 +58,7 @@ def _relax_normal(slot: Slot) -> None:
 
 
 def _relax_friction(slot: Slot) -> None:
-    """A point that can stick has its three rows solved at once. Row by row, a slanting leg would sink in first."""
+    """A point that can stick has its three rows solved at once. Table by row, a slanting leg would sink in first."""
     old, responses = slot.impulse, slot.responses
     error = slot.offset + slot.r.times(old) + responses.velocity(X + TANGENTS)
     stuck = old - slot.sticking_gains @ error
@@ -76,10 +78,10 @@ def _measure_sweep() -> tuple[Value, Value]:
     """The product of the sweep's increments with themselves, and with the momentum, weighted by the diagonal."""
     size, along_momentum = Var(lanes(0.0)), Var(lanes(0.0))
     for row in JointRow.in_use():
-        size.value += row.diagonal * row.increment * row.increment
-        along_momentum.value += row.diagonal * row.increment * row.momentum
+        size.value += row.delassus * row.increment * row.increment
+        along_momentum.value += row.delassus * row.increment * row.momentum
     for slot in Slot.in_use():
-        weighted = slot.diagonal.times(slot.increment)
+        weighted = slot.delassus.times(slot.increment)
         size.value += weighted.dot(slot.increment)
         along_momentum.value += weighted.dot(slot.momentum)
     return size.value, along_momentum.value

@@ -1,4 +1,4 @@
-"""The solver's rows, and the record of contacts that outlives a substep."""
+"""The solver's rows, and the contacts that outlive a substep."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from enum import IntEnum
 from ...jit import (
     Int,
     Real,
-    Row,
     Struct,
+    Table,
     Value,
     any_lane,
     break_if,
@@ -17,10 +17,10 @@ from ...jit import (
     each_block,
     each_lane,
     env_indices,
+    loop,
     scratch,
     select,
     shared,
-    span,
     state,
 )
 from ..algebra import Mat3, Vec3
@@ -29,7 +29,7 @@ from ..tables import Dof, Tree, env, world
 from .responses import Responses
 
 
-class Slot(Row):
+class Slot(Table):
     """The k-th contact of a pair of bodies, in every lane. In a lane that has no such contact it changes no bit.
 
     Its three rows are the normal and the two tangents; a `Vec3` that is not a place or a direction holds one number
@@ -45,7 +45,7 @@ class Slot(Row):
     point = scratch(Vec3)  # from the origin of a's tree
     normal = scratch(Vec3)
     gap = scratch(Real)
-    swerve = scratch(Real)  # what the gap gains from a's curved path, against fixed ground
+    arc_offset = scratch(Real)  # what the gap gains from a's curved path, against fixed ground
     friction = scratch(Real)
     restitution = scratch(Real)
     softness = scratch(Real)  # the normal row's R, before cfm
@@ -59,7 +59,7 @@ class Slot(Row):
     frame = scratch(Mat3)
     start_vel = scratch(Vec3)
     offset = scratch(Vec3)  # J v + b at the start
-    diagonal = scratch(Vec3)
+    delassus = scratch(Vec3)  # the diagonal of the Delassus matrix J M^-1 J'
     r = scratch(Vec3)
     normal_gain = scratch(Real)
     lift_share = scratch(Real)  # friction's part in the normal speed that a sliding point gains with its load
@@ -107,7 +107,7 @@ class DofRow(IntEnum):
     LIMIT = 2
 
 
-class JointRow(Row):
+class JointRow(Table):
     """A row that keeps a velocity within [min_vel, max_vel] with an impulse within [min_impulse, max_impulse].
 
     Every dof has three and every coupling one; only those that some lane needs are swept.
@@ -123,7 +123,7 @@ class JointRow(Row):
     min_impulse = scratch(Real)
     max_impulse = scratch(Real)
     r = scratch(Real)
-    diagonal = scratch(Real)
+    delassus = scratch(Real)
     gain = scratch(Real)
     impulse = scratch(Real)
     increment = scratch(Real)
@@ -142,12 +142,15 @@ class JointRow(Row):
         return Responses(self.first_run, self.end_run)
 
 
-class ActiveRow(Row):
+class ActiveRow(Table):
     row = shared(Int)
 
 
-class Coupling(Row):
-    """A sum of polynomials of joint coordinates, which is either kept within bounds or pulled by a spring."""
+class Coupling(Table):
+    """A sum of polynomials of joint coordinates, which is either kept within bounds or pulled by a spring.
+
+    It serves joint equalities, whose two bounds are equal, and the limits and springs of fixed tendons.
+    """
 
     first_part = constant(Int)
     end_part = constant(Int)
@@ -165,19 +168,19 @@ class Quartic(Struct):
     size = 4
 
 
-class CouplingPart(Row):
+class CouplingPart(Table):
     dof = constant(Int)
     reference = constant(Real)
     coefficients = constant(Quartic)
 
 
-class Contact(Row):
-    """Each environment's contacts in the last step: those of its last substep, in order of geom pair, and from row
+class Contact(Table):
+    """Each environment's contacts in the last step: those of its last substep, in order of geom pair, and from index
     `capacity` on, those that ended earlier in the step."""
 
     is_mostly_unused = True
     pair = state(Int)
-    offset = state(Vec3)  # as in `Touch`
+    offset = state(Vec3)  # as in `Candidate`
     pos = state(Vec3)  # in the world
     normal = state(Vec3)
     gap = state(Real)
@@ -190,9 +193,9 @@ class Contact(Row):
     @staticmethod
     def of_step() -> Iterator[Contact]:
         """For the lane in hand."""
-        n_touching = env.n_touching
+        n_contacts = env.n_contacts
         return (
-            Contact(select(k < n_touching, k, k - n_touching + world.capacity)) for k in span(n_touching + env.n_ended)
+            Contact(select(k < n_contacts, k, k - n_contacts + world.capacity)) for k in loop(n_contacts + env.n_ended)
         )
 
     @staticmethod
@@ -200,9 +203,9 @@ class Contact(Row):
         """A whole kernel's loop: each environment's index with its real contacts, in the order of `of_step`."""
         for present in each_block():
             envs = env_indices()
-            for is_ended in span(2):
-                n_rows = select(present, select(is_ended != 0, env.n_ended, env.n_touching), 0)
-                for k in span(world.capacity):
+            for is_ended in loop(2):
+                n_rows = select(present, select(is_ended != 0, env.n_ended, env.n_contacts), 0)
+                for k in loop(world.capacity):
                     break_if(~any_lane(n_rows > k))
                     contact = Contact(is_ended * world.capacity + k)
                     for lane in each_lane((n_rows > k) & contact.is_real):
@@ -210,5 +213,5 @@ class Contact(Row):
 
     @property
     def is_real(self) -> Value:
-        """False for a candidate that never closed its gap."""
+        """False for a speculative point that never closed its gap."""
         return (self.step_normal_impulse.norm2() > 0.0) | (self.gap < 0.0)

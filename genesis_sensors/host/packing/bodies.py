@@ -1,4 +1,4 @@
-"""From an assembly to the rows of the tables that hold its links, joints and dofs."""
+"""From an assembly to the tables that hold its links, joints and dofs."""
 
 import math
 from collections.abc import Sequence, Sized

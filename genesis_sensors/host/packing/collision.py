@@ -1,4 +1,4 @@
-"""From geoms and pairs to the rows of collision's tables."""
+"""From geoms and pairs to collision's tables."""
 
 import itertools
 from collections import defaultdict
@@ -17,12 +17,12 @@ from ...engine.collision.tables import (
     MAX_FACE_CORNERS,
     Body,
     BodyPair,
+    Candidate,
     Face,
     Geom,
     GeomPair,
     Group,
     Height,
-    Touch,
     Vertex,
     VertexRef,
 )
@@ -51,32 +51,30 @@ def pack_collision(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capac
         first_entry=first_entry[last_dofs],
         end_entry=end_entry[last_dofs],
     )
-    blueprint.add(Touch, capacity)
+    blueprint.add(Candidate, capacity)
     blueprint.contents[World.capacity] = capacity
     blueprint.counts |= {Corner: MAX_CORNERS, Facet: MAX_FACETS, HorizonEdge: MAX_EDGES, Triangle: 1}
     blueprint.add(Outline, N_OUTLINES * OUTLINE_ROOM)
 
 
 def pair_materials(
-    pairs: Pairs, surfaces: Sequence[ContactMaterial | None], time_constant: float | None
+    pairs: Pairs, materials: Sequence[ContactMaterial | None], time_constant: float | None
 ) -> dict[Column[Any], ArrayLike]:
     """The material columns of `GeomPair`. Friction is not among them, as it varies by environment."""
-    distinct = {_without_friction(surface): None for surface in surfaces}
-    numbers = {surface: number for number, surface in enumerate(distinct)}
-    of_geom = np.array([numbers[_without_friction(surface)] for surface in surfaces], int)
+    distinct = {_without_friction(material): None for material in materials}
+    numbers = {material: number for number, material in enumerate(distinct)}
+    of_geom = np.array([numbers[_without_friction(material)] for material in materials], int)
     combinations, of_pair = np.unique(of_geom[pairs.a] * len(numbers) + of_geom[pairs.b], return_inverse=True)
-    materials = list(numbers)
-    rows = [
-        _law(materials[a], materials[b], time_constant) for a, b in zip(*divmod(combinations, max(len(numbers), 1)))
-    ]
+    known = list(numbers)
+    rows = [_law(known[a], known[b], time_constant) for a, b in zip(*divmod(combinations, max(len(numbers), 1)))]
     table = np.array(rows).reshape(-1, 11)[of_pair]
     scalars = ("margin", "restitution", "compliance", "relaxation", "time_constant", "damping_ratio")
     columns = {getattr(GeomPair, name): table[:, k] for k, name in enumerate(scalars)}
     return {**columns, GeomPair.impedance: table[:, 6:], World.max_margin: table[:, 0].max(initial=0)}
 
 
-def _without_friction(surface: ContactMaterial | None) -> ContactMaterial | None:
-    return surface and surface.model_copy(update={"friction": 0.0})
+def _without_friction(material: ContactMaterial | None) -> ContactMaterial | None:
+    return material and material.model_copy(update={"friction": 0.0})
 
 
 def _law(a: ContactMaterial | None, b: ContactMaterial | None, time_constant: float | None) -> list[float]:
@@ -87,7 +85,7 @@ def _law(a: ContactMaterial | None, b: ContactMaterial | None, time_constant: fl
     return [pair.margin, pair.restitution, 0, 0, *(pair.solref or (time_constant or 0, 1)), *(pair.solimp or [0.0] * 5)]
 
 
-class _Surfaces:
+class _ShapeData:
     """The vertices, faces and heights of all hulls and terrains, laid end to end."""
 
     def __init__(self) -> None:
@@ -136,8 +134,8 @@ class _Surfaces:
 
 def _pack_geoms(blueprint: Blueprint, assembly: Assembly) -> Array:
     """Returns the half extents of each geom's box."""
-    surfaces, rows = _Surfaces(), []
-    shapes = {shape: surfaces.add(shape) for shape in dict.fromkeys(geom.record.shape for geom in assembly.geoms)}
+    shape_data, rows = _ShapeData(), []
+    shapes = {shape: shape_data.add(shape) for shape in dict.fromkeys(geom.record.shape for geom in assembly.geoms)}
     for geom in assembly.geoms:
         frame, columns = shapes[geom.record.shape]
         pose = geom.record.pose @ frame
@@ -151,11 +149,11 @@ def _pack_geoms(blueprint: Blueprint, assembly: Assembly) -> Array:
         friction_ratio=1.0,
         **_columns(rows),
     )
-    blueprint.add(Vertex, len(surfaces.vertices["pos"]), **surfaces.vertices)
-    blueprint.add(Face, len(surfaces.faces["normal"]), **surfaces.faces)
-    blueprint.add(VertexRef, len(surfaces.refs), vertex=surfaces.refs)
-    blueprint.add(Height, len(surfaces.heights), z=surfaces.heights)
-    blueprint.add(Point, max(SPARE_POINTS, surfaces.most_vertices))
+    blueprint.add(Vertex, len(shape_data.vertices["pos"]), **shape_data.vertices)
+    blueprint.add(Face, len(shape_data.faces["normal"]), **shape_data.faces)
+    blueprint.add(VertexRef, len(shape_data.refs), vertex=shape_data.refs)
+    blueprint.add(Height, len(shape_data.heights), z=shape_data.heights)
+    blueprint.add(Point, max(SPARE_POINTS, shape_data.most_vertices))
     return np.array([row["core"] + row.get("rounding", 0.0) for row in rows]).reshape(-1, 3)
 
 

@@ -200,7 +200,7 @@ def _mimic_couplings(joints: list[_UrdfJoint], source: str) -> list[Coupling]:
             unknown.append(leader)
             continue
         if leader == joint.name or {joint.type, types[leader]} & {"floating", "planar", "spherical"}:
-            joint.element.reject(f"joint {joint.name!r} cannot mimic {leader!r}; both must be hinges or slides")
+            joint.element.reject(f"joint {joint.name!r} cannot mimic {leader!r}; both must turn or slide")
         terms = [(joint.name, (1.0, 0.0, 0.0, 0.0))]
         if types[leader] != "fixed":
             terms.append((leader, (-float(vector(mimic, "multiplier", (1,))[0]), 0.0, 0.0, 0.0)))

@@ -1,4 +1,4 @@
-"""The stretch of a scene's tables that an entity owns."""
+"""The ranges of a scene's tables that an entity owns, which all of its calls build on."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from ..jit import Column
 from ..model.assembly import Assembly
 
 
-class Span:
+class EntityBase:
     """`[B,]` in a docstring is the environment axis, which is absent when the scene was built with `n_envs=0`.
 
     `envs_idx`, `dofs_idx_local` and `links_idx_local` take an integer, a sequence, a slice or a mask; None is all.

@@ -1,4 +1,4 @@
-"""Narrows all pairs down to those that may touch: by body bounds, geom bounds, then oriented boxes."""
+"""Broadphase: the pairs that may touch, by the bodies' AABBs, the geoms' AABBs, then oriented boxes."""
 
 from functools import reduce
 from operator import and_, or_
@@ -7,7 +7,7 @@ from ...jit import Value, Var, any_lane, each_lane, maximum, minimum, otherwise,
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3
 from ..tables import Env, Link, env, live, world
-from .narrow import collide_in_lane
+from .narrowphase import collide_in_lane
 from .plane import collide_with_plane
 from .tables import Body, BodyPair, Geom, GeomPair, Group
 
@@ -17,12 +17,12 @@ _ROUNDING_SLACK = 1e-6  # m
 
 @stage
 def find_contacts() -> None:
-    env.clear(Env.n_touches, Env.n_found, Env.n_groups)
+    env.clear(Env.n_candidates, Env.n_found, Env.n_groups)
     fall = env.gravity.norm() * (world.h * world.h) + _ROUNDING_SLACK
     _place_geoms(fall)
     is_live = live()
     for bodies in BodyPair.all():
-        skip_if(~any_lane(is_live & _bounds_overlap(Body(bodies.a), Body(bodies.b))))
+        skip_if(~any_lane(is_live & _aabbs_overlap(Body(bodies.a), Body(bodies.b))))
         n_before = env.n_found
         for pair in GeomPair.between(bodies.first_pair, bodies.end_pair):
             _collide(pair, is_live, fall)
@@ -36,54 +36,59 @@ def find_contacts() -> None:
 
 def _place_geoms(fall: Value) -> None:
     for body in Body.all():
-        body.lower, body.upper = Vec3(_FAR, _FAR, _FAR), Vec3(-_FAR, -_FAR, -_FAR)
+        body.aabb_min, body.aabb_max = Vec3(_FAR, _FAR, _FAR), Vec3(-_FAR, -_FAR, -_FAR)
     for geom in Geom.all():
         link, body = Link(geom.link), Body(geom.body)
         geom.pos = pos = link.pos + link.rotation @ geom.local_pos
         geom.rotation = rotation = link.rotation @ geom.local_rotation
         geom.vel = vel = link.vel.at_point(pos)
-        geom.swerve = swerve = (link.drift.at_point(pos) + link.vel.angular.cross(vel)) * (0.5 * world.h * world.h)
+        geom.arc_offset = arc_offset = (link.bias_acc.at_point(pos) + link.vel.angular.cross(vel)) * (
+            0.5 * world.h * world.h
+        )
         geom.spin_speed = spin_speed = link.vel.angular.norm() * geom.core_radius
         pad = geom.rounding + world.max_margin + fall + spin_speed * world.h
-        extent = rotation.map(abs) @ geom.core + (vel * world.h + swerve).abs() + Vec3(pad, pad, pad)
+        extent = rotation.map(abs) @ geom.core + (vel * world.h + arc_offset).abs() + Vec3(pad, pad, pad)
         center = link.origin + pos
-        geom.lower, geom.upper = center - extent, center + extent
+        geom.aabb_min, geom.aabb_max = center - extent, center + extent
         with when(geom.type == GeomType.TERRAIN):  # it is solid all the way down
-            geom.lower = Vec3(geom.lower.x, geom.lower.y, -_FAR)
+            geom.aabb_min = Vec3(geom.aabb_min.x, geom.aabb_min.y, -_FAR)
         with when(geom.type == GeomType.PLANE):
             up = rotation.axes[2]
             is_level = (up.x == 0.0) & (up.y == 0.0) & (up.z > 0.0)
-            geom.lower, geom.upper = Vec3(-_FAR, -_FAR, -_FAR), Vec3(_FAR, _FAR, select(is_level, center.z, _FAR))
-        body.lower, body.upper = body.lower.map(minimum, geom.lower), body.upper.map(maximum, geom.upper)
+            geom.aabb_min, geom.aabb_max = Vec3(-_FAR, -_FAR, -_FAR), Vec3(_FAR, _FAR, select(is_level, center.z, _FAR))
+        body.aabb_min, body.aabb_max = (
+            body.aabb_min.map(minimum, geom.aabb_min),
+            body.aabb_max.map(maximum, geom.aabb_max),
+        )
 
 
-def _bounds_overlap(a: Body | Geom, b: Body | Geom) -> Value:
-    return reduce(and_, (low <= high for low, high in zip((*a.lower, *b.lower), (*b.upper, *a.upper))))
+def _aabbs_overlap(a: Body | Geom, b: Body | Geom) -> Value:
+    return reduce(and_, (low <= high for low, high in zip((*a.aabb_min, *b.aabb_min), (*b.aabb_max, *a.aabb_max))))
 
 
 def _collide(pair: GeomPair, is_live: Value, fall: Value) -> None:
     first, second = Geom(pair.first), Geom(pair.second)
-    near = Var(is_live & _bounds_overlap(first, second))
+    near = Var(is_live & _aabbs_overlap(first, second))
     skip_if(~any_lane(near.value) | (pair.is_excluded != 0))
     offset = (first.origin - second.origin) + (first.pos - second.pos)
-    travel = (first.vel - second.vel) * world.h + (first.swerve - second.swerve)
+    travel = (first.vel - second.vel) * world.h + (first.arc_offset - second.arc_offset)
     slack = pair.margin + fall + (first.spin_speed + second.spin_speed) * world.h
     with when((second.type == GeomType.PLANE) & (first.type != GeomType.MESH)):
         normal = second.rotation.axes[2]
-        reach = slack + maximum(-travel.dot(normal), 0.0)
-        collide_with_plane(pair, normal, offset.dot(normal), reach, near.value)
+        max_gap = slack + maximum(-travel.dot(normal), 0.0)
+        collide_with_plane(pair, normal, offset.dot(normal), max_gap, near.value)
     with otherwise():
-        reach = slack + travel.norm()
+        max_gap = slack + travel.norm()
         to_second = second.rotation.T
         pos, rotation = to_second @ offset, to_second @ first.rotation
         with when(second.type < GeomType.TERRAIN):
-            clearance = reach + first.rounding + second.rounding
+            clearance = max_gap + first.rounding + second.rounding
             near.value &= ~_faces_separate(first.core, second.core, pos, rotation, clearance)
             skip_if(~any_lane(near.value))
             near.value &= ~_edges_separate(first.core, second.core, pos, rotation, clearance)
         travel_in_second = to_second @ travel
         for lane in each_lane(near.value):
-            collide_in_lane(pair, pos.at(lane), rotation.at(lane), travel_in_second.at(lane), reach.at(lane))
+            collide_in_lane(pair, pos.at(lane), rotation.at(lane), travel_in_second.at(lane), max_gap.at(lane))
 
 
 def _faces_separate(half_a: Vec3, half_b: Vec3, pos: Vec3, rotation: Mat3, clearance: Value) -> Value:

@@ -5,7 +5,7 @@ identity while it slides or rolls, and when a patch changes its corners the pair
 """
 
 from ...jit import Value, Var, break_if, each_lane, maximum, minimum, otherwise, select, when
-from ..collision.tables import GeomPair, Touch
+from ..collision.tables import Candidate, GeomPair
 from ..tables import Dof, Entry, Link, Tree, env, world
 from .tables import Contact, JointRow, Slot
 
@@ -13,27 +13,27 @@ from .tables import Contact, JointRow, Slot
 def inherit_contacts(substep: Value) -> None:
     with when(substep == 0):
         env.n_ended = 0
-    for _ in each_lane(env.n_touching > 0):
+    for _ in each_lane(env.n_contacts > 0):
         cursor = Var(0)
-        for old in Contact.head(env.n_touching):
-            heir = _nearest_touch(old, cursor)
+        for old in Contact.head(env.n_contacts):
+            heir = _nearest_candidate(old, cursor)
             with when(heir >= 0):
-                _hand_over(old, Slot(Touch(heir).slot), substep)
+                _hand_over(old, Slot(Candidate(heir).slot), substep)
             with otherwise():
                 with when((substep > 0) & old.is_real):
                     _keep_ended(old)
 
 
-def record_contacts() -> None:
-    env.n_touching = env.n_touches
-    for _ in each_lane(env.n_touches > 0):
-        for touch in Touch.head(env.n_touches):
-            contact, slot = Contact(touch.index), Slot(touch.slot)
+def store_contacts() -> None:
+    env.n_contacts = env.n_candidates
+    for _ in each_lane(env.n_candidates > 0):
+        for candidate in Candidate.head(env.n_candidates):
+            contact, slot = Contact(candidate.index), Slot(candidate.slot)
             contact.pair, contact.offset, contact.normal, contact.gap = (
-                touch.pair,
-                touch.offset,
-                touch.normal,
-                touch.gap,
+                candidate.pair,
+                candidate.offset,
+                candidate.normal,
+                candidate.gap,
             )
             contact.pos = slot.origin + slot.point
             contact.normal_impulse, contact.friction_impulse = slot.impulse.x, slot.friction_impulse
@@ -54,7 +54,7 @@ def forget_teleported() -> None:
         link = Link(Dof(Entry(row.first_entry).dof).link)
         row.last_impulse = select(_was_teleported(link), 0.0, row.last_impulse)
     for dof in Dof.all():
-        dof.unspent = select(_was_teleported(Link(dof.link)), 0.0, dof.unspent)
+        dof.roundoff = select(_was_teleported(Link(dof.link)), 0.0, dof.roundoff)
     for tree in Tree.all():
         tree.was_teleported = 0
 
@@ -63,16 +63,16 @@ def _was_teleported(link: Link) -> Value:
     return Tree(link.tree).was_teleported != 0
 
 
-def _nearest_touch(old: Contact, cursor: Var[Value]) -> Value:
+def _nearest_candidate(old: Contact, cursor: Var[Value]) -> Value:
     """Or -1. Both lists are in order of geom pair, so `cursor` only moves on."""
     nearest, least = Var(-1), Var(1e30)
-    for touch in Touch.between(cursor.value, env.n_touches):
-        break_if(touch.pair > old.pair)
-        with when(touch.pair < old.pair):
+    for candidate in Candidate.between(cursor.value, env.n_candidates):
+        break_if(candidate.pair > old.pair)
+        with when(candidate.pair < old.pair):
             cursor.value += 1
         with otherwise():
-            distance = (touch.offset - old.offset).norm2()
-            nearest.value = select(distance < least.value, touch.index, nearest.value)
+            distance = (candidate.offset - old.offset).norm2()
+            nearest.value = select(distance < least.value, candidate.index, nearest.value)
             least.value = minimum(distance, least.value)
     return nearest.value
 

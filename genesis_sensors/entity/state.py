@@ -16,8 +16,8 @@ from ..errors import ArgumentError
 from ..host.transfer import Items
 from ..jit.launch import Kernel
 from ..utils import geom
+from .base import EntityBase
 from .parts import link_ref_frame
-from .span import Span
 
 
 def is_at_com(ref: Any) -> bool:
@@ -28,7 +28,7 @@ def is_at_com(ref: Any) -> bool:
     return name.lower() == "link_com"
 
 
-class Motion(Span):
+class State(EntityBase):
     def get_qpos(self, qs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n). A free joint has its position in the world and then its quaternion."""
         return self._batch.get(self._batch.select(Coordinate.value, self._qs, "qs_idx_local", qs_idx_local), envs_idx)

@@ -1,8 +1,9 @@
-"""The contact points of any pair of shapes, for one lane, in doubles and in the frame of the pair's second geom."""
+"""Narrowphase: the contact points of any pair of shapes, for one lane, in doubles and in the second geom's frame."""
 
-from ...jit import Value, Var, double, otherwise, select, skip_if, span, to_real, when
+from ...jit import Value, Var, double, loop, otherwise, select, skip_if, to_real, when
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3, Z
+from .candidates import add_candidate
 from .epa import Overlap
 from .gjk import TOUCHING, Simplex
 from .heightfield import Ground
@@ -10,15 +11,14 @@ from .manifold import OUTLINE_ROOM, Witness, add_manifold
 from .points import SPARE_POINTS, Point, Points
 from .support import Solid
 from .tables import Geom, GeomPair, Vertex
-from .touches import add_touch
 
 _RESOLUTION = 1e-3  # of the first geom's size
 
 
-def collide_in_lane(pair: GeomPair, pos: Vec3, rotation: Mat3, travel: Vec3, reach: Value) -> None:
-    """The first geom has this pose, and is about to move by `travel`. Points with a gap under `reach` are kept."""
+def collide_in_lane(pair: GeomPair, pos: Vec3, rotation: Mat3, travel: Vec3, max_gap: Value) -> None:
+    """The first geom has this pose, and is about to move by `travel`. Gaps under `max_gap` give points."""
     a, b = Solid(Geom(pair.first), double(pos), double(rotation)), Solid.at_origin(Geom(pair.second))
-    points = Points(reach, (a.geom.core_radius + a.geom.rounding) * _RESOLUTION)
+    points = Points(max_gap, (a.geom.core_radius + a.geom.rounding) * _RESOLUTION)
     with when(b.geom.type == GeomType.PLANE):
         _hull_on_plane(points, a)
     with otherwise():
@@ -26,11 +26,11 @@ def collide_in_lane(pair: GeomPair, pos: Vec3, rotation: Mat3, travel: Vec3, rea
     points.thin()
     for point in Point.head(points.count.value):
         to_world = b.geom.rotation
-        add_touch(pair, to_world @ to_real(point.pos - a.pos), to_world @ to_real(point.normal), point.gap)
+        add_candidate(pair, to_world @ to_real(point.pos - a.pos), to_world @ to_real(point.normal), point.gap)
 
 
 def _hull_on_plane(points: Points, hull: Solid) -> None:
-    with when(hull.support(double(-Z)).z < points.reach):
+    with when(hull.support(double(-Z)).z < points.max_gap):
         for vertex in Vertex.between(hull.geom.first_vertex, hull.geom.end_vertex):
             x, y, gap = hull.place(vertex.pos)
             points.append(Vec3(x, y, gap * 0.5), Z, gap)
@@ -39,13 +39,13 @@ def _hull_on_plane(points: Points, hull: Solid) -> None:
 def _convex_on_pieces(points: Points, a: Solid, b: Solid, travel: Vec3) -> None:
     """A convex b is one piece; a terrain is the triangles under a."""
     is_terrain = b.geom.type == GeomType.TERRAIN
-    ground = Ground(b.geom, a, points.reach)
+    ground = Ground(b.geom, a, points.max_gap)
     witness = Witness(Var(double(Z)), Var(double(Z)), Var(double(0.0)), Var(False))
-    for piece in span(select(is_terrain, ground.n_triangles, 1)):
+    for piece in loop(select(is_terrain, ground.n_triangles, 1)):
         with when(is_terrain):
             ground.take_triangle(piece, witness)
         with when(~witness.has_point.value):
-            normal, on_a, distance = _separation(a, b, points.reach, guess=select(is_terrain, Z, a.pos))
+            normal, on_a, distance = _separation(a, b, points.max_gap, guess=select(is_terrain, Z, a.pos))
             is_valid = Var(True)
             with when(is_terrain):
                 is_valid.value = ground.admits(normal, on_a - normal * distance)
@@ -61,10 +61,10 @@ def _convex_on_pieces(points: Points, a: Solid, b: Solid, travel: Vec3) -> None:
     ground.add_if_buried(points)
 
 
-def _separation(a: Solid, b: Solid, reach: Value, guess: Vec3) -> tuple[Vec3, Vec3, Value]:
-    """The normal, a's closest point and the signed distance of two cores. Skips the piece if it is out of reach."""
+def _separation(a: Solid, b: Solid, max_gap: Value, guess: Vec3) -> tuple[Vec3, Vec3, Value]:
+    """The normal, a's closest point and the signed distance of two cores. Skips the piece if it is too far."""
     simplex = Simplex(guess)
-    skip_if(simplex.descend(a, b, reach + a.geom.rounding + b.geom.rounding))
+    skip_if(simplex.descend(a, b, max_gap + a.geom.rounding + b.geom.rounding))
     closest = simplex.closest.value
     normal, on_a, distance = Var(closest.unit()), Var(simplex.on_a.value), Var(closest.norm())
     with when(closest.norm2() < TOUCHING**2):

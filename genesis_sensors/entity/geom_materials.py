@@ -7,7 +7,7 @@ from ..model.assembly import Assembly
 from ..model.shapes import GeomType
 
 
-class Surfaces:
+class GeomMaterials:
     """A geom takes its link's material, else its entity's, else its file's, else the scene's; the ground takes none."""
 
     def __init__(self, assembly: Assembly, default: ContactMaterial) -> None:
