@@ -1,6 +1,6 @@
 """Commands, and the effort that each dof's drive asks for."""
 
-from ..jit import Value, Var, any_lane, backwards, clamp, select, when
+from ..jit import Value, Var, any_lane, backwards, clamp, select, stage, when
 from .algebra import Quat, Vec3, X, Y, Z, sign
 from .tables import Commanded, ControlMode, Coordinate, Dof, Queued, world
 
@@ -8,6 +8,7 @@ from .tables import Commanded, ControlMode, Coordinate, Dof, Queued, world
 _NEAR_SATURATION = 0.8
 
 
+@stage
 def deliver_commands() -> None:
     """Give each dof the command that is as old as its delay, and age the rest by a substep."""
     n_dofs, depth = Dof.count(), world.queue_depth
@@ -19,6 +20,7 @@ def deliver_commands() -> None:
                 Queued(queued.index + n_dofs).command = queued.command
 
 
+@stage
 def plan_drives() -> None:
     """Write each drive as a line in the next velocity, which makes its gains implicit."""
     for dof in Dof.all():

@@ -20,6 +20,7 @@ def freeze_diverged() -> None:
         world.has_trouble = 1
 
 
+@stage
 def accept_velocities() -> None:
     moving, rate = live(), 1.0 / world.h
     for dof in Dof.all():
@@ -27,6 +28,7 @@ def accept_velocities() -> None:
         dof.vel = select(moving, dof.next_vel, 0.0)
 
 
+@stage
 def remove_gyroscopic_energy() -> None:
     """Take from each lone free body the energy that an explicit gyroscopic torque gives it, which would blow it up."""
     for tree in Tree.all():
@@ -43,6 +45,7 @@ def remove_gyroscopic_energy() -> None:
             dof.vel += change
 
 
+@stage
 def advance_positions() -> None:
     for dof in Dof.all():
         with when(dof.ball_axis < 0):

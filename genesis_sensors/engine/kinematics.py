@@ -1,11 +1,12 @@
 """From joint positions and velocities to the poses and velocities of links."""
 
-from ..jit import Var, otherwise, when
+from ..jit import Var, otherwise, stage, when
 from .algebra import Quat, Vec3, X, Y, Z
 from .spatial import Motion
 from .tables import Coordinate, Dof, Joint, JointKind, Link, Tree
 
 
+@stage
 def update_kinematics() -> None:
     for tree in Tree.all():
         tree.origin = tree.mount_pos
@@ -16,6 +17,7 @@ def update_kinematics() -> None:
                 _apply_joint(joint, link, tree)
 
 
+@stage
 def update_accelerations() -> None:
     """Fill `joint_acc` from the dofs' accelerations."""
     Link.ground().joint_acc = Motion.zero()

@@ -4,9 +4,10 @@ A stage runs once, when its kernel is traced. Each operation on a `Value` then a
 `for ... in loop(n)` appends a loop, and `with when(...)` a branch. docs/architecture.md gives the rules.
 """
 
-from .flow import Var, backwards, break_if, each_lane, forever, loop, otherwise, skip_if, stage, when
+from .flow import Var, backwards, break_if, each_lane, forever, loop, otherwise, skip_if, when
 from .lanes import Struct, Value, any_lane, clamp, double, floor, lanes, maximum, minimum, select, sqrt, to_int, to_real
 from .launch import INT, INTS, REALS, Buffer, each_block, each_env, env_indices, kernel
+from .stages import own_block, stage
 from .tables import Column, Int, Real, Table, constant, parameter, scratch, shared, state
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "maximum",
     "minimum",
     "otherwise",
+    "own_block",
     "parameter",
     "scratch",
     "select",

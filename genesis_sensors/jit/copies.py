@@ -1,9 +1,10 @@
 """Copies, inside a kernel, between the arena and another array."""
 
 from . import taichi_ir as ir
-from .flow import loop, stage
+from .flow import loop
 from .lanes import Value
 from .launch import INTS, REALS, Buffer
+from .stages import stage
 from .tables import Header, Scope
 from .taichi_ir import Kind
 

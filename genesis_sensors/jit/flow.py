@@ -1,15 +1,12 @@
 """Loops, branches and variables inside a kernel."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import wraps
-from typing import Any, Generic, ParamSpec, overload
+from typing import Any, Generic, overload
 
 from . import taichi_ir as ir
 from .lanes import T, Value, lane_bits, like, lowest_bit, parts_of, value
 from .taichi_ir import Kind
-
-P = ParamSpec("P")
 
 
 class Var(Generic[T]):
@@ -48,18 +45,6 @@ def when(condition: Value) -> Iterator[None]:
     with ir.branch(condition.as_expr(Kind.BOOL, False)):
         yield
     ir.trace().last_condition = condition
-
-
-def stage(function: Callable[P, None]) -> Callable[P, None]:
-    """Give a function's statements a block of their own. It changes no result, but Taichi's time to compile a
-    statement grows with everything else in its block."""
-
-    @wraps(function)
-    def in_own_block(*arguments: P.args, **keywords: P.kwargs) -> None:
-        with when(value(True)):
-            function(*arguments, **keywords)
-
-    return in_own_block
 
 
 def otherwise() -> AbstractContextManager[None]:

@@ -28,19 +28,19 @@ class Buffer:
     """A flat array from outside the arena, as a kernel sees it."""
 
     def __init__(self, expr: ir.Expr, kind: Kind) -> None:
-        self._expr, self._kind = expr, kind
+        self.expr, self.kind = expr, kind
 
     def _place(self, index: Value | int) -> ir.Expr:
-        return ir.element(self._expr, value(index).as_expr(Kind.INT, False))
+        return ir.element(self.expr, value(index).as_expr(Kind.INT, False))
 
     def __getitem__(self, index: Value | int) -> Value:
-        return Value(ir.variable(self._place(index)), self._kind)
+        return Value(ir.variable(self._place(index)), self.kind)
 
     def __setitem__(self, index: Value | int, new: Value | Struct | float) -> None:
         """A struct of n parts fills row `index` of an (..., n) array."""
         parts = parts_of(new)
         for k, part in enumerate(parts):
-            ir.assign(self._place(index * len(parts) + k), part.as_expr(self._kind, False))
+            ir.assign(self._place(index * len(parts) + k), part.as_expr(self.kind, False))
 
     def add(self, index: Value, amount: Value | Struct) -> None:
         parts = parts_of(amount)

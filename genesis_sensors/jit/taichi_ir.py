@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import count
 from typing import Any
 
 from .layout import Layout
@@ -46,13 +47,14 @@ class Parameter:
 
 @dataclass
 class Trace:
-    """The kernel that is being traced, and where in it the next statement goes."""
+    """The kernel or function that is being traced, and where in it the next statement goes."""
 
     layout: Layout
-    builder: Any
+    callable: Any
     config: Any
-    arena: dict[Parameter, Expr] = field(default_factory=dict)
+    arena: dict[Any, Expr] = field(default_factory=dict)
     bases: dict[Any, Any] = field(default_factory=dict)
+    arguments: list[Expr] = field(default_factory=list)  # a function's, as its caller knows them
     task: Expr = None
     thread: Expr = None
     first_env: Any = None
@@ -60,8 +62,12 @@ class Trace:
     last_condition: Any = None
     size: int = 0
 
+    def __post_init__(self) -> None:
+        self.builder = self.callable.ast_builder()
+
 
 _traces: list[Trace] = []
+_function_ids = count()
 
 
 def trace() -> Trace:
@@ -167,6 +173,41 @@ def _declare(kernel: Any, parameter: Parameter) -> Expr:
 
 
 @contextmanager
+def _tracing(current: Trace) -> Iterator[None]:
+    _traces.append(current)
+    try:
+        current.callable.finalize_rets()
+        yield
+        current.callable.finalize_params()
+    finally:
+        _traces.pop()
+
+
+def call_function(name: str, body: Callable[[], None]) -> None:
+    """Trace `body` as a function of its own, and call it here. What it needs of its caller it gets by `capture`."""
+    caller = trace()
+    function = taichi_program().create_function(_core.FunctionKey(name, next(_function_ids), 0))
+
+    def generate() -> None:
+        with _tracing(callee := Trace(caller.layout, function, caller.config)):
+            body()
+        caller.size += callee.size
+        for argument in callee.arguments:
+            arguments.push_back(argument)
+
+    arguments = _core.ExprGroup()
+    function.set_function_body(generate)
+    caller.builder.insert_func_call(function, arguments, _NO_SOURCE)
+
+
+def capture(callee: Trace, parameter: Parameter, expr: Expr) -> Expr:
+    """Add a parameter to a function, for which its caller passes `expr`."""
+    parts = _core.get_external_tensor_real_func_args(expr, _NO_SOURCE) if parameter.is_array else [expr]
+    callee.arguments += map(_checked, parts)
+    return _declare(callee.callable, parameter)
+
+
+@contextmanager
 def _compile_flags(config: Any) -> Iterator[None]:
     """Set our flags for one kernel only: ordinary Taichi code in the same process needs the usual ones."""
     usual = {name: getattr(config, name) for name in _COMPILE_FLAGS}
@@ -192,17 +233,12 @@ class CompiledKernel:
         config = program.config()
 
         def generate(kernel: Any) -> None:
-            _traces.append(Trace(layout, kernel.ast_builder(), config))
-            try:
-                kernel.finalize_rets()
+            with _tracing(Trace(layout, kernel, config)):
                 *arguments, n_tasks = (_declare(kernel, parameter) for parameter in (*parameters, Parameter(Kind.INT)))
-                kernel.finalize_params()
                 with _loop_over_tasks(n_tasks, threaded):
                     body(*arguments)
                 if trace().size > _SLOW_TO_COMPILE:
                     announce_compile("-".join(map(str, (name, *layout.compiled_in, threaded, trace().size))))
-            finally:
-                _traces.pop()
 
         with _compile_flags(config):
             self.source = program.create_kernel(generate, name, _core.AutodiffMode.NONE)

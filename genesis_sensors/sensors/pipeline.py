@@ -1,11 +1,12 @@
 """The one way from a sensor's truth to its reading: error, resolution, clamp or threshold, delay, history."""
 
 from ..engine.tables import env
-from ..jit import Value, Var, any_lane, clamp, each_block, floor, kernel, loop, select, skip_if, when
+from ..jit import Value, Var, any_lane, clamp, each_block, floor, kernel, loop, select, skip_if, stage, when
 from .noise import Noise
 from .tables import Channel, Sample, SensorInfo
 
 
+@stage
 def run_pipeline(custom: bool) -> None:
     """For the built-in sensors, or for the custom ones, whose truth comes from the host after the step."""
     noise = Noise()

@@ -33,21 +33,29 @@ _View = tuple[list[types], list[Items]]  # what one form of `read_sensors` gives
 
 
 class _SensorObserver:
-    @stage
     def after_solve(self, substep: Value) -> None:
         for kind in _BUILT_IN:
             with when(kind._table.count() > 0):
-                kind._prepare()
-            for record in kind._table.all():
-                kind._sample(SensorInfo(record.sensor), record, substep)
+                _sample_all(kind, substep)
 
-    @stage
     def after_step(self) -> None:
-        for kind in _BUILT_IN:
-            for record in kind._table.all():
-                kind._finish(SensorInfo(record.sensor), record)
-        Clock().samples += 1
+        _finish_all()
         run_pipeline(custom=False)
+
+
+@stage
+def _sample_all(kind: type[Sensor], substep: Value) -> None:
+    kind._prepare()
+    for record in kind._table.all():
+        kind._sample(SensorInfo(record.sensor), record, substep)
+
+
+@stage
+def _finish_all() -> None:
+    for kind in _BUILT_IN:
+        for record in kind._table.all():
+            kind._finish(SensorInfo(record.sensor), record)
+    Clock().samples += 1
 
 
 step_with_sensors = step_kernel(_SensorObserver())

@@ -15,12 +15,20 @@ _FAR = 1e30
 _ROUNDING_SLACK = 1e-6  # m
 
 
-@stage
 def find_contacts() -> None:
+    _place_geoms()
+    _collide_pairs()
+
+
+def _fall() -> Value:
+    """How far gravity can take a body in a substep."""
+    return env.gravity.norm() * (world.h * world.h) + _ROUNDING_SLACK
+
+
+@stage
+def _collide_pairs() -> None:
     env.clear(Env.n_candidates, Env.n_found, Env.n_groups)
-    fall = env.gravity.norm() * (world.h * world.h) + _ROUNDING_SLACK
-    _place_geoms(fall)
-    is_live = live()
+    is_live, fall = live(), _fall()
     for bodies in BodyPair.all():
         skip_if(~any_lane(is_live & _aabbs_overlap(Body(bodies.a), Body(bodies.b))))
         n_before = env.n_found
@@ -34,7 +42,9 @@ def find_contacts() -> None:
         world.has_trouble = 1
 
 
-def _place_geoms(fall: Value) -> None:
+@stage
+def _place_geoms() -> None:
+    fall = _fall()
     for body in Body.all():
         body.aabb_min, body.aabb_max = Vec3(_FAR, _FAR, _FAR), Vec3(-_FAR, -_FAR, -_FAR)
     for geom in Geom.all():

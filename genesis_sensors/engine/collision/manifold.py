@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ...jit import Table, Value, Var, double, loop, maximum, minimum, select, shared, stage, when
+from ...jit import Table, Value, Var, double, loop, maximum, minimum, own_block, select, shared, when
 from ...model.shapes import GeomType
 from ..algebra import Vec3, X, Y, Z, sign
 from .points import Points
@@ -105,7 +105,7 @@ class Feature:
             Outline(self.first + k).pos = Vertex(VertexRef(face.first_corner + k).vertex).pos
 
 
-@stage
+@own_block
 def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness) -> None:
     """Add the corners of the patch where the features overlap, and the witness itself if they all miss its depth."""
     normal = witness.normal

@@ -1,6 +1,6 @@
 """Narrowphase: the contact points of any pair of shapes, for one lane, in doubles and in the second geom's frame."""
 
-from ...jit import Value, Var, double, loop, otherwise, select, skip_if, to_real, when
+from ...jit import Value, Var, double, loop, otherwise, select, skip_if, stage, to_real, when
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3, Z
 from .candidates import add_candidate
@@ -15,6 +15,7 @@ from .tables import Geom, GeomPair, Vertex
 _RESOLUTION = 1e-3  # of the first geom's size
 
 
+@stage
 def collide_in_lane(pair: GeomPair, pos: Vec3, rotation: Mat3, travel: Vec3, max_gap: Value) -> None:
     """The first geom has this pose, and is about to move by `travel`. Gaps under `max_gap` give points."""
     a, b = Solid(Geom(pair.first), double(pos), double(rotation)), Solid.at_origin(Geom(pair.second))

@@ -1,6 +1,6 @@
 """Contacts, limits, joint friction, couplings and saturating drives, as rows of one projected Gauss-Seidel solve."""
 
-from ...jit import Value, any_lane, break_if, forever, stage
+from ...jit import Value, any_lane, break_if, forever
 from .contact_law import settle_contacts
 from .contact_rows import build_contact_rows
 from .factor import apply_free_forces, factor_mass_matrix, find_next_velocities
@@ -13,7 +13,6 @@ from .sweeps import run_sweeps
 __all__ = ["forget_teleported", "solve_constraints"]
 
 
-@stage
 def solve_constraints(substep: Value) -> None:
     assign_slots()
     inherit_contacts(substep)

@@ -1,6 +1,6 @@
 """Every contact is an implicit spring and damper in three directions: J v + b + R impulse = 0, then projected."""
 
-from ...jit import Value, Var, any_lane, clamp, maximum, minimum, select, sqrt, when
+from ...jit import Value, Var, any_lane, clamp, maximum, minimum, select, sqrt, stage, when
 from ..algebra import Mat3, Vec3, X, ratio
 from ..collision.tables import GeomPair, Impedance
 from ..tables import world
@@ -78,6 +78,7 @@ def _rebound_speed(slot: Slot, free_change: Value) -> Value:
     return maximum(sqrt(maximum(e * e * (speed * speed - fall) + fall, 0.0)) + free_change * 0.5, 0.0)
 
 
+@stage
 def settle_contacts() -> None:
     """Publish each slot's friction and slip, and drag its anchor along if it slid."""
     for slot in Slot.in_use():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...jit import Value, Var, break_if, forever, maximum, select
+from ...jit import Value, Var, break_if, forever, maximum, select, stage
 from ..algebra import Mat3, Vec3, X
 from ..collision.tables import Body, Group
 from ..tables import Dof, Entry, Link, env, world
@@ -11,6 +11,7 @@ from .responses import Change, Responses, take_response
 from .tables import Slot
 
 
+@stage
 def build_contact_rows() -> None:
     for group in Group.head(env.n_groups):
         a, b = group.a, group.b

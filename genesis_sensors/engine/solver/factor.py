@@ -1,10 +1,11 @@
 """The sparse factors M = L'DL, and the way into and out of factor coordinates."""
 
-from ...jit import Value, Var, loop, select, sqrt
+from ...jit import Value, Var, loop, select, sqrt, stage
 from ..tables import Dof, Entry, env, world
 from .responses import Change, take_response
 
 
+@stage
 def factor_mass_matrix() -> None:
     """Damping, springs and the gains of drives without a row are folded into M, which makes them implicit."""
     for dof in Dof.all():
@@ -21,6 +22,7 @@ def factor_mass_matrix() -> None:
             entry.factor = share
 
 
+@stage
 def apply_free_forces() -> None:
     env.n_runs = 0
     for padding in Change.between(Dof.count(), Change.count()):
@@ -34,6 +36,7 @@ def apply_free_forces() -> None:
         change.value = change.free = take_response(dof, Dof.work)
 
 
+@stage
 def find_next_velocities() -> None:
     for dof in Dof.all():
         change = Var(Change(dof.index).value * dof.scale)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...jit import Value, Var, any_lane, clamp, lanes, maximum, minimum, otherwise, select, when
+from ...jit import Value, Var, any_lane, clamp, lanes, maximum, minimum, otherwise, select, stage, when
 from ..actuation import exceeds_range
 from ..algebra import X, ratio
 from ..tables import Dof, Entry, env, live, world
@@ -27,11 +27,13 @@ class _Law:
     relative_r: Value | float = 0.0
 
 
+@stage
 def plan_limits() -> None:
     for dof in Dof.all():
         dof.limit_has_row = select(_passes_limit(dof, dof.vel * 2.0, _NEAR_LIMIT), 1, 0)
 
 
+@stage
 def build_joint_rows() -> None:
     env.n_active_rows = 0
     for dof in Dof.all():
@@ -51,6 +53,7 @@ def add_missed_rows() -> Value:
     return n_added.value > 0
 
 
+@stage
 def settle_joint_rows() -> None:
     for row in JointRow.all():
         row.last_impulse = row.impulse

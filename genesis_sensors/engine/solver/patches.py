@@ -3,7 +3,7 @@
 Forces that cancel within a patch move no body, so sweeps hardly feel them and would take seconds to remove them.
 """
 
-from ...jit import Value, Var, any_lane, lanes, maximum, minimum, select, skip_if, when
+from ...jit import Value, Var, any_lane, lanes, maximum, minimum, select, skip_if, stage, when
 from ..algebra import Mat3, Vec3, ratio
 from ..collision.tables import Group
 from ..tables import env, world
@@ -14,6 +14,7 @@ _ANCHOR_RATE, _LOAD_RATE = 0.25, 0.5
 _SAME_NORMALS = 0.999  # points with different normals, as in a groove, share no plane
 
 
+@stage
 def rebalance_patches() -> None:
     for group in Group.head(env.n_groups):
         skip_if(group.end_slot - group.first_slot < 2)

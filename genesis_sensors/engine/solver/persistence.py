@@ -4,12 +4,13 @@ A contact hands its impulses and its anchor to the nearest new point of the same
 identity while it slides or rolls, and when a patch changes its corners the pair as a whole keeps its load.
 """
 
-from ...jit import Value, Var, break_if, each_lane, maximum, minimum, otherwise, select, when
+from ...jit import Value, Var, break_if, each_lane, maximum, minimum, otherwise, select, stage, when
 from ..collision.tables import Candidate, GeomPair
 from ..tables import Dof, Entry, Link, Tree, env, world
 from .tables import Contact, JointRow, Slot
 
 
+@stage
 def inherit_contacts(substep: Value) -> None:
     with when(substep == 0):
         env.n_ended = 0
@@ -24,6 +25,7 @@ def inherit_contacts(substep: Value) -> None:
                     _keep_ended(old)
 
 
+@stage
 def store_contacts() -> None:
     env.n_contacts = env.n_candidates
     for _ in each_lane(env.n_candidates > 0):

@@ -1,6 +1,6 @@
 """Lines up the lanes' own lists of contact points, so that one pass over a slot serves them all."""
 
-from ...jit import Value, Var, break_if, each_lane, maximum, select, when
+from ...jit import Value, Var, break_if, each_lane, maximum, select, stage, when
 from ..collision.tables import Body, BodyPair, Candidate, Geom, GeomPair, Group
 from ..tables import Link, Tree, env
 from .contact_law import spring_of
@@ -14,6 +14,7 @@ _INPUTS = (
 )
 
 
+@stage
 def assign_slots() -> None:
     for slot in Slot.in_use():  # so every slot starts empty, whichever block had it last
         slot.clear(*_INPUTS)

@@ -1,6 +1,6 @@
 """Projected Gauss-Seidel in a fixed order, with momentum that restarts whenever the changes grow or turn back."""
 
-from ...jit import Value, Var, any_lane, clamp, lanes, loop, maximum, minimum, select, skip_if, when
+from ...jit import Value, Var, any_lane, clamp, lanes, loop, maximum, minimum, select, skip_if, stage, when
 from ..algebra import Vec3, X, ratio
 from ..tables import env, world
 from .contact_law import TANGENTS
@@ -10,6 +10,7 @@ from .tables import JointRow, Slot
 _ON_CONE = 0.999  # during the sweeps, where the load still moves; `settle_contacts` judges the result more strictly
 
 
+@stage
 def run_sweeps() -> None:
     for change in Change.all():
         change.before_sweep, change.momentum = change.value, 0.0

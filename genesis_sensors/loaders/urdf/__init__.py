@@ -181,9 +181,8 @@ def _limit(joint: _UrdfJoint) -> tuple[float, float]:
         return UNLIMITED
     lower, upper = lower or 0.0, upper or 0.0
     if lower > upper or lower == upper == 0:
-        warn(
-            f"{joint.element.place}: joint {joint.name!r} has the empty range {lower:g} to {upper:g}; it gets no limits."
-        )
+        place = joint.element.place
+        warn(f"{place}: joint {joint.name!r} has the empty range {lower:g} to {upper:g}; it gets no limits.")
         return UNLIMITED
     return lower, upper
 
@@ -200,7 +199,7 @@ def _mimic_couplings(joints: list[_UrdfJoint], source: str) -> list[Coupling]:
             unknown.append(leader)
             continue
         if leader == joint.name or {joint.type, types[leader]} & {"floating", "planar", "spherical"}:
-            joint.element.reject(f"joint {joint.name!r} cannot mimic {leader!r}; both must turn or slide")
+            joint.element.reject(f"joint {joint.name!r} cannot mimic {leader!r}; they must be two hinges or slides")
         terms = [(joint.name, (1.0, 0.0, 0.0, 0.0))]
         if types[leader] != "fixed":
             terms.append((leader, (-float(vector(mimic, "multiplier", (1,))[0]), 0.0, 0.0, 0.0)))
