@@ -46,7 +46,7 @@ __all__ = [
 
 _SET_BY_INIT = {
     "backend": lambda layout: runtime.Backend(layout.device),
-    "device": lambda layout: torch.device(layout.device),
+    "device": lambda layout: layout.torch_device,
     "tc_float": lambda layout: layout.dtype,
     "np_float": lambda layout: np.float32 if layout.precision == 32 else np.float64,
     "EPS": lambda layout: torch.finfo(layout.dtype).eps,

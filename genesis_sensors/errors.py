@@ -52,11 +52,15 @@ def warn(message: str) -> None:
     """Give a `GenesisWarning` that points at the user's line, unless `logging_level` hides warnings."""
     if logger.level > logging.WARNING:
         return
-    level = 1
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, GenesisWarning, stacklevel=level)
+    warnings.warn(message, GenesisWarning, stacklevel=calling_frame()[1])
+
+
+def calling_frame() -> tuple[FrameType, int]:
+    """The nearest frame outside the library, and how many frames up from here it is."""
+    frame, depth = sys._getframe(), 0
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+        frame, depth = frame.f_back, depth + 1
+    return frame, depth
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

@@ -16,6 +16,8 @@ from .errors import CallOrderError, UnsupportedError, logger, warn
 from .jit.layout import AVX512_WIDTH, SIMD_WIDTH, WARP_SIZE, Layout
 from .jit.program import start_taichi, usable_cores
 
+_THREADS_A_MULTIPROCESSOR = 256  # its 65,536 registers, at the 255 that a thread of the step takes
+
 
 class Backend(Enum):
     cpu = "cpu"
@@ -53,10 +55,11 @@ def init(**options: Any) -> None:
         precision: "32" or "64".
         seed: Seeds sensor noise, and torch. Without one, each run differs.
         logging_level: "debug", "info", "warning" or "error", which also hides the library's warnings.
-        debug: Check every index inside the kernels. Slow.
+        debug: Check every index inside the kernels, and on a GPU report errors at once. Slow.
         n_threads: CPU threads for a step; all cores by default.
         layout: "simd8" and "simd16" fix the environments to a SIMD vector: 8, or 16 for large float32 batches on a CPU
-            with AVX-512. "gpu" runs the GPU's memory layout on the CPU, for testing. Results do not depend on it.
+            with AVX-512. "gpu" runs the GPU's kernels and host code on the CPU, for testing: see docs/gpu.md. The
+            layout changes no bit of a result.
     """
     chosen = init_options(**options)
     device = _choose_device(chosen.backend)
@@ -114,7 +117,10 @@ def _choose_layout(chosen: init_options, device: str) -> Layout:
     is_free = device == "cpu" and chosen.layout is None and chosen.precision == "32"
     may_widen = is_free and torch.backends.cpu.get_cpu_capability() == "AVX512"
     n_threads = min(chosen.n_threads or len(usable_cores()), len(usable_cores()))
-    return Layout(device, int(chosen.precision), width, interleave, chosen.debug, n_threads, may_widen)
+    max_workers = n_threads * interleave
+    if device == "cuda":
+        max_workers = torch.cuda.get_device_properties(0).multi_processor_count * _THREADS_A_MULTIPROCESSOR
+    return Layout(device, int(chosen.precision), width, interleave, chosen.debug, n_threads, max_workers, may_widen)
 
 
 def _start_logging(level: str | int | None) -> None:

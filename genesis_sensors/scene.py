@@ -51,6 +51,7 @@ class SimState:
 
     _snapshot: Snapshot
     _form: tuple[Any, ...]
+    _t: int
 
 
 class Scene(Showing):
@@ -192,6 +193,7 @@ class Scene(Showing):
         """Finish every recorder's file. `destroy` does so too, and so does the end of the script."""
         self._recording.stop()
 
+    @torch.inference_mode(False)  # tensors made in that mode could not be written outside it
     def build(self, n_envs: int = 0, env_spacing: Any = (0.0, 0.0), env_offset: int = 0, **placing: Any) -> None:
         """Allocate the environments, after which nothing more can be added.
 
@@ -226,17 +228,28 @@ class Scene(Showing):
             raise
 
     def step(self, update_visualizer: bool = True) -> None:
-        """Advance every environment by `dt`, and take one sample of every sensor."""
+        """Advance every environment by `dt`, and take one sample of every sensor.
+
+        On a GPU it returns before the step has run, and may raise for an earlier call instead: see `synchronize`.
+        """
         simulation = self._batch.simulation
-        diverged = simulation.step()
-        if diverged is not None:
-            self._suite.reset(diverged)
+        if simulation.health.is_late:  # first, so that a step which raises has changed nothing
+            simulation.health.report(wait=False)
+        simulation.step()
         self._suite.measure_custom(self)
-        if diverged is not None:
-            simulation.warn_of_trouble(diverged)
+        if not simulation.health.is_late:
+            simulation.health.report(wait=True)
         if self._recording.is_on:
             self._recording.after_step(self._drawn_scene())
         self._show_step(update_visualizer)
+
+    def synchronize(self) -> None:
+        """Wait until the GPU has done all that was asked of it, and raise or warn of whatever it has found since.
+
+        Without it, a later `step` reports a bad value in a device tensor, divergence and overflow. On a CPU there is
+        nothing to wait for.
+        """
+        self._batch.simulation.health.report(wait=True)
 
     def read_sensors(self, envs_idx: Any = None, ground_truth: bool = False) -> dict[types, torch.Tensor]:
         """One tensor ([B,] [H,] columns) for each type of sensor present, keyed by `gs.sensors.types`.
@@ -252,7 +265,7 @@ class Scene(Showing):
         `link_a`, `link_b`, `geom_a` and `geom_b` are scene-wide indices. `position` (m) is midway between the
         surfaces, `normal` points from b to a, and `penetration` (m) is positive in overlap. `force_a` and `force_b`
         (N) act on a and on b, in the world frame, averaged over the step. A batch is padded: there, `valid_mask` is
-        False, indices are -1 and the rest is zero.
+        False, indices are -1 and the rest is zero. n is the longest list's length, or on a GPU the room for contacts.
         """
         links = range(len(self._assembly.links))
         return list_contacts(self._batch, links, links, exclude_self=False)
@@ -289,11 +302,11 @@ class Scene(Showing):
 
     def get_time(self, envs_idx: Any = None) -> torch.Tensor:
         """([B,]) s since each environment was last reset, in float64 so that it stays exact."""
-        return self._batch.get(self._batch.simulation.items(Env.steps)[0], envs_idx).double() * self.dt
+        return self._batch.reading(envs_idx).get(self._batch.simulation.items(Env.steps)[0]).double() * self.dt
 
     def get_state(self) -> SimState:
         """All that the next steps depend on, but for parameters such as gains and masses."""
-        return SimState(self._batch.simulation.snapshot(), self._form())
+        return SimState(self._batch.simulation.snapshot(), self._form(), self.t)
 
     def reset(self, state: SimState | None = None, envs_idx: Any = None) -> None:
         """Go back to the initial positions and velocities, with time, commands, contacts and sensors cleared.
@@ -301,25 +314,25 @@ class Scene(Showing):
         Noise is not rewound, so episodes differ. With a `state`, that run repeats bit for bit, noise included, and
         its positions and velocities become the initial ones.
         """
-        simulation, envs = self._batch.simulation, self._batch.envs(envs_idx)
+        simulation, request = self._batch.simulation, self._batch.writing(envs_idx)
         if state is None:
-            simulation.reset(envs)
-            self._suite.reset(envs)
+            simulation.reset(request)
+            self._suite.reset(request)
         elif isinstance(state, SimState) and state._form == self._form():
-            simulation.restore(state._snapshot, envs)
+            simulation.restore(request, state._snapshot)
         else:
             raise ArgumentError("state must come from get_state() of this scene, or of one that is built the same way.")
-        if envs is None:
-            self._steps_before_start = simulation.n_steps - int(simulation.items(Env.steps).numpy().max())
+        if envs_idx is None:
+            self._steps_before_start = simulation.n_steps - (0 if state is None else state._t)
             self._recording.after_reset()
             self.visualizer.update()
 
     def reset_sensors(self, envs_idx: Any = None) -> None:
         """Clear readings, delay, history, drift and timers, for loops that reset by `set_qpos`."""
-        self._suite.reset(self._batch.envs(envs_idx))
+        self._suite.reset(self._batch.writing(envs_idx))
 
     def destroy(self) -> None:
-        """Free the scene's memory. Any later use raises."""
+        """Free the scene's memory. Any later use raises. A fault that a GPU had yet to report is raised at the end."""
         with contextlib.ExitStack() as closing:  # one failure does not keep the other files unfinished
             for close in (self._batch.destroy, self._suite.stop, self._stop_showing, self._recording.stop):
                 closing.callback(close)

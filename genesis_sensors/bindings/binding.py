@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from pydantic import Field
 
+from ..common.arrays import Array, cast
 from ..common.validation import Count, Options
-from ..errors import ArgumentError, CallOrderError, warn
+from ..errors import ArgumentError, CallOrderError
 from ..host.batch import Batch
 from ..jit.taichi_ir import Kind
 from . import kernels
@@ -29,10 +29,10 @@ class create_contact_binding_options(Options):  # named so that its errors read 
 
 @dataclass
 class _Listing:
-    others: NDArray[Any]
-    counts: NDArray[Any]
-    starts: NDArray[Any]
-    produced: int
+    bodies: Array
+    counts: Array
+    starts: Array
+    produced: Array
 
 
 class ContactBinding:
@@ -43,6 +43,9 @@ class ContactBinding:
 
     Forces (N) act on the sensor, in the world frame, and are the impulse of the whole last step over dt. Everything is
     zero until a step has run since the binding was made. It is not thread-safe.
+
+    On a GPU, a read into buffers on the device does not wait. The number of contacts is then a tensor without axes,
+    and the warning that they did not fit comes from a later step.
     """
 
     _is_open = False
@@ -62,9 +65,10 @@ class ContactBinding:
         )
         self._capacity = chosen.max_contact_data_count
         starts = np.searchsorted(rows.envs, np.arange(self._paths.n_envs + 1)).astype(np.int32)
-        common = starts, rows.links, np.array([threshold or 0 for threshold in thresholds], batch.dtype)
-        self._filtered = *common, rows.filters, self.filter_count
-        self._unfiltered = *common, np.full(self.sensor_count, kernels.ANY_LINK, np.int32), 1
+        self._device = device = simulation.arena.device
+        common = [device.put(a) for a in (starts, rows.links, np.array([t or 0 for t in thresholds], batch.dtype))]
+        self._filtered = *common, device.put(rows.filters), self.filter_count
+        self._unfiltered = *common, device.put(np.full(self.sensor_count, kernels.ANY_LINK, np.int32)), 1
         self._reals = tuple(dict.fromkeys(("float32", batch.dtype.name)))
         self._made_at, self._is_open = simulation.n_steps, True
 
@@ -107,7 +111,7 @@ class ContactBinding:
 
     def read_contact_data(
         self, contact_forces: Any, positions: Any, normals: Any, separations: Any, counts: Any, start_indices: Any
-    ) -> int:
+    ) -> Any:
         """[C, 1], [C, 3], [C, 3], [C, 1], [S, F] and [S, F]. Returns the number of contacts that the step produced.
 
         Force times normal acts on the sensor; a negative separation (m) is an overlap. Past C it fills what fits and
@@ -117,7 +121,7 @@ class ContactBinding:
         targets = self._point_targets(contact_forces, positions, normals, separations)
         return self._fill(targets, counts, start_indices)
 
-    def read_friction_data(self, friction_forces: Any, friction_points: Any, counts: Any, start_indices: Any) -> int:
+    def read_friction_data(self, friction_forces: Any, friction_points: Any, counts: Any, start_indices: Any) -> Any:
         """[C, 3], [C, 3], [S, F] and [S, F]: one entry for each point's anchor, in the order of `read_contact_data`."""
         self._require(needs_filters=True)
         targets = self._targets(
@@ -127,21 +131,17 @@ class ContactBinding:
 
     def read_raw_contact_data(
         self, contact_forces: Any, positions: Any, normals: Any, separations: Any, sensor_layout: Any, actor_ids: Any
-    ) -> int:
+    ) -> Any:
         """As `read_contact_data`, for all contacts, grouped by sensor. `sensor_layout` is [S, 2], count and start;
         `actor_ids` is [C, 2] uint64, the sensor's and the other body's."""
         self._require(needs_filters=False)
         targets = self._point_targets(contact_forces, positions, normals, separations)
-        layout = Target("sensor_layout", sensor_layout, (self.sensor_count, 2), COUNTS)
-        actors = Target("actor_ids", actor_ids, (self._capacity, 2), IDS)
+        layout = Target("sensor_layout", sensor_layout, (self.sensor_count, 2), COUNTS, self._device)
+        actors = Target("actor_ids", actor_ids, (self._capacity, 2), IDS, self._device)
         listing = self._list(self._unfiltered, targets)
-        layout.write(np.stack([listing.counts, listing.starts], axis=1))
-        rows = np.repeat(np.arange(self.sensor_count), listing.counts)
-        links = np.stack([self._rows.links[rows], listing.others[: len(rows)]], axis=1)
-        ids = np.zeros((self._capacity, 2), np.int64)
-        ids[: len(rows)] = self._first_id + self._rows.envs[rows, None] * self._paths.n_links + links
-        actors.write(ids)
-        return self._warn_if_cut(listing)
+        layout.write(self._device.xp.stack([listing.counts, listing.starts], 1))
+        actors.write((cast(listing.bodies, np.int64) + (self._first_id - 1)) * (listing.bodies > 0))
+        return self._count_produced(listing, layout)
 
     read_net_normal_forces = read_net_forces
     read_normal_force_matrix = read_force_matrix
@@ -151,7 +151,7 @@ class ContactBinding:
     def get_other_actor_paths_from_ids(self, ids: Any) -> list[str]:
         """For a 1-D int64 or uint64 array. 0, an unknown id, or one from another or a destroyed scene gives ""."""
         self._require_open()
-        array = as_array("ids", ids)
+        array = as_array("ids", ids, self._device)
         if array.ndim != 1 or str(array.dtype).removeprefix("torch.") not in IDS:
             raise ArgumentError(f"ids is {array.dtype} of shape {tuple(array.shape)}; give 1-D int64 or uint64.")
         known = range(self._paths.n_envs * self._paths.n_links if self._batch.is_built else 0)
@@ -200,8 +200,8 @@ class ContactBinding:
 
     def _sum(self, output: Any, shape: tuple[int, ...], rows: tuple[Any, ...], of_friction: bool) -> None:
         self._require_open()
-        target, arena = Target("output", output, shape, self._reals), self._batch.simulation.arena
-        is_direct = isinstance(target.array, np.ndarray) and target.array.dtype == self._batch.dtype
+        target, arena = Target("output", output, shape, self._reals, self._device), self._batch.simulation.arena
+        is_direct = self._device.holds(target.array) and target.dtype == self._reals[-1]
         forces = target.array if is_direct else arena.new_array(shape)
         forces[...] = 0
         self._run(kernels.sum_forces, forces, int(of_friction), *rows)
@@ -210,7 +210,7 @@ class ContactBinding:
 
     def _targets(self, **buffers: tuple[Any, slice]) -> list[tuple[Target, slice]]:
         return [
-            (Target(name, buffer, (self._capacity, part.stop - part.start), self._reals), part)
+            (Target(name, buffer, (self._capacity, part.stop - part.start), self._reals, self._device), part)
             for name, (buffer, part) in buffers.items()
         ]
 
@@ -218,30 +218,37 @@ class ContactBinding:
         names = "contact_forces", "positions", "normals", "separations"
         return self._targets(**dict(zip(names, zip(buffers, (_FORCE, _POSITION, _NORMAL, _SEPARATION)))))
 
-    def _fill(self, targets: list[tuple[Target, slice]], counts: Any, start_indices: Any) -> int:
+    def _fill(self, targets: list[tuple[Target, slice]], counts: Any, start_indices: Any) -> Any:
         shape = self.sensor_count, self.filter_count
-        counts, starts = Target("counts", counts, shape, COUNTS), Target("start_indices", start_indices, shape, COUNTS)
+        given = {"counts": counts, "start_indices": start_indices}
+        counts, starts = (Target(name, buffer, shape, COUNTS, self._device) for name, buffer in given.items())
         listing = self._list(self._filtered, targets)
         counts.write(listing.counts)
         starts.write(listing.starts)
-        return self._warn_if_cut(listing)
+        return self._count_produced(listing, counts)
 
     def _list(self, rows: tuple[Any, ...], targets: list[tuple[Target, slice]]) -> _Listing:
         """Count each cell's contacts, give each cell its stretch, and then fill those."""
         arena, room = self._batch.simulation.arena, self._capacity
         details = arena.new_array((room, kernels.Detail.size), zeroed=True)
-        others, counts = arena.new_array((room,), Kind.INT), np.zeros(self.sensor_count * rows[-1], np.int32)
-        self._run(kernels.list_details, counts, 0, details, others, *rows)
-        edges = np.minimum(np.concatenate([[0], counts.cumsum()]), room)
-        self._run(kernels.list_details, edges[:-1].astype(np.int32), room, details, others, *rows)
+        bodies = arena.new_array((room, kernels.Bodies.size), Kind.INT, zeroed=True)
+        counts = arena.new_array((self.sensor_count * rows[-1],), Kind.INT, zeroed=True)
+        self._run(kernels.list_details, counts, 0, details, bodies, *rows)
+        ends = counts.cumsum(0)
+        starts = (ends - counts).clip(0, room)
+        self._run(kernels.list_details, cast(starts, np.int32), room, details, bodies, *rows)
         for target, part in targets:
             target.write(details[:, part])
-        return _Listing(torch.as_tensor(others).numpy(force=True), np.diff(edges), edges[:-1], int(counts.sum()))
+        return _Listing(bodies, ends.clip(0, room) - starts, starts, ends[-1])
 
-    def _warn_if_cut(self, listing: _Listing) -> int:
-        if listing.produced > self._capacity:
-            warn(
-                f"The step produced {listing.produced} contacts, but max_contact_data_count={self._capacity}; "
-                "the rest were left out. Make the binding with more room."
-            )
-        return listing.produced
+    def _count_produced(self, listing: _Listing, counts: Target) -> Any:
+        """An integer, unless the caller keeps the counts on the device."""
+        stays = self._batch.simulation.arena.layout.is_gpu and self._device.holds(counts.array)
+        produced, request = listing.produced if stays else np.int64(int(listing.produced)), self._batch.reading()
+        amount = "too many" if request.is_on_device(produced) else int(produced)
+        request.warn(
+            produced > self._capacity,
+            f"The step produced {amount} contacts, but max_contact_data_count={self._capacity}; "
+            "the rest were left out. Make the binding with more room.",
+        )
+        return produced if stays else int(produced)

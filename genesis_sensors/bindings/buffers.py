@@ -6,18 +6,21 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..common.arrays import Array, to_numpy
 from ..errors import ArgumentError
+from ..jit.device import Device
 
 COUNTS, IDS = ("int32", "uint32"), ("uint64", "int64")
+_SIGNED = {torch.uint32: torch.int32, torch.uint64: torch.int64}  # torch has few kernels for the unsigned types
 
 
 class Target:
     """A buffer that has passed its checks. Make every target of a call before writing to any."""
 
-    def __init__(self, name: str, buffer: Any, shape: tuple[int, ...] | None, dtypes: tuple[str, ...]) -> None:
-        self.array = array = as_array(name, buffer)
-        dtype = _name_of(array.dtype)
-        if (shape is not None and tuple(array.shape) != shape) or dtype not in dtypes:
+    def __init__(self, name: str, buffer: Any, shape: tuple[int, ...], dtypes: tuple[str, ...], device: Device) -> None:
+        self.array = array = as_array(name, buffer, device)
+        self.dtype = dtype = _name_of(array.dtype)
+        if tuple(array.shape) != shape or dtype not in dtypes:
             raise ArgumentError(
                 f"{name} is {dtype} of shape {tuple(array.shape)}; give {' or '.join(dtypes)} of shape {shape}."
             )
@@ -29,9 +32,10 @@ class Target:
     def write(self, values: Any) -> None:
         values = values.reshape(self.array.shape)
         if isinstance(self.array, np.ndarray):
-            self.array[...] = values if isinstance(values, np.ndarray) else values.cpu().numpy()
+            self.array[...] = to_numpy(values)
         else:
-            self.array.copy_(torch.as_tensor(values))
+            signed = self.array.view(_SIGNED.get(self.array.dtype, self.array.dtype))
+            signed.copy_(values if isinstance(values, torch.Tensor) else torch.from_numpy(values))
 
 
 @cache
@@ -40,13 +44,15 @@ def _name_of(dtype: Any) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def as_array(name: str, buffer: Any) -> Any:
-    """A view of the buffer: NumPy's on the CPU, and torch's elsewhere."""
+def as_array(name: str, buffer: Any, device: Device) -> Array:
+    """A view of the buffer: torch's if it is on the scene's device or on a GPU, and otherwise NumPy's."""
     if isinstance(buffer, np.ndarray):
         return buffer
     try:
         tensor = buffer if isinstance(buffer, torch.Tensor) else torch.from_dlpack(buffer)
-        return tensor.numpy() if tensor.is_cpu else tensor
+        if tensor.requires_grad:
+            raise ValueError
+        return tensor if device.holds(tensor) or not tensor.is_cpu else tensor.numpy()
     except (TypeError, RuntimeError, BufferError, ValueError, AttributeError):
         raise ArgumentError(
             f"{name} is a {type(buffer).__name__} that cannot serve as a buffer; give a NumPy array, a torch tensor "

@@ -8,6 +8,7 @@ from ..engine.algebra import ratio
 from ..engine.collision.tables import GeomPair
 from ..engine.queries import mean_force
 from ..engine.solver.tables import Contact
+from ..engine.tables import Link
 from ..jit import INT, INTS, REALS, Buffer, Struct, Value, Var, kernel, loop, otherwise, select, skip_if, when
 
 ANY_LINK = -1  # as a filter
@@ -22,6 +23,12 @@ class Detail(Struct):
     size = 11
 
 
+class Bodies(Struct):
+    """The sensor and the other body, each as `environment * n_links + link + 1`."""
+
+    size = 2
+
+
 @dataclass
 class _Report:
     """One contact, for one cell of the sensor-by-filter matrix."""
@@ -29,7 +36,7 @@ class _Report:
     cell: Value
     contact: Contact
     side: Value  # 1 if the sensor is body a, else -1
-    other: Value
+    bodies: Bodies
 
 
 def _reports(starts: Buffer, links: Buffer, thresholds: Buffer, filters: Buffer, n_filters: Value) -> Iterator[_Report]:
@@ -45,7 +52,8 @@ def _reports(starts: Buffer, links: Buffer, thresholds: Buffer, filters: Buffer,
             for cell in loop(row * n_filters, (row + 1) * n_filters):
                 wanted = filters[cell]
                 with when((wanted == other) | (wanted == ANY_LINK)):
-                    yield _Report(cell, contact, side, other)
+                    first = env_index * (Link.count() - 1) + 1
+                    yield _Report(cell, contact, side, Bodies.of((first + link, first + other)))
 
 
 def _is_under(threshold: Value, pair: GeomPair) -> Value:
@@ -70,7 +78,7 @@ def sum_forces(forces: Buffer, of_friction: Value, *rows: Any) -> None:
 
 
 @kernel(INTS, INT, REALS, INTS, *_ROWS)
-def list_details(cursors: Buffer, room: Value, details: Buffer, others: Buffer, *rows: Any) -> None:
+def list_details(cursors: Buffer, room: Value, details: Buffer, bodies: Buffer, *rows: Any) -> None:
     """Put each cell's contacts from its cursor on, as far as there is room. From zeros with no room, it counts them."""
     for report in _reports(*rows):
         place, contact = cursors[report.cell], report.contact
@@ -80,7 +88,5 @@ def list_details(cursors: Buffer, room: Value, details: Buffer, others: Buffer, 
             size = push.norm()
             normal = select(size > 0.0, push * ratio(1.0, size), contact.normal) * report.side
             friction = mean_force(contact.step_friction_impulse) * report.side
-            details[place], others[place] = (
-                Detail.of((size, *contact.pos, *normal, contact.gap, *friction)),
-                report.other,
-            )
+            details[place] = Detail.of((size, *contact.pos, *normal, contact.gap, *friction))
+            bodies[place] = report.bodies

@@ -8,16 +8,17 @@ import torch
 from numpy.typing import NDArray
 
 from ..errors import ArgumentError, OutOfRangeError
-from .validation import brief
+from .arrays import Array
+from .validation import brief, plain
 
 Indices = NDArray[np.int32]
+
+NOT_FINITE = "holds NaN or a number too large to use; give finite numbers."
 
 
 def as_array(name: str, value: Any) -> NDArray[Any]:
     try:
-        if isinstance(value, torch.Tensor):
-            return value.numpy(force=True)
-        array = np.asarray(value)
+        array = value.numpy(force=True) if isinstance(value, torch.Tensor) else _listed(value)
     except (TypeError, ValueError, RuntimeError):
         array = np.empty(0, object)
     if array.dtype.kind not in "biuf":
@@ -25,8 +26,11 @@ def as_array(name: str, value: Any) -> NDArray[Any]:
     return array
 
 
-def is_mask(selection: Any) -> bool:
-    return selection is not None and not isinstance(selection, slice) and as_array("", selection).dtype == bool
+def _listed(value: Any) -> NDArray[Any]:
+    try:
+        return np.asarray(value)
+    except TypeError:  # NumPy refuses the tensors in a list if they are on a GPU
+        return np.asarray(plain(value))
 
 
 def indices(name: str, selection: Any, count: int) -> Indices:
@@ -37,17 +41,29 @@ def indices(name: str, selection: Any, count: int) -> Indices:
         return _sliced(name, selection, count)
     array = as_array(name, selection)
     if array.dtype == bool:
-        if array.shape != (count,):
-            raise ArgumentError(f"{name} is a mask of shape {array.shape}; a mask needs shape ({count},).")
+        check_mask(name, array, count)
         return np.flatnonzero(array).astype(np.int32)
+    array = flat_indices(name, selection, array, is_integer=array.dtype.kind != "f")
+    if array.size and (array.min() < -count or array.max() >= count):
+        raise OutOfRangeError(f"{name}={brief(selection)} {out_of_range(count)}")
+    return (array.astype(np.int64) % max(count, 1)).astype(np.int32)
+
+
+def check_mask(name: str, mask: Array, count: int) -> None:
+    if mask.shape != (count,):
+        raise ArgumentError(f"{name} is a mask of shape {tuple(mask.shape)}; a mask needs shape ({count},).")
+
+
+def flat_indices(name: str, selection: Any, array: Array, is_integer: bool) -> Array:
     if array.ndim == 2 and array.shape[1] == 1:  # as from torch.nonzero, or a list of joints' dofs_idx_local
         array = array[:, 0]
-    if array.ndim > 1 or (array.size and array.dtype.kind == "f"):
+    if array.ndim > 1 or (math.prod(array.shape) and not is_integer):
         raise ArgumentError(f"{name}={brief(selection)}: give an integer, a list of integers, a slice or a mask.")
-    if array.size and (array.min() < -count or array.max() >= count):
-        valid = f"use 0 to {count - 1}" if count else "there are none"
-        raise OutOfRangeError(f"{name}={brief(selection)} is out of range: {valid}.")
-    return (array.reshape(-1).astype(np.int64) % max(count, 1)).astype(np.int32)
+    return array.reshape(-1)
+
+
+def out_of_range(count: int) -> str:
+    return f"is out of range: use 0 to {count - 1}." if count else "is out of range: there are none."
 
 
 def _sliced(name: str, selection: slice, count: int) -> Indices:
@@ -79,15 +95,7 @@ def numbers(
         with np.errstate(over="ignore"):
             array = array.astype(dtype)
     if np.isnan(array).any() if allow_infinite else not np.isfinite(array).all():
-        raise ArgumentError(f"{name}={brief(value)} holds NaN or a number too large to use; give finite numbers.")
+        raise ArgumentError(f"{name}={brief(value)} {NOT_FINITE}")
     if least > -math.inf and array.size and array.min() < least:
         raise ArgumentError(f"{name}={brief(value)} holds {array.min():g}; no value may be under {least:g}.")
     return array
-
-
-def unit_quats(name: str, quats: NDArray[Any]) -> NDArray[Any]:
-    """(..., 4), normalised. Those that are of unit length already keep their bits."""
-    lengths = np.linalg.norm(quats.astype(float), axis=-1, keepdims=True)
-    if (lengths < 1e-6).any():
-        raise ArgumentError(f"{name} holds a quaternion of zero length; give (w, x, y, z), such as (1, 0, 0, 0).")
-    return np.where(abs(lengths - 1) < 4 * np.finfo(quats.dtype).eps, quats, quats / lengths).astype(quats.dtype)

@@ -1,23 +1,10 @@
-"""Semi-implicit Euler, and the guard that freezes an environment before it stops being finite."""
+"""Semi-implicit Euler."""
 
-from ..jit import Var, any_lane, lanes, select, skip_if, sqrt, stage, when
+from ..jit import select, skip_if, sqrt, stage, when
 from .algebra import Quat, Vec3
-from .tables import Coordinate, Dof, Joint, JointKind, Link, Tree, env, live, world
+from .tables import Coordinate, Dof, Joint, JointKind, Link, Tree, live, world
 
 _HARMLESS_GAIN = 1e-6  # of the energy of spin, in a substep
-_RUNAWAY_SPEED = 1e9  # m/s or rad/s; its square still fits float32
-
-
-@stage
-def freeze_diverged() -> None:
-    total = Var(lanes(0.0))
-    for dof in Dof.all():
-        total.value += dof.next_vel * dof.next_vel
-    diverged = live() & ~(total.value < _RUNAWAY_SPEED**2)  # true for NaN
-    with when(any_lane(diverged)):
-        env.is_frozen = select(diverged, 1, env.is_frozen)
-        env.is_live = select(diverged, 0, env.is_live)
-        world.has_trouble = 1
 
 
 @stage

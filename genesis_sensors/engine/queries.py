@@ -10,19 +10,24 @@ from ..jit import (
     Struct,
     Value,
     Var,
+    double,
     each_block,
     each_env,
     each_lane,
     env_indices,
     kernel,
     loop,
+    maximum,
+    select,
     skip_if,
     when,
 )
 from ..jit.launch import Kernel
+from ..model.shapes import GeomType
 from .actuation import present_effort
 from .algebra import Vec3
-from .collision.tables import GeomPair
+from .collision.support import local_support
+from .collision.tables import Geom, GeomPair
 from .dynamics import update_dynamics
 from .kinematics import point_acceleration, update_accelerations
 from .solver.tables import Contact
@@ -97,20 +102,53 @@ def net_contact_forces(out: Buffer, first_link: Value, n_links: Value) -> None:
                     out.add(env_index * n_links + link, share)
 
 
-class ContactRow(Struct):
+class ContactEnds(Struct):
+    """Geom a, geom b, link a and link b, each plus one."""
+
+    size = 4
+
+
+class ContactDetails(Struct):
     """Position, normal, force on a, and penetration."""
 
     size = 10
 
 
-@kernel(INTS, REALS, INT)
-def list_contacts(pairs: Buffer, rows: Buffer, width: Value) -> None:
-    """`pairs` gets each contact's geom pair plus one. Both start as zeros."""
+@kernel(INTS, REALS, *[INT] * 6)
+def list_contacts(ends: Buffer, details: Buffer, width: Value, excludes_own: Value, *bounds: Value) -> None:
+    """The contacts between two ranges of links, `width` places an environment. Both arrays start as zeros."""
     for env_index in each_env():
-        next_row = Var(env_index * width)
+        place = Var(env_index * width)
         for contact in Contact.of_step():
-            skip_if(~contact.is_real)
+            pair = GeomPair(contact.pair)
+            (a_here, a_there), (b_here, b_there) = (
+                [(link >= start) & (link < stop) for start, stop in (bounds[:2], bounds[2:])]
+                for link in (pair.link_a, pair.link_b)
+            )
+            is_wanted = ((a_here & b_there) | (b_here & a_there)) & ~(a_here & b_here & (excludes_own != 0))
+            skip_if(~(contact.is_real & is_wanted))
+            geom_a = select(pair.side > 0.0, pair.first, pair.second)
+            indices = geom_a, pair.first + pair.second - geom_a, pair.link_a, pair.link_b
             force = mean_force(contact.step_normal_impulse + contact.step_friction_impulse)
-            pairs[next_row.value] = contact.pair + 1
-            rows[next_row.value] = ContactRow.of((*contact.pos, *contact.normal, *force, -contact.gap))
-            next_row.value += 1
+            ends[place.value] = ContactEnds.of([index + 1 for index in indices])
+            details[place.value] = ContactDetails.of((*contact.pos, *contact.normal, *force, -contact.gap))
+            place.value += 1
+
+
+@kernel(REALS, INTS, INT)
+def bounding_boxes(out: Buffer, geoms: Buffer, n_geoms: Value) -> None:
+    """The lower and the upper corner of the AABB round some geoms. A terrain counts as its box."""
+    for env_index in each_env():
+        for k in loop(n_geoms):
+            geom = Geom(geoms[k])
+            link = Link(geom.link)
+            center = link.origin + link.pos + link.quat.rotate(geom.local_pos)
+            rotation = link.quat.matrix() @ geom.local_rotation
+            for face in loop(6):
+                side = select(face < 3, -1.0, 1.0)
+                outwards = Vec3.of([select(face % 3 == axis, side, 0.0) for axis in range(3)])
+                direction = rotation.T @ outwards
+                furthest = local_support(geom, double(direction)).dot(direction) + geom.rounding
+                extent = select(geom.type == GeomType.TERRAIN, geom.core.dot(direction.abs()), furthest)
+                place, level = env_index * 6 + face, center.dot(outwards) + extent
+                out[place] = select(k == 0, level, maximum(level, out[place] * side)) * side

@@ -1,14 +1,16 @@
 """The step."""
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any, Protocol
 
-from ..jit import Buffer, Value, any_lane, each_block, env_indices, kernel, loop, select, when
+from ..jit import Buffer, Column, Value, any_lane, each_block, kernel, loop, select, when
 from ..jit.copies import STAGING, copy_staged
 from ..jit.launch import Kernel, prefetch_block
 from .actuation import deliver_commands, plan_drives
 from .collision import find_contacts
+from .divergence import HISTORY, clear_frozen, freeze_diverged, revive_teleported
 from .dynamics import release_pushes, update_dynamics
-from .integration import accept_velocities, advance_positions, freeze_diverged, remove_gyroscopic_energy
+from .integration import accept_velocities, advance_positions, remove_gyroscopic_energy
 from .kinematics import update_kinematics
 from .solver import forget_teleported, solve_constraints
 from .tables import env, live, world
@@ -16,6 +18,8 @@ from .tables import env, live, world
 
 class Observer(Protocol):
     """Kernel code that watches a step and changes nothing in it."""
+
+    memory: Sequence[Column[Any]]  # what it keeps from step to step
 
     def after_solve(self, substep: Value) -> None:
         """The contacts, efforts, velocities and accelerations of dofs are this substep's; links have not moved yet."""
@@ -47,9 +51,8 @@ def step_kernel(observer: Observer) -> Kernel:
             release_pushes()
             env.steps += select(live(), 1, 0)
             observer.after_step()
+            clear_frozen((*HISTORY, *observer.memory))
             copy_staged(readings, readings_plan, outwards=True)
-            with when(any_lane(env_indices() == 0)):
-                world.n_steps += 1
 
     return step
 
@@ -59,6 +62,7 @@ def refresh() -> None:
     """Catch up with the positions and velocities that the host has written."""
     for _ in each_block():
         with when(any_lane(env.is_stale != 0)):
+            revive_teleported()
             forget_teleported()
             update_kinematics()
             env.is_stale = 0

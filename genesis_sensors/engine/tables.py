@@ -12,7 +12,7 @@ from .spatial import Inertia, Motion, Symmetric, Wrench
 
 
 class World(Table):
-    """One record: the options, and the flags by which the host and the step speak."""
+    """One record: the scene's options."""
 
     h = constant(Real)  # the substep, s
     substeps = constant(Int)
@@ -27,9 +27,7 @@ class World(Table):
     max_margin = constant(Real)
     capacity = constant(Int)  # contact points an environment
     queue_depth = constant(Int)  # substeps for which commands are remembered
-    n_steps = constant(Int)  # counted by the step itself, which an interrupt cannot split
     is_pushed = constant(Int)  # the host has applied external wrenches for this step
-    has_trouble = constant(Int)  # some environment has diverged or overflowed since the host last looked
 
 
 class Env(Table):
@@ -42,7 +40,6 @@ class Env(Table):
     residual = state(Real)
     n_contacts = state(Int)
     n_ended = state(Int)
-    capacity_needed = parameter(Int)
     is_live = scratch(Int)
     n_candidates = scratch(Int)
     n_found = scratch(Int)  # counts those that did not fit, too
@@ -131,6 +128,13 @@ class Shift(Table):
     is_mostly_unused = True
     mass = parameter(Real)
     com = parameter(Vec3)
+
+
+class Initial(Table):
+    """The positions and velocities that a reset goes back to, in the order that the host lists them."""
+
+    is_mostly_unused = True
+    value = parameter(Real)
 
 
 class JointKind(IntEnum):

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..common import arguments
-from ..common.arguments import Indices
+from ..common.arrays import Array
 from ..host.batch import Batch
+from ..host.request import Request
 from ..host.transfer import Items
 from ..jit import Column
 from ..model.assembly import Assembly
@@ -41,14 +41,15 @@ class EntityBase:
     def n_geoms(self) -> int:
         return len(self._geoms)
 
-    def _of_dofs(self, column: Column[Any], dofs_idx_local: Any) -> Items:
-        return self._batch.select(column, self._dofs, "dofs_idx_local", dofs_idx_local)
+    def _of_dofs(self, request: Request, column: Column[Any], dofs_idx_local: Any = None) -> Items:
+        return self._batch.select(request, column, self._dofs, "dofs_idx_local", dofs_idx_local)
 
-    def _of_links(self, column: Column[Any], links_idx_local: Any) -> Items:
-        return self._batch.select(column, self._links, "links_idx_local", links_idx_local)
+    def _of_links(self, request: Request, column: Column[Any], links_idx_local: Any = None) -> Items:
+        return self._batch.select(request, column, self._links, "links_idx_local", links_idx_local)
 
-    def _dof_indices(self, dofs_idx_local: Any) -> Indices:
-        return arguments.indices("dofs_idx_local", dofs_idx_local, self.n_dofs) + self._dofs.start
+    def _local_dofs(self, request: Request, dofs_idx_local: Any) -> Array:
+        return request.indices("dofs_idx_local", dofs_idx_local, self.n_dofs)
 
-    def _link_indices(self, links_idx_local: Any) -> Indices:
-        return arguments.indices("links_idx_local", links_idx_local, self.n_links) + self._links.start
+    def _link_indices(self, request: Request, links_idx_local: Any) -> Array:
+        """Scene-wide."""
+        return request.indices("links_idx_local", links_idx_local, self.n_links) + self._links.start

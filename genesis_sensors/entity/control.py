@@ -1,14 +1,15 @@
 """Commands to dofs, and pushes on links."""
 
+import math
 from typing import Any
 
 import numpy as np
 import torch
 
 from ..common import arguments
+from ..common.arrays import cast, cross, namespace
 from ..engine import queries
 from ..engine.tables import Commanded, ControlMode, Dof, Link, Queued
-from ..errors import ArgumentError
 from ..utils import geom
 from .parts import link_ref_frame
 from .state import State, is_at_com
@@ -39,24 +40,26 @@ class Control(State):
 
     def set_control_delay(self, seconds: Any, envs_idx: Any = None) -> None:
         """Commands take effect this much later, rounded to substeps. One number, or one for each environment."""
-        delay, envs = self._batch.values("seconds", seconds, (1,), envs_idx, least=0)
-        sim, room = self._batch.simulation.sim, self._batch.simulation.rigid.max_control_delay
-        substeps = np.round(np.round(delay.astype(float) / (sim.dt / sim.substeps), 4))
-        if substeps.max(initial=0) > np.ceil(room / (sim.dt / sim.substeps) - 1e-4):
-            raise ArgumentError(
-                f"seconds={delay.max():g} exceeds RigidOptions.max_control_delay={room:g}; build with at least that."
-            )
-        self._of_dofs(Dof.command_delay, None).write(substeps, envs)
+        request, simulation = self._batch.writing(envs_idx), self._batch.simulation
+        delay = cast(request.values("seconds", seconds, (1,), least=0), np.float64)
+        h, room, xp = simulation.sim.dt / simulation.sim.substeps, simulation.rigid.max_control_delay, namespace(delay)
+        substeps = xp.round(xp.round(delay / h, decimals=4))
+        complaint = f"exceeds RigidOptions.max_control_delay={room:g}; build with at least that."
+        request.refuse(substeps > math.ceil(room / h - 1e-4), complaint, seconds=seconds)
+        request.write(self._of_dofs(request, Dof.command_delay), substeps)
 
     def get_dofs_control_force(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n), N m or N: what the command in force asks for in the present state."""
-        dofs = self._dof_indices(dofs_idx_local)
-        return self._batch.query(queries.control_efforts, (len(self._assembly.dofs),), envs_idx)[..., dofs]
+        request = self._batch.reading(envs_idx)
+        dofs = request.put(self._local_dofs(request, dofs_idx_local) + self._dofs.start)
+        return request.result(self._batch.query(request, queries.control_efforts, (len(self._assembly.dofs),))[:, dofs])
 
     def get_dofs_force(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n): the net generalised force, constraints included, which is zero at rest."""
+        request = self._batch.reading()
+        dofs = request.put(self._local_dofs(request, dofs_idx_local))
         net = self.get_mass_mat(envs_idx) @ self.get_dofs_acc(None, envs_idx)[..., None]
-        return net[..., self._dof_indices(dofs_idx_local) - self._dofs.start, 0]
+        return net[..., dofs, 0]
 
     def apply_links_external_wrench(
         self,
@@ -77,32 +80,31 @@ class Control(State):
             ref: The link's origin or its centre of mass.
             local: The three vectors are in the link's axes, not the world's.
         """
-        links, simulation = self._link_indices(links_idx_local), self._batch.simulation
+        request, simulation = self._batch.writing(envs_idx), self._batch.simulation
+        links, xp = request.put(self._link_indices(request, links_idx_local)), request.xp
         given = {"force": force, "torque": torque, "pos": pos}
-        (push, envs), (twist, _), (point, _) = (
-            self._batch.values(name, 0 if value is None else value, (len(links), 3), envs_idx)
+        push, twist, point = (
+            cast(request.put(request.values(name, 0 if value is None else value, (len(links), 3))), np.float64)
             for name, value in given.items()
         )
         simulation.refresh()
-        quats = simulation.items(Link.quat)[links].numpy(envs)
-        to_com = geom.transform_by_quat(simulation.items(Link.local_com)[links].numpy(envs), quats)
+        quats, local_com = (
+            cast(request.read(simulation.items(c)[links]), np.float64) for c in (Link.quat, Link.local_com)
+        )
+        to_com = geom.transform_by_quat(local_com, quats)
         arm = 0 * to_com if is_at_com(ref) else -to_com
         if arguments.flag("local", local):
             push, twist, point = (geom.transform_by_quat(vector, quats) for vector in (push, twist, point))
             arm += point
         elif pos is not None:
-            arm = point - self.get_links_pos(links_idx_local, envs_idx, ref="link_com").numpy(force=True)
-        wrenches = np.concatenate(np.broadcast_arrays(twist + np.cross(arm, push), push), axis=-1)
-        distinct, places = np.unique(links, return_inverse=True)
-        totals = np.eye(len(distinct))[:, places] @ wrenches
-        simulation.push(distinct, arguments.numbers("The wrench", totals, self._batch.dtype), envs)
+            arm = point - self._batch.query(request, queries.link_positions, (len(links), 3), links, len(links), 1)
+        wrenches = xp.concatenate([twist + cross(arm, push), xp.broadcast_to(push, arm.shape)], -1)
+        totals = cast(links[:, None] == links, np.float64) @ wrenches  # of a link that is listed more than once
+        simulation.push(request, links, request.put(request.numbers("The wrench", totals)))
 
     def _command(self, mode: ControlMode, dofs_idx_local: Any, envs_idx: Any, **targets: Any) -> None:
-        batch, simulation = self._batch, self._batch.simulation
-        items = self._of_dofs(
-            Queued.command if simulation.rigid.max_control_delay else Commanded.command, dofs_idx_local
-        )
-        checked = {
-            _PARTS[name]: batch.values(name, value, items.shape[:1], envs_idx)[0] for name, value in targets.items()
-        }
-        simulation.command(items, mode, checked, batch.envs(envs_idx))
+        request, simulation = self._batch.writing(envs_idx), self._batch.simulation
+        column = Queued.command if simulation.rigid.max_control_delay else Commanded.command
+        items = self._of_dofs(request, column, dofs_idx_local)
+        checked = {_PARTS[name]: request.values(name, value, items.shape[:1]) for name, value in targets.items()}
+        simulation.command(request, items, mode, checked)

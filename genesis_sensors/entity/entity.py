@@ -135,8 +135,9 @@ class RigidEntity(Control, Parameters, Contacts, InverseKinematics):
         skip_forward: bool = False,
     ) -> None:
         """Teleport the base link, fixed or free, to a point (m) in the world."""
-        values, envs = self._batch.values("pos", pos, (3,), envs_idx)
-        self._teleport(self._base_pose(Tree.mount_pos, slice(0, 3)), values, envs, zero_velocity)
+        request = self._batch.writing(envs_idx)
+        values = request.values("pos", pos, (3,))
+        self._teleport(request, self._base_pose(Tree.mount_pos, slice(0, 3)), values, zero_velocity)
 
     def set_quat(
         self,
@@ -148,10 +149,9 @@ class RigidEntity(Control, Parameters, Contacts, InverseKinematics):
         skip_forward: bool = False,
     ) -> None:
         """Turn the base link to an orientation (w, x, y, z) in the world."""
-        values, envs = self._batch.values("quat", quat, (4,), envs_idx)
-        self._teleport(
-            self._base_pose(Tree.mount_quat, slice(3, 7)), arguments.unit_quats("quat", values), envs, zero_velocity
-        )
+        request = self._batch.writing(envs_idx)
+        values = request.unit_quats("quat", request.values("quat", quat, (4,)))
+        self._teleport(request, self._base_pose(Tree.mount_quat, slice(3, 7)), values, zero_velocity)
 
     def set_link_material(self, name: str, material: ContactMaterial) -> None:
         """Give one link its own contact material, before or after `build`; also a link that was merged away."""
@@ -173,7 +173,7 @@ class RigidEntity(Control, Parameters, Contacts, InverseKinematics):
     ) -> dict[str, torch.Tensor]:
         """The last step's contacts that this entity has a part in, as `scene.get_contacts` describes them.
 
-        A batch is always padded to its longest list, with or without `is_padded`.
+        A batch is always padded, with or without `is_padded`.
         """
         if with_entity is not None and (
             not isinstance(with_entity, RigidEntity) or with_entity._batch is not self._batch

@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from ..common import arguments
 from ..common.arguments import Indices
+from ..common.arrays import Array, cast, cross, to_numpy
 from ..common.validation import NonNegative, Options, Positive, PositiveCount, brief
 from ..engine.tables import Dof, Link, Tree
 from ..errors import ArgumentError, warn
+from ..host.request import Request
+from ..jit.taichi_ir import Kind
 from ..utils import geom
 from .parts import RigidLink
 from .state import State
 
-Array = NDArray[Any]
 _Mask = tuple[bool, bool, bool]
 
 
@@ -47,20 +48,18 @@ class InverseKinematics(State):
     def get_jacobian(self, link: RigidLink, local_point: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] 6, n_dofs): from dof velocities to the linear, then the angular velocity of a point of the link, in
         the world frame. `local_point` is in the link's frame; None is its origin."""
-        target = _Target(self._own_link(link), self._local_point(local_point), None, None)
-        envs = self._batch.envs(envs_idx)
-        return self._batch.hand_over(self._place(target, envs)[2].astype(self._batch.dtype))
+        request = self._batch.reading(envs_idx)
+        target = _Target(self._own_link(link), self._local_point(request, local_point), None, None)
+        return request.result(cast(self._place(request, target)[2], request.dtype))
 
     def forward_kinematics(
         self, qpos: Any, qs_idx_local: Any = None, links_idx_local: Any = None, envs_idx: Any = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """The positions ([B,] n, 3) and quaternions ([B,] n, 4) that links would have. The scene stays as it is."""
-        chosen = arguments.indices("qs_idx_local", qs_idx_local, self.n_qs)
-        values, envs = self._batch.values("qpos", qpos, chosen.shape, envs_idx)
+        request = self._batch.reading(envs_idx)
+        whole = self._whole_qpos(request, qpos, qs_idx_local)
         with self._borrowed_state():
-            whole = self._qpos.numpy(envs)
-            whole[:, chosen] = values
-            self._try_pose(whole, envs)
+            self._try_pose(request, whole)
             return self.get_links_pos(links_idx_local, envs_idx), self.get_links_quat(links_idx_local, envs_idx)
 
     def inverse_kinematics(
@@ -75,7 +74,8 @@ class InverseKinematics(State):
         """The qpos ([B,] n_qs) that brings a link to a pose. The scene stays as it is.
 
         Only joints between the root and the link change. If the target is out of reach, the nearest pose found is
-        returned with a warning, or with no warning if `return_error` is set.
+        returned with a warning, or with no warning if `return_error` is set. The search runs on the host, and so
+        waits for a GPU.
 
         Args:
             pos, quat: ([B,] 3) and ([B,] 4), in the world. Either may be None.
@@ -105,34 +105,34 @@ class InverseKinematics(State):
         **options: Any,
     ) -> Any:
         """As `inverse_kinematics`, with a list of targets. The error is ([B,] n_links, 6)."""
-        chosen, envs = inverse_kinematics_options(**options), self._batch.envs(envs_idx)
+        chosen, request = inverse_kinematics_options(**options), self._batch.on_host(envs_idx)
         if sum(chosen.rot_mask) == 2:
             raise ArgumentError(f"rot_mask={chosen.rot_mask}: aligning two axes aligns all three; set 0, 1 or 3.")
-        envs = self._batch.simulation.arena.all_envs if envs is None else envs
-        targets = self._targets(links, poss, quats, local_points, envs, envs_idx)
+        envs = to_numpy(request.chosen(self._batch.simulation.arena.all_envs))
+        targets = self._targets(request, links, poss, quats, local_points)
         on_chains = [dof for target in targets for dof in self._assembly.chain(target.link)]
-        dofs = np.intersect1d(on_chains, self._dof_indices(dofs_idx_local)).astype(int) - self._dofs.start
-        start = self._qpos.numpy(envs).astype(float)
+        dofs = np.intersect1d(np.array(on_chains, int) - self._dofs.start, self._local_dofs(request, dofs_idx_local))
+        start = self._of_qs(request).numpy(envs).astype(float)
         if init_qpos is not None:
-            start[:] = self._batch.values("init_qpos", init_qpos, (self.n_qs,), envs_idx)[0]
+            start[:] = to_numpy(request.values("init_qpos", init_qpos, (self.n_qs,)))
         with self._borrowed_state():
             search = _Search(self, targets, dofs, envs, chosen)
             qpos, error = search.run(start)
         if chosen.return_error:
-            return tuple(self._batch.hand_over(array.astype(self._batch.dtype)) for array in (qpos, error))
+            return tuple(request.result(array.astype(self._batch.dtype)) for array in (qpos, error))
         if (misses := search.misses(error) > 1).any():
             distance, angle = (np.linalg.norm(part, axis=-1).max() for part in (error[..., :3], error[..., 3:]))
             warn(
                 f"inverse_kinematics: the target is out of reach in {misses.sum()} of {len(envs)} environments, by up "
                 f"to {distance:.3g} m and {angle:.3g} rad. The nearest pose is returned; return_error=True says where."
             )
-        return self._batch.hand_over(qpos.astype(self._batch.dtype))
+        return request.result(qpos.astype(self._batch.dtype))
 
-    def _targets(self, links: Any, poss: Any, quats: Any, points: Any, envs: Indices, envs_idx: Any) -> list[_Target]:
+    def _targets(self, request: Request, links: Any, poss: Any, quats: Any, points: Any) -> list[_Target]:
         def spread(name: str, value: Any, size: int) -> Array | None:
             if value is None:
                 return None
-            return np.broadcast_to(self._batch.values(name, value, (size,), envs_idx)[0], (len(envs), size))
+            return np.broadcast_to(to_numpy(request.values(name, value, (size,))), (request.n_rows, size))
 
         if not isinstance(links, list | tuple):
             raise ArgumentError(f"links={brief(links)}: give a list of links.")
@@ -142,8 +142,10 @@ class InverseKinematics(State):
         targets = []
         for link, pos, quat, point in zip(links, *lists):
             turn = spread("quat", quat, 4)
-            turn = None if turn is None else arguments.unit_quats("quat", turn)
-            targets.append(_Target(self._own_link(link), self._local_point(point), spread("pos", pos, 3), turn))
+            turn = None if turn is None else request.unit_quats("quat", turn)
+            targets.append(
+                _Target(self._own_link(link), self._local_point(request, point), spread("pos", pos, 3), turn)
+            )
         if all(target.pos is None and target.quat is None for target in targets):
             raise ArgumentError("inverse_kinematics has no target; give pos, quat or both.")
         return targets
@@ -154,37 +156,44 @@ class InverseKinematics(State):
         return link.idx
 
     @staticmethod
-    def _local_point(point: Any) -> Array:
-        array = arguments.numbers("local_point", (0, 0, 0) if point is None else point)
+    def _local_point(request: Request, point: Any) -> Array:
+        point = (0, 0, 0) if point is None else point
+        array = (request.numbers if request.is_on_device(point) else arguments.numbers)("local_point", point)
         if array.shape != (3,):
-            raise ArgumentError(f"local_point has shape {array.shape}; give (3,).")
+            raise ArgumentError(f"local_point has shape {tuple(array.shape)}; give (3,).")
         return array
 
     @contextmanager
     def _borrowed_state(self) -> Iterator[None]:
-        qpos = self._qpos.numpy()
+        everywhere = self._batch.writing()
+        qpos = everywhere.read(self._of_qs(everywhere))
         try:
             yield
         finally:
-            self._qpos.write(qpos)
-            self._batch.simulation.mark_changed(None)
+            self._try_pose(everywhere, qpos)
 
-    def _try_pose(self, qpos: Array, envs: Indices | None) -> None:
-        self._qpos.write(self._normalized("qpos", qpos), envs)
-        self._batch.simulation.mark_changed(envs)
+    def _try_pose(self, request: Request, qpos: Array) -> None:
+        request.write(self._of_qs(request), qpos)
+        self._batch.simulation.mark_changed(request)
 
-    def _place(self, target: _Target, envs: Indices | None) -> tuple[Array, Array, Array]:
-        """The position, quaternion and Jacobian of a target's point."""
-        simulation = self._batch.simulation
+    def _place(self, request: Request, target: _Target) -> tuple[Array, Array, Array]:
+        """The position, quaternion and Jacobian of a target's point, on the device."""
+        simulation, xp = self._batch.simulation, request.xp
         simulation.refresh()
+
+        def read(column: Any, index: Any) -> Array:
+            return cast(request.read(simulation.items(column)[index]), np.float64)
+
         chain, tree = np.array(self._assembly.chain(target.link), int), self._assembly.links[target.link].tree
-        quat = simulation.items(Link.quat)[target.link].numpy(envs)
-        point = simulation.items(Link.pos)[target.link].numpy(envs) + geom.transform_by_quat(target.local_point, quat)
-        spin, slide = np.split(simulation.items(Dof.axis)[chain].numpy(envs), 2, axis=-1)
-        jacobian = np.zeros((len(point), 6, self.n_dofs))
-        columns = np.concatenate([slide + np.cross(spin, point[:, None]), spin], axis=-1)
-        jacobian[:, :, chain - self._dofs.start] = columns.swapaxes(1, 2)
-        return simulation.items(Tree.origin)[tree].numpy(envs) + point, quat, jacobian
+        quat, axes = read(Link.quat, target.link), read(Dof.axis, chain)
+        point = read(Link.pos, target.link) + geom.transform_by_quat(
+            cast(request.put(target.local_point), np.float64), quat
+        )
+        spin, slide = axes[..., :3], axes[..., 3:]
+        jacobian = simulation.arena.new_array((len(point), 6, self.n_dofs), Kind.DOUBLE, zeroed=True)
+        columns = xp.concatenate([slide + cross(spin, point[:, None]), spin], -1)
+        jacobian[:, :, request.put(chain - self._dofs.start)] = columns.swapaxes(1, 2)
+        return read(Tree.origin, tree) + point, quat, jacobian
 
 
 def _has_length(given: Any, length: int) -> bool:
@@ -206,7 +215,10 @@ class _Search:
         coordinates, self._balls = entity._dof_coordinates
         self._scalars = np.setdiff1d(dofs, self._balls)
         self._coordinates = coordinates[self._scalars]
-        self._limits = [entity._of_dofs(column, self._scalars).numpy(envs) for column in (Dof.lower, Dof.upper)]
+        self._limits = [
+            entity._of_dofs(entity._batch.on_host(), column, self._scalars).numpy(envs)
+            for column in (Dof.lower, Dof.upper)
+        ]
 
     def run(self, start: Array) -> tuple[Array, Array]:
         best, best_error = start.copy(), np.full((len(start), len(self._targets), 6), np.inf)
@@ -232,10 +244,13 @@ class _Search:
 
     def _measure(self, qpos: Array, rows: Array) -> tuple[Array, Array]:
         """The errors (rows, targets, 6), and their Jacobians, which are zero in the directions that do not count."""
-        envs, errors, jacobians = self._envs[rows], [], []
-        self._entity._try_pose(qpos, envs)
+        batch, quats, errors, jacobians = self._entity._batch, self._entity._quaternions, [], []
+        request = batch.on_host()
+        request.envs = request.put(self._envs[rows])
+        qpos[:, quats] = request.unit_quats("qpos", qpos[:, quats])
+        self._entity._try_pose(request, qpos)
         for target in self._targets:
-            pos, quat, jacobian = self._entity._place(target, envs)
+            pos, quat, jacobian = map(to_numpy, self._entity._place(request, target))
             counts, error = np.zeros((len(rows), 6, 6)), np.zeros((len(rows), 6))
             if target.pos is not None:
                 counts[:, :3, :3] = np.diag(self._options.pos_mask)

@@ -1,20 +1,20 @@
 """Gains, masses and the other figures that may differ between environments."""
 
+import math
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from ..common.arguments import Indices
-from ..common.validation import brief
+from ..common.arrays import Array, beside, cast, cross, namespace
 from ..engine.tables import Dof, Link, Shift
-from ..errors import ArgumentError, UnsupportedError
+from ..errors import UnsupportedError
 from ..host.packing.bodies import symmetric_parts
+from ..host.request import Request
 from ..jit import Column
 from .base import EntityBase
 
-_MATRIX_OF_PARTS = [[0, 3, 4], [3, 1, 5], [4, 5, 2]]
+_MATRIX_OF_PARTS = np.array([[0, 3, 4], [3, 1, 5], [4, 5, 2]])
 
 
 class Parameters(EntityBase):
@@ -58,18 +58,21 @@ class Parameters(EntityBase):
 
     def set_dofs_stiffness(self, stiffness: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
         """The joint's spring, N m/rad or N/m. Balls have none."""
-        values, envs = self._batch.values("stiffness", stiffness, self._dof_shape(dofs_idx_local), envs_idx, least=0)
-        self._refuse_on_balls("stiffness", values > 0, dofs_idx_local)
-        self._of_dofs(Dof.stiffness, dofs_idx_local).write(values, envs)
+        request = self._batch.writing(envs_idx)
+        items = self._of_dofs(request, Dof.stiffness, dofs_idx_local)
+        values = request.values("stiffness", stiffness, items.shape, least=0)
+        self._refuse_on_balls(request, "stiffness", values > 0, dofs_idx_local)
+        request.write(items, values)
 
     def get_dofs_stiffness(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         return self._get_dofs(Dof.stiffness, "stiffness", dofs_idx_local, envs_idx)
 
     def set_dofs_force_range(self, lower: Any, upper: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
         """The least and the greatest effort of each drive, N m or N. They may be infinite."""
-        bounds, envs = self._range(lower, upper, dofs_idx_local, envs_idx)
-        for column, bound in zip((Dof.min_effort, Dof.max_effort), bounds):
-            self._of_dofs(column, dofs_idx_local).write(bound, envs)
+        request = self._batch.writing(envs_idx)
+        items = [self._of_dofs(request, column, dofs_idx_local) for column in (Dof.min_effort, Dof.max_effort)]
+        for target, bound in zip(items, _range(request, lower, upper, items[0].shape)):
+            request.write(target, bound)
 
     def get_dofs_force_range(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> tuple[torch.Tensor, ...]:
         columns = Dof.min_effort, Dof.max_effort
@@ -77,48 +80,51 @@ class Parameters(EntityBase):
 
     def set_dofs_limit(self, lower: Any, upper: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
         """rad or m; they may be infinite. Balls have none."""
-        bounds, envs = self._range(lower, upper, dofs_idx_local, envs_idx)
-        self._refuse_on_balls("a limit", np.isfinite(bounds[0]) | np.isfinite(bounds[1]), dofs_idx_local)
-        for column, bound in zip((Dof.lower, Dof.upper), bounds):
-            self._of_dofs(column, dofs_idx_local).write(bound, envs)
+        request = self._batch.writing(envs_idx)
+        items = [self._of_dofs(request, column, dofs_idx_local) for column in (Dof.lower, Dof.upper)]
+        low, high = _range(request, lower, upper, items[0].shape)
+        self._refuse_on_balls(request, "a limit", (low > -math.inf) | (high < math.inf), dofs_idx_local)
+        for target, bound in zip(items, (low, high)):
+            request.write(target, bound)
 
     def get_dofs_limit(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> tuple[torch.Tensor, ...]:
         return tuple(self._get_dofs(column, "The limit", dofs_idx_local, envs_idx) for column in (Dof.lower, Dof.upper))
 
     def set_links_mass(self, mass: Any, links_idx_local: Any = None, envs_idx: Any = None) -> None:
         """([B,] n) kg. The inertia stays as it is."""
-        masses, envs = self._batch.values("mass", mass, self._link_indices(links_idx_local).shape, envs_idx, least=0)
-        self._write_masses("mass", masses, links_idx_local, envs)
+        request = self._batch.writing(envs_idx)
+        links = self._link_indices(request, links_idx_local)
+        self._write_masses(request, links, request.values("mass", mass, (len(links),), least=0), mass=mass)
 
     def get_links_mass(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         return self._get_links(Link.mass, "The mass", links_idx_local, envs_idx)
 
     def set_links_COM(self, com: Any, links_idx_local: Any = None, envs_idx: Any = None) -> None:
         """([B,] n, 3) m: each centre of mass, in its link's frame."""
-        envs = self._batch.set("com", com, self._of_links(Link.local_com, links_idx_local), envs_idx)
-        self._of_links(Shift.com, links_idx_local).write(0, envs)
+        request = self._batch.writing(envs_idx)
+        centers, shifts = (self._of_links(request, column, links_idx_local) for column in (Link.local_com, Shift.com))
+        request.set("com", com, centers)
+        request.write(shifts, 0)
 
     def get_links_COM(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         return self._get_links(Link.local_com, "The centre of mass", links_idx_local, envs_idx)
 
     def set_links_inertia(self, inertia: Any, links_idx_local: Any = None, envs_idx: Any = None) -> None:
         """([B,] n, 3, 3) kg m2, about the centre of mass and in the link's axes."""
-        items = self._of_links(Link.local_inertia, links_idx_local)
-        matrices, envs = self._batch.values("inertia", inertia, (items.shape[0], 3, 3), envs_idx)
-        small, middle, large = np.moveaxis(np.linalg.eigvalsh(matrices.astype(float)), -1, 0)
-        is_symmetric = abs(matrices - matrices.swapaxes(-1, -2)).max(axis=(-1, -2)) <= 1e-5 * large
-        may_vanish = (large == 0) & ~self._has_mass(links_idx_local)
-        if not (is_symmetric & ((small > 0) | may_vanish) & (small + middle >= large * (1 - 1e-4))).all():
-            raise ArgumentError(
-                "inertia is not that of a real body: it must be symmetric, with principal moments that are positive, "
-                "none above the sum of the other two."
-            )
-        items.write(symmetric_parts(matrices), envs)
+        request = self._batch.writing(envs_idx)
+        links = self._link_indices(request, links_idx_local)
+        matrices = request.values("inertia", inertia, (len(links), 3, 3))
+        matrices, has_mass = _together(request, matrices, self._has_mass(links))
+        request.refuse(
+            ~(_is_real_inertia(matrices) | ((matrices == 0).all(-1).all(-1) & ~has_mass)),
+            "inertia is not that of a real body: it must be symmetric, with principal moments that are positive, "
+            "none above the sum of the other two.",
+        )
+        request.write(self._batch.simulation.items(Link.local_inertia)[links], symmetric_parts(matrices))
 
     def get_links_inertia(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
-        return self._get_links(Link.local_inertia, "The inertia", links_idx_local, envs_idx)[
-            ..., torch.tensor(_MATRIX_OF_PARTS)
-        ]
+        parts = self._get_links(Link.local_inertia, "The inertia", links_idx_local, envs_idx)
+        return parts[..., beside(_MATRIX_OF_PARTS, parts)]
 
     def get_mass(self, envs_idx: Any = None) -> torch.Tensor:
         """The total, kg."""
@@ -130,66 +136,91 @@ class Parameters(EntityBase):
 
     def set_mass_shift(self, mass_shift: Any, links_idx_local: Any = None, envs_idx: Any = None) -> None:
         """([B,] n) kg, added to each mass in place of the last shift."""
-        masses, shifts = (self._of_links(column, links_idx_local) for column in (Link.mass, Shift.mass))
-        shift, envs = self._batch.values("mass_shift", mass_shift, shifts.shape, envs_idx)
-        self._write_masses("mass_shift", masses.numpy(envs) - shifts.numpy(envs) + shift, links_idx_local, envs)
-        shifts.write(shift, envs)
+        request = self._batch.writing(envs_idx)
+        links = self._link_indices(request, links_idx_local)
+        masses, shifts = (self._batch.simulation.items(column)[links] for column in (Link.mass, Shift.mass))
+        shift = request.put(request.values("mass_shift", mass_shift, shifts.shape))
+        self._write_masses(request, links, request.read(masses) - request.read(shifts) + shift, mass_shift=mass_shift)
+        request.write(shifts, shift)
 
     def set_COM_shift(self, com_shift: Any, links_idx_local: Any = None, envs_idx: Any = None) -> None:
         """([B,] n, 3) m, added to each centre of mass in place of the last shift."""
-        centers, shifts = (self._of_links(column, links_idx_local) for column in (Link.local_com, Shift.com))
-        shift, envs = self._batch.values("com_shift", com_shift, shifts.shape, envs_idx)
-        centers.write(centers.numpy(envs) - shifts.numpy(envs) + shift, envs)
-        shifts.write(shift, envs)
+        request = self._batch.writing(envs_idx)
+        centers, shifts = (self._of_links(request, column, links_idx_local) for column in (Link.local_com, Shift.com))
+        shift = request.put(request.values("com_shift", com_shift, shifts.shape))
+        request.write(centers, request.read(centers) - request.read(shifts) + shift)
+        request.write(shifts, shift)
 
     get_links_inertial_mass, set_links_inertial_mass = get_links_mass, set_links_mass
 
     def _set_dofs(self, column: Column[Any], name: str, value: Any, dofs_idx_local: Any, envs_idx: Any) -> None:
-        self._batch.set(name, value, self._of_dofs(column, dofs_idx_local), envs_idx, least=0)
+        request = self._batch.writing(envs_idx)
+        request.set(name, value, self._of_dofs(request, column, dofs_idx_local), least=0)
 
     def _get_dofs(self, column: Column[Any], name: str, dofs_idx_local: Any, envs_idx: Any) -> torch.Tensor:
-        return self._batch.get_parameter(name, self._of_dofs(column, dofs_idx_local), envs_idx, "batch_dofs_info")
-
-    def _get_links(self, column: Column[Any], name: str, links_idx_local: Any, envs_idx: Any) -> torch.Tensor:
-        return self._batch.get_parameter(name, self._of_links(column, links_idx_local), envs_idx, "batch_links_info")
-
-    def _dof_shape(self, dofs_idx_local: Any) -> tuple[int, ...]:
-        return self._dof_indices(dofs_idx_local).shape
-
-    def _range(
-        self, lower: Any, upper: Any, dofs_idx_local: Any, envs_idx: Any
-    ) -> tuple[list[NDArray[Any]], Indices | None]:
-        shape = self._dof_shape(dofs_idx_local)
-        low, envs = self._batch.values("lower", lower, shape, envs_idx, allow_infinite=True)
-        high, _ = self._batch.values("upper", upper, shape, envs_idx, allow_infinite=True)
-        if ((low > high) | (low == np.inf) | (high == -np.inf)).any():
-            raise ArgumentError(
-                f"lower={brief(lower)} and upper={brief(upper)} leave no range; lower must not exceed upper."
-            )
-        return [low, high], envs
-
-    def _refuse_on_balls(self, what: str, is_set: NDArray[np.bool_], dofs_idx_local: Any) -> None:
-        is_ball = [self._assembly.dofs[dof].ball_axis >= 0 for dof in self._dof_indices(dofs_idx_local)]
-        if (is_set & np.array(is_ball, bool)).any():
-            raise UnsupportedError(f"A ball or a free joint's rotation cannot have {what}; leave those dofs out.")
-
-    def _has_mass(self, links_idx_local: Any) -> NDArray[np.bool_]:
-        return np.array(
-            [self._assembly.links[k].record.inertial.mass > 0 for k in self._link_indices(links_idx_local)], bool
+        request = self._batch.reading(envs_idx)
+        return self._batch.get_parameter(
+            request, name, self._of_dofs(request, column, dofs_idx_local), "batch_dofs_info"
         )
 
-    def _write_masses(self, name: str, masses: NDArray[Any], links_idx_local: Any, envs: Indices | None) -> None:
-        if ((masses < 0) | ((masses == 0) & self._has_mass(links_idx_local))).any():
-            raise ArgumentError(f"{name} leaves a link with {masses.min():g} kg; a link with mass must keep some.")
-        self._of_links(Link.mass, links_idx_local).write(masses, envs)
-        self._of_links(Shift.mass, links_idx_local).write(0, envs)
+    def _get_links(self, column: Column[Any], name: str, links_idx_local: Any, envs_idx: Any) -> torch.Tensor:
+        request = self._batch.reading(envs_idx)
+        items = self._of_links(request, column, links_idx_local)
+        return self._batch.get_parameter(request, name, items, "batch_links_info")
+
+    def _refuse_on_balls(self, request: Request, what: str, is_set: Array, dofs_idx_local: Any) -> None:
+        dofs = self._local_dofs(request, dofs_idx_local)
+        is_ball = np.array([self._assembly.dofs[dof].ball_axis >= 0 for dof in self._dofs], bool)
+        is_set, on_ball = _together(request, is_set, beside(is_ball, dofs)[dofs])
+        complaint = f"A ball or a free joint's rotation cannot have {what}; leave those dofs out."
+        request.refuse(is_set & on_ball, complaint, UnsupportedError)
+
+    def _has_mass(self, links: Array) -> Array:
+        return beside(np.array([link.record.inertial.mass > 0 for link in self._assembly.links], bool), links)[links]
+
+    def _write_masses(self, request: Request, links: Array, masses: Array, **given: Any) -> None:
+        masses, has_mass = _together(request, masses, self._has_mass(links))
+        complaint = "leaves a link with 0 kg or less; a link with mass must keep some."
+        request.refuse((masses < 0) | ((masses == 0) & has_mass), complaint, **given)
+        request.write(self._batch.simulation.items(Link.mass)[links], masses)
+        request.write(self._batch.simulation.items(Shift.mass)[links], 0)
 
     def _rescale_links(self, mass: Any, links_idx_local: Any, envs_idx: Any) -> None:
-        total, envs = self._batch.values("mass", mass, (1,), envs_idx, least=0)
-        masses, inertias = (self._of_links(column, links_idx_local) for column in (Link.mass, Link.local_inertia))
-        present = masses.numpy(envs)
-        if not present.sum(axis=1).all():
-            raise ArgumentError("There is no mass here to scale; use set_links_mass and set_links_inertia.")
-        factor = total / present.sum(axis=1, keepdims=True)
-        self._write_masses("mass", present * factor, links_idx_local, envs)
-        inertias.write(inertias.numpy(envs) * factor[..., None], envs)
+        request = self._batch.writing(envs_idx)
+        links, total = self._link_indices(request, links_idx_local), request.values("mass", mass, (1,), least=0)
+        masses, inertias = (self._batch.simulation.items(column)[links] for column in (Link.mass, Link.local_inertia))
+        present = request.read(masses)
+        present_total = cast(cast(present, np.float64).sum(1)[:, None], request.dtype)  # the same bits on any device
+        request.refuse(present_total == 0, "There is no mass here to scale; use set_links_mass and set_links_inertia.")
+        factor = request.put(total) / present_total
+        with np.errstate(over="ignore", invalid="ignore"):
+            scaled = request.numbers("The scaled inertia", request.read(inertias) * factor[..., None])
+        self._write_masses(request, links, present * factor, mass=mass)
+        request.write(inertias, scaled)
+
+
+def _together(request: Request, *arrays: Array) -> list[Array]:
+    """All on the device if one is, so that a check of host values alone stays on the host, and raises at once."""
+    return list(map(request.put, arrays) if any(isinstance(array, torch.Tensor) for array in arrays) else arrays)
+
+
+def _range(request: Request, lower: Any, upper: Any, shape: tuple[int, ...]) -> list[Array]:
+    given = {"lower": lower, "upper": upper}
+    low, high = _together(request, *(request.values(*item, shape, allow_infinite=True) for item in given.items()))
+    is_empty = (low > high) | (low == math.inf) | (high == -math.inf)
+    request.refuse(is_empty, "leave no range; lower must not exceed upper.", **given)
+    return [low, high]
+
+
+def _is_real_inertia(matrices: Array) -> Array:
+    """By minors, since an eigenvalue solver waits for the device. No moment may exceed half the trace."""
+    xp, m = namespace(matrices), cast(matrices, np.float64)
+    trace = (m[..., 0, 0] + m[..., 1, 1] + m[..., 2, 2])[..., None, None]
+    is_symmetric = (abs(m - xp.swapaxes(m, -1, -2)) <= 1e-5 * trace / 2).all(-1).all(-1)
+    return is_symmetric & _is_positive(m) & _is_positive(beside(np.eye(3), m) * trace / (2 - 1e-4) - m)
+
+
+def _is_positive(m: Array) -> Array:
+    """Positive definite, by Sylvester's criterion."""
+    across = cross(m[..., 0, :], m[..., 1, :])
+    return (m[..., 0, 0] > 0) & (across[..., 2] > 0) & ((across * m[..., 2, :]).sum(-1) > 0)

@@ -48,23 +48,23 @@ class RigidSolver(Control, Parameters, Contacts):
 
     def get_residual(self, envs_idx: Any = None) -> torch.Tensor:
         """([B,]) N: the largest change in a force during the last sweep. Far under the forces means converged."""
-        return self._batch.get(self._batch.simulation.items(Env.residual)[0], envs_idx)
+        return self._batch.reading(envs_idx).get(self._batch.simulation.items(Env.residual)[0])
 
     def get_error_envs_mask(self) -> torch.Tensor:
         """([B,]) bool: the environments that have diverged. They are frozen until `reset` or `set_qpos`."""
-        return self._batch.get(self._batch.simulation.items(Env.is_frozen)[0], None) != 0
+        return self._batch.reading().result(self._batch.simulation.frozen()[:, 0])
 
     def check_constraint_capacity(self) -> None:
-        """Raise if any environment has ever had more contacts than there is room for."""
-        if advice := self._batch.simulation.overflow_advice():
+        """Raise if any environment has ever had more contacts than there is room for. On a GPU it waits."""
+        if advice := self._batch.simulation.health.overflow_advice():
             raise GenesisException(advice)
 
     def get_gravity(self, envs_idx: Any = None) -> torch.Tensor:
         """([B,] 3) m/s2."""
-        return self._batch.get(self._batch.simulation.items(Env.gravity)[0], envs_idx)
+        return self._batch.reading(envs_idx).get(self._batch.simulation.items(Env.gravity)[0])
 
     def set_gravity(self, gravity: Any, envs_idx: Any = None) -> None:
-        self._batch.set("gravity", gravity, self._batch.simulation.items(Env.gravity)[0], envs_idx)
+        self._batch.writing(envs_idx).set("gravity", gravity, self._batch.simulation.items(Env.gravity)[0])
 
     def apply_links_external_force(self, force: Any, links_idx: Any = None, envs_idx: Any = None, **frame: Any) -> None:
         """An older form of `apply_links_external_wrench`."""

@@ -8,11 +8,12 @@ import torch
 from numpy.typing import NDArray
 
 from ..common import arguments
-from ..common.arguments import Indices
+from ..common.arrays import Array, beside, cast, copy
 from ..common.validation import brief
 from ..engine import queries
 from ..engine.tables import Coordinate, Dof, Link
 from ..errors import ArgumentError
+from ..host.request import Request
 from ..host.transfer import Items
 from ..jit.launch import Kernel
 from ..utils import geom
@@ -31,7 +32,8 @@ def is_at_com(ref: Any) -> bool:
 class State(EntityBase):
     def get_qpos(self, qs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n). A free joint has its position in the world and then its quaternion."""
-        return self._batch.get(self._batch.select(Coordinate.value, self._qs, "qs_idx_local", qs_idx_local), envs_idx)
+        request = self._batch.reading(envs_idx)
+        return request.get(self._of_qs(request, qs_idx_local))
 
     def set_qpos(
         self,
@@ -46,57 +48,56 @@ class State(EntityBase):
 
         Link poses are only worked out when they are next needed, so `skip_forward` is never slower or faster.
         """
-        chosen = arguments.indices("qs_idx_local", qs_idx_local, self.n_qs)
-        values, envs = self._batch.values("qpos", qpos, chosen.shape, envs_idx)
-        whole = self._qpos.numpy(envs)
-        whole[:, chosen] = values
-        self._teleport(self._qpos, self._normalized("qpos", whole), envs, zero_velocity)
+        request = self._batch.writing(envs_idx)
+        self._teleport(request, self._of_qs(request), self._whole_qpos(request, qpos, qs_idx_local), zero_velocity)
 
     def get_dofs_position(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n), rad or m. A ball, or a free joint's rotation, gives moving-axes XYZ angles."""
-        self._batch.require_built()
-        chosen, (coordinates, balls) = self._dof_indices(dofs_idx_local) - self._dofs.start, self._dof_coordinates
-        if not (chosen[:, None] == balls.ravel()).any():
-            return self.get_qpos(coordinates[chosen], envs_idx)
-        qpos = self.get_qpos(None, envs_idx)
-        positions = qpos[..., coordinates]
-        positions[..., balls] = geom.quat_to_xyz(qpos[..., self._quaternions])
-        return positions[..., chosen]
+        request = self._batch.reading(envs_idx)
+        chosen, (coordinates, balls) = self._local_dofs(request, dofs_idx_local), self._dof_coordinates
+        if not request.is_on_device(chosen) and not (chosen[:, None] == balls.ravel()).any():
+            return request.get(self._of_qs(request, coordinates[chosen]))
+        positions = self._dof_positions(request.read(self._of_qs(request)))
+        return request.result(positions[:, request.put(chosen)])
 
     def set_dofs_position(
         self, position: Any, dofs_idx_local: Any = None, envs_idx: Any = None, *, zero_velocity: bool = True
     ) -> None:
         """Teleport, in the coordinates of `get_dofs_position`."""
-        chosen = self._dof_indices(dofs_idx_local) - self._dofs.start
-        values, envs = self._batch.values("position", position, chosen.shape, envs_idx)
-        (coordinates, balls), qpos = self._dof_coordinates, self._qpos.numpy(envs)
-        is_turned = np.isin(balls, chosen).any(axis=1)
-        turned, quats = balls[is_turned], self._quaternions[is_turned]
-        positions = qpos[:, coordinates]
-        positions[:, turned] = geom.quat_to_xyz(qpos[:, quats])
-        positions[:, chosen] = values
-        scalars = np.setdiff1d(chosen, balls)
-        qpos[:, coordinates[scalars]], qpos[:, quats] = positions[:, scalars], geom.xyz_to_quat(positions[:, turned])
-        self._teleport(self._qpos, qpos, envs, zero_velocity)
+        request = self._batch.writing(envs_idx)
+        put, chosen = request.put, request.put(self._local_dofs(request, dofs_idx_local))
+        values = request.values("position", position, (len(chosen),))
+        (coordinates, balls), qpos = self._dof_coordinates, request.read(self._of_qs(request))
+        positions = self._dof_positions(qpos)
+        positions[:, chosen] = put(values)
+        scalars = np.setdiff1d(np.arange(self.n_dofs), balls)
+        qpos[:, put(coordinates[scalars])] = positions[:, put(scalars)]
+        if len(balls):
+            is_turned = (put(balls)[..., None] == chosen).any(-1).any(-1)[:, None]
+            turned = cast(geom.xyz_to_quat(cast(positions[:, put(balls)], np.float64)), request.dtype)
+            qpos[:, put(self._quaternions)] = request.xp.where(is_turned, turned, qpos[:, put(self._quaternions)])
+        self._teleport(request, self._of_qs(request), qpos, zero_velocity)
 
     def get_dofs_velocity(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n), rad/s or m/s. A free joint's linear part is in the world frame, its angular part in the body's."""
-        return self._batch.get(self._of_dofs(Dof.vel, dofs_idx_local), envs_idx)
+        request = self._batch.reading(envs_idx)
+        return request.get(self._of_dofs(request, Dof.vel, dofs_idx_local))
 
     def set_dofs_velocity(
         self, velocity: Any = None, dofs_idx_local: Any = None, envs_idx: Any = None, *, skip_forward: bool = False
     ) -> None:
         """None is zero."""
-        items = self._of_dofs(Dof.vel, dofs_idx_local)
-        envs = self._batch.set("velocity", 0 if velocity is None else velocity, items, envs_idx)
-        self._batch.simulation.mark_changed(envs)
+        request = self._batch.writing(envs_idx)
+        request.set("velocity", 0 if velocity is None else velocity, self._of_dofs(request, Dof.vel, dofs_idx_local))
+        self._batch.simulation.mark_changed(request)
 
     def zero_all_dofs_velocity(self, envs_idx: Any = None, *, skip_forward: bool = False) -> None:
         self.set_dofs_velocity(None, None, envs_idx)
 
     def get_dofs_acc(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n): the change in velocity over the last substep, divided by its length."""
-        return self._batch.get(self._of_dofs(Dof.acc, dofs_idx_local), envs_idx)
+        request = self._batch.reading(envs_idx)
+        return request.get(self._of_dofs(request, Dof.acc, dofs_idx_local))
 
     def get_links_pos(
         self,
@@ -113,8 +114,9 @@ class State(EntityBase):
         self, links_idx_local: Any = None, envs_idx: Any = None, *, relative: bool = True
     ) -> torch.Tensor:
         """([B,] n, 4), (w, x, y, z)."""
+        request = self._batch.reading(envs_idx)
         self._batch.simulation.refresh()
-        return self._batch.get(self._of_links(Link.quat, links_idx_local), envs_idx)
+        return request.get(self._of_links(request, Link.quat, links_idx_local))
 
     def get_links_vel(
         self, links_idx_local: Any = None, envs_idx: Any = None, *, ref: Any = link_ref_frame.link_origin
@@ -124,8 +126,9 @@ class State(EntityBase):
 
     def get_links_ang(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n, 3) rad/s, in the world frame."""
+        request = self._batch.reading(envs_idx)
         self._batch.simulation.refresh()
-        return self._batch.get(self._of_links(Link.vel, links_idx_local)[:, :3], envs_idx)
+        return request.get(self._of_links(request, Link.vel, links_idx_local)[:, :3])
 
     def get_links_acc(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n, 3) m/s2, of each link's origin, in the world frame. It is zero at rest."""
@@ -137,14 +140,17 @@ class State(EntityBase):
 
     def get_mass_mat(self, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n_dofs, n_dofs), armature included."""
-        shape = self.n_dofs, self.n_dofs
-        return self._batch.query(queries.mass_matrices, shape, envs_idx, self._dofs.start, self.n_dofs)
+        request, shape = self._batch.reading(envs_idx), (self.n_dofs, self.n_dofs)
+        return request.result(self._batch.query(request, queries.mass_matrices, shape, self._dofs.start, self.n_dofs))
 
     def _query_links(
         self, kernel: Kernel, links_idx_local: Any, envs_idx: Any, ref: Any = "link_origin"
     ) -> torch.Tensor:
-        links = self._link_indices(links_idx_local)
-        return self._batch.query(kernel, (len(links), 3), envs_idx, links, len(links), int(is_at_com(ref)))
+        request = self._batch.reading(envs_idx)
+        links = self._link_indices(request, links_idx_local)
+        return request.result(
+            self._batch.query(request, kernel, (len(links), 3), links, len(links), int(is_at_com(ref)))
+        )
 
     @cached_property
     def _dof_coordinates(self) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -159,16 +165,32 @@ class State(EntityBase):
         coordinates, balls = self._dof_coordinates
         return coordinates[balls[:, :1]] + np.arange(4)
 
-    @property
-    def _qpos(self) -> Items:
-        return self._batch.select(Coordinate.value, self._qs, "qs_idx_local", None)
+    def _of_qs(self, request: Request, qs_idx_local: Any = None) -> Items:
+        return self._batch.select(request, Coordinate.value, self._qs, "qs_idx_local", qs_idx_local)
 
-    def _normalized(self, name: str, qpos: NDArray[Any]) -> NDArray[Any]:
-        qpos[:, self._quaternions] = arguments.unit_quats(name, qpos[:, self._quaternions])
-        return qpos
+    def _dof_positions(self, qpos: Array) -> Array:
+        coordinates, balls = self._dof_coordinates
+        positions = qpos[:, beside(coordinates, qpos)]
+        if len(balls):
+            angles = geom.quat_to_xyz(cast(qpos[:, beside(self._quaternions, qpos)], np.float64))
+            positions[:, beside(balls, qpos)] = cast(angles, self._batch.dtype)
+        return positions
 
-    def _teleport(self, items: Items, values: NDArray[Any], envs: Indices | None, zero_velocity: bool) -> None:
+    def _whole_qpos(self, request: Request, qpos: Any, qs_idx_local: Any) -> Array:
+        """The present qpos with the user's part in its place, and its quaternions normalised."""
+        if qs_idx_local is None:
+            whole = copy(request.values("qpos", qpos, (self.n_qs,)))
+        else:
+            chosen = request.put(request.indices("qs_idx_local", qs_idx_local, self.n_qs))
+            whole = request.read(self._of_qs(request))
+            whole[:, chosen] = request.put(request.values("qpos", qpos, (len(chosen),)))
+        if len(self._quaternions):
+            quats = beside(self._quaternions, whole)
+            whole[:, quats] = request.unit_quats("qpos", whole[:, quats])
+        return whole
+
+    def _teleport(self, request: Request, items: Items, values: Array, zero_velocity: bool) -> None:
         if arguments.flag("zero_velocity", zero_velocity):
-            self._of_dofs(Dof.vel, None).write(0, envs)
-        items.write(values, envs)
-        self._batch.simulation.mark_changed(envs, self._trees)
+            request.write(self._of_dofs(request, Dof.vel), 0)
+        request.write(items, values)
+        self._batch.simulation.mark_changed(request, self._trees)

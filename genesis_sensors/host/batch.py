@@ -1,19 +1,17 @@
 """The environment axis: how entities and sensors select environments, and reach the simulation once it is built."""
 
 import itertools
-import math
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from ..common import arguments
-from ..common.arguments import Indices
-from ..common.validation import brief
-from ..errors import ArgumentError, CallOrderError
+from ..common.arrays import Array, copy
+from ..errors import CallOrderError
 from ..jit import Column
 from ..jit.launch import Kernel
+from ..jit.taichi_ir import Kind
+from .request import Request
 from .simulation import Simulation
 from .transfer import Items
 
@@ -31,15 +29,20 @@ class Batch:
 
     def start(self, simulation: Simulation, n_envs: int) -> None:
         self._simulation, self.n_envs = simulation, n_envs
-        self.dtype = np.dtype(f"f{simulation.arena.layout.precision // 8}")
+        self.dtype = simulation.arena.dtype(Kind.REAL)
 
     def stop(self) -> None:
         self._simulation = None
         self._selections.clear()
 
     def destroy(self) -> None:
-        self.stop()
-        self.is_destroyed = True
+        """It raises what a GPU has not yet reported, but is destroyed all the same."""
+        try:
+            if self._simulation is not None:
+                self._simulation.health.report(wait=True)
+        finally:
+            self.stop()
+            self.is_destroyed = True
 
     @property
     def is_built(self) -> bool:
@@ -58,81 +61,51 @@ class Batch:
         if self.is_built or self.is_destroyed:
             raise CallOrderError(f"{call} must come before scene.build(); make a new Scene to change what is in it.")
 
-    def envs(self, envs_idx: Any) -> Indices | None:
-        """None stands for all."""
-        self.require_built()
-        if envs_idx is None:
-            return None
-        if not self.n_envs:
-            raise ArgumentError(f"envs_idx={brief(envs_idx)}, but the scene was built with n_envs=0; leave it out.")
-        return arguments.indices("envs_idx", envs_idx, self.n_envs)
+    def reading(self, envs_idx: Any = None) -> Request:
+        """For a getter. None stands for all environments."""
+        return self._request(envs_idx, keeps_mask=False)
 
-    def select(self, column: Column[Any], rows: range, name: str, selection: Any) -> Items:
-        """The user's selection of an entity's rows. Loops repeat their selections, so they are remembered."""
-        simulation = self.simulation
-        key = column, rows, _fingerprint(selection)
+    def writing(self, envs_idx: Any = None) -> Request:
+        return self._request(envs_idx, keeps_mask=True)
+
+    def on_host(self, envs_idx: Any = None) -> Request:
+        """For a call that waits for the device anyway. All its arguments are fetched, and checked at once."""
+        return self._request(envs_idx, keeps_mask=False, may_be_late=False)
+
+    def select(self, request: Request, column: Column[Any], records: range, name: str, selection: Any) -> Items:
+        """The user's selection of an entity's records. Loops repeat their selections, so they are remembered."""
+        key = column, records, NotImplemented if request.is_on_device(selection) else _fingerprint(selection)
         items = self._selections.get(key)
         if items is None:
-            items = simulation.items(column)[rows.start + arguments.indices(name, selection, len(rows))]
+            items = self.simulation.items(column)[records.start + request.indices(name, selection, len(records))]
             if key[2] is not NotImplemented and len(self._selections) < 1000:
                 self._selections[key] = items
         return items
 
-    def get(self, items: Items, envs_idx: Any) -> torch.Tensor:
-        return items.read(self.envs(envs_idx), squeeze=not self.n_envs)
-
-    def query(self, kernel: Kernel, shape: tuple[int, ...], envs_idx: Any, *inputs: Any) -> torch.Tensor:
-        """Run a kernel that fills (environments, *shape), starting from zeros."""
-        envs, arena = self.envs(envs_idx), self.simulation.arena
+    def query(self, request: Request, kernel: Kernel, shape: tuple[int, ...], *inputs: Any) -> Array:
+        """Run a kernel that fills (environments, *shape), starting from zeros. Its inputs are integers or indices."""
+        arena = self.simulation.arena
         self.simulation.refresh()
         out = arena.new_array((arena.n_envs, *shape), zeroed=True)
-        kernel(arena, out, *inputs)
-        return self.hand_over(out if envs is None else out[envs])
+        kernel(arena, out, *(x if isinstance(x, int) else arena.device.for_kernel(x, np.int32) for x in inputs))
+        return request.chosen(out)
 
-    def hand_over(self, rows: Any) -> torch.Tensor:
-        """A new (environments, ...) array as the user's tensor."""
-        return torch.as_tensor(rows if self.n_envs else rows[0], device=self.simulation.arena.layout.device)
-
-    def get_parameter(self, name: str, items: Items, envs_idx: Any, flag: str) -> torch.Tensor:
+    def get_parameter(self, request: Request, name: str, items: Items, flag: str) -> torch.Tensor:
         """With an environment axis only if the option `flag` or `envs_idx` asks for one."""
-        values = self.get(items, envs_idx)
-        if not self.n_envs or envs_idx is not None or getattr(self.simulation.rigid, flag):
-            return values
-        if not (values == values[0]).all():
-            raise ArgumentError(f"{name} differs between environments; give envs_idx, or build with {flag}=True.")
-        return values[0].clone()
+        rows = request.read(items)
+        if not self.n_envs or request.envs is not None or getattr(self.simulation.rigid, flag):
+            return request.result(rows)
+        request.refuse(
+            rows != rows[0], f"{name} differs between environments; give envs_idx, or build with {flag}=True."
+        )
+        return request.result(copy(rows[:1]))[0]
 
-    def values(
-        self,
-        name: str,
-        value: Any,
-        shape: tuple[int, ...],
-        envs_idx: Any,
-        *,
-        least: float = -math.inf,
-        allow_infinite: bool = False,
-    ) -> tuple[NDArray[Any], Indices | None]:
-        """Check a setter's argument. Returns it as `shape` or (environments, *shape), and the environments."""
-        envs = self.envs(envs_idx)
-        array = arguments.numbers(name, value, self.dtype, least=least, allow_infinite=allow_infinite)
-        n_rows = self.n_envs if envs is None else len(envs)
-        if array.shape == shape or (self.n_envs and array.shape == (n_rows, *shape)):
-            return array, envs
-        if self.n_envs and array.shape == (self.n_envs, *shape) and arguments.is_mask(envs_idx):
-            return array[envs], envs
-        if shape == (1,) and self.n_envs and array.shape == (n_rows,):
-            return array[:, None], envs
-        full_shape = (n_rows if self.n_envs else 1, *shape) if array.ndim > len(shape) else shape
-        try:
-            return np.broadcast_to(array, full_shape), envs
-        except ValueError:
-            wanted = f"{shape} or {(n_rows, *shape)}" if self.n_envs else f"{shape}"
-            raise ArgumentError(f"{name} has shape {array.shape}; give {wanted}, or one number.") from None
-
-    def set(self, name: str, value: Any, items: Items, envs_idx: Any, *, least: float = -math.inf) -> Indices | None:
-        array, envs = self.values(name, value, items.shape, envs_idx, least=least)
-        items.write(array, envs)
-        return envs
+    def _request(self, envs_idx: Any, keeps_mask: bool, may_be_late: bool = True) -> Request:
+        simulation = self.simulation
+        request = Request(simulation.arena, simulation.health, self.n_envs, may_be_late and simulation.health.is_late)
+        if envs_idx is not None:
+            request.choose(envs_idx, keeps_mask)
+        return request
 
 
 def _fingerprint(selection: Any) -> Any:

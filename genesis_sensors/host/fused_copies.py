@@ -1,4 +1,4 @@
-"""Copies that ride along with the step. It has each block in the cache anyway, where a copy of its own would not."""
+"""Copies that the CPU's step makes itself, while it has each block in the cache. A kernel of their own would not."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -18,10 +18,10 @@ class _StagingLayout:
 
     def __init__(self, arena: Arena, contents: Sequence[Items]) -> None:
         self.contents, self._n_envs, self._n_rows = contents, arena.n_envs, arena.n_blocks * arena.layout.width
-        sizes = [items.offsets.size for items in contents]
+        sizes = [items.size for items in contents]
         *self._starts, self.size = (np.cumsum([0, *sizes]) * self._n_rows).tolist()
         steps = [
-            (offset, start + column, items.offsets.size)
+            (offset, start + column, items.size)
             for items, start in zip(contents, self._starts)
             for column, offset in enumerate(items.offsets.flat)
         ]
@@ -30,13 +30,13 @@ class _StagingLayout:
     def tables(self, numbers: NDArray[Any]) -> list[NDArray[Any]]:
         """Views, each (environments, *shape)."""
         return [
-            numbers[start : start + self._n_envs * items.offsets.size].reshape(self._n_envs, *items.shape)
+            numbers[start : start + self._n_envs * items.size].reshape(self._n_envs, *items.shape)
             for items, start in zip(self.contents, self._starts)
         ]
 
 
 class FusedCopies:
-    """Takes one write into the next step, and brings out of it what was read first after the last."""
+    """Leaves one write to the next step, and has the step copy out again what was read first after the last one."""
 
     def __init__(self, arena: Arena) -> None:
         self._arena, self._lock = arena, threading.RLock()
@@ -51,7 +51,7 @@ class FusedCopies:
         """For all environments. Nothing but the step may touch `items` before `flush`."""
         with self._lock:
             self.flush()
-            if values.ndim == len(items.shape) or not self._pays(items):
+            if len(values) == 1 or not self._pays(items):
                 items.write(values)
                 return
             if items not in self._incoming.contents:
@@ -76,7 +76,7 @@ class FusedCopies:
                     self._outgoing = _StagingLayout(self._arena, wanted)
                 elif outbox is not None:
                     return self._outgoing.tables(outbox)
-            return [items.array() for items in wanted]
+            return [items.read() for items in wanted]
 
     def run(self, step: Callable[..., None]) -> None:
         """`step` takes an incoming and an outgoing `STAGING`."""
@@ -89,4 +89,4 @@ class FusedCopies:
             self._has_write = self._has_order = False
 
     def _pays(self, items: Items) -> bool:
-        return self._arena.layout.interleave == 1 and items.needs_kernel
+        return not self._arena.layout.is_gpu and items.needs_kernel

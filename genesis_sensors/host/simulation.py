@@ -1,17 +1,20 @@
 """A built scene on the host: its arena, and the calls that step, save and reset it."""
 
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from ..common.arguments import Indices
+from ..common.arrays import Array
 from ..engine.collision.tables import Geom, GeomPair
-from ..engine.solver.tables import Contact, JointRow
+from ..engine.divergence import HISTORY
+from ..engine.solver.tables import Contact
+from ..engine.status import Status
 from ..engine.step import refresh
-from ..engine.tables import Commanded, Coordinate, Dof, Env, Push, Queued, Tree, World
+from ..engine.tables import Commanded, Coordinate, Dof, Env, Initial, Push, Queued, Tree, World
 from ..errors import warn
 from ..jit import Column, Table
 from ..jit.arena import Arena, Blueprint
@@ -24,22 +27,24 @@ from ..model.assembly import Assembly
 from ..model.pairs import list_pairs, usual_capacity
 from ..options.physics import RigidOptions, SimOptions
 from .fused_copies import FusedCopies
+from .health import POINTS_A_COLLISION_PAIR, STATUS_SIZE, Health
 from .packing.bodies import pack_bodies
 from .packing.collision import pack_collision, pair_materials
 from .packing.solver import pack_contact_rows, pack_joint_rows
+from .request import Request
 from .transfer import Items
 
-POINTS_A_COLLISION_PAIR = 5  # what `max_collision_pairs` stands for
 _REST_OVERLAP = 1e-5  # m
+_MOTION = Coordinate.value, Dof.vel, Tree.mount_pos, Tree.mount_quat
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """All that a step reads and writes, one row an environment."""
+    """All that a step reads and writes, one row an environment, on the scene's device."""
 
-    reals: NDArray[Any]
-    ints: NDArray[Any]
-    motion: NDArray[Any]  # the positions and velocities among them
+    reals: Array
+    ints: Array
+    motion: Array  # the positions and velocities among them
 
 
 class Simulation:
@@ -69,32 +74,30 @@ class Simulation:
         pack_joint_rows(blueprint, assembly)
         pack_contact_rows(blueprint, assembly, self.pairs, self.capacity, layout.width, sim.substeps)
         blueprint.contents[Geom.friction] = [material.friction if material else 0.0 for material in materials]
+        blueprint.add(Initial, sum(blueprint.counts[column.segment.table] * column.size for column in _MOTION))
+        blueprint.add(Status, STATUS_SIZE)
         self.arena = Arena(blueprint, layout, n_envs)
-        self.fused_copies = FusedCopies(self.arena)
+        self.fused_copies, self.health = FusedCopies(self.arena), Health(self.arena, self.capacity)
+        if self.health.is_late:
+            weakref.finalize(self, self.health.report_at_end)
         self.set_materials(materials)
 
         self._last_command: tuple[Any, ...] | None = None
         self._is_stale, self._is_pushed = True, False
         self._items: dict[Column[Any], Items] = {}
-        self._trouble, self._step_count = (
-            int(self.arena.offsets(cell)[0]) for cell in (World.has_trouble, World.n_steps)
-        )
-        self.flagged = np.zeros(n_envs, bool)
-        self._has_warned_of_overflow = False
-        self._commands = self.items(Commanded.command) + self.items(Queued.command)
-        self._initial_commands = self._commands.numpy(self.arena.all_envs[:1])[0]
-        self._motion = self._joined(Coordinate.value, Dof.vel, Tree.mount_pos, Tree.mount_quat)
-        self._history = self._joined(
-            Env.residual, JointRow.last_impulse, Dof.acc, Dof.roundoff, Dof.effort, Push.wrench
-        )
-        self._initial_motion = self._motion.numpy()
-        self._launch_step = step.launcher(self.arena)  # compile now, not in the first step
+        self._motion, self._commands = self._joined(*_MOTION), self._joined(Commanded.command, Queued.command)
+        self._initial_commands = self._commands.read(self.arena.all_envs[:1])
+        self.items(Initial.value).write(self._motion.read())
+        cleared = (*HISTORY, Env.steps, Env.is_frozen)
+        self._cleared = [self._joined(*(c for c in cleared if c.kind == kind)) for kind in (Kind.REAL, Kind.INT)]
+        self._change_flags: dict[range, Items] = {}
+        self._launch_step = step.launcher(self.arena, self.arena.is_threaded)  # compile now, not in the first step
         if not rigid.enable_neutral_collision and self.pairs.within_tree.any():
             self._exclude_overlaps_at_rest(blueprint)
 
     @property
     def n_steps(self) -> int:
-        return int(self.arena.arrays[Kind.INT][self._step_count]) % 2**32
+        return self._launch_step.n_launches
 
     def items(self, column: Column[Any]) -> Items:
         """A whole per-environment column."""
@@ -110,87 +113,73 @@ class Simulation:
         for column, values in pair_materials(self.pairs, materials, self.rigid.constraint_timeconst).items():
             self.arena.fill(column, values)
 
-    def step(self) -> Indices | None:
-        """Returns the environments that diverged in this step, if any did."""
+    def step(self) -> None:
         self._place_links()
         self.fused_copies.run(self._launch_step)
         if self._is_pushed:
             self._set_pushed(False)
-        return self._look_into_trouble() if self.arena.arrays[Kind.INT][self._trouble] else None
 
     def refresh(self) -> None:
         """Bring the commands, and the links' poses and velocities, up to date with what the host has written."""
         self.fused_copies.flush()
         self._place_links()
 
-    def mark_changed(self, envs: Indices | None, teleported_trees: range | None = None) -> None:
+    def mark_changed(self, request: Request, teleported_trees: range = range(0)) -> None:
         """Call after writing positions or velocities. A teleport also revives a diverged environment."""
+        if teleported_trees not in self._change_flags:
+            trees = self.items(Tree.was_teleported)[teleported_trees.start : teleported_trees.stop]
+            self._change_flags[teleported_trees] = self.items(Env.is_stale) + trees
         self._is_stale = True
-        self.items(Env.is_stale).write(1, envs)
-        if teleported_trees is not None:
-            self.items(Tree.was_teleported)[teleported_trees.start : teleported_trees.stop].write(1, envs)
-            if self.flagged.any():
-                self._revive(envs)
+        request.write(self._change_flags[teleported_trees], 1)
 
-    def command(self, items: Items, mode: int, targets: dict[int, NDArray[Any]], envs: Indices | None) -> None:
+    def command(self, request: Request, items: Items, mode: int, targets: dict[int, Array]) -> None:
         """Write some dofs' `Command`s. `targets` holds the parts that the mode uses, by their place in it."""
         habit = (items, mode, *targets)  # loops repeat one kind of command, and then only its targets change
-        is_repeated = habit == self._last_command
+        is_repeated, writes_all = habit == self._last_command, request.writes_all
         self.fused_copies.flush()
         if not is_repeated:
             self._last_command = None
-            items.write((mode, 0, 0), envs)
+            request.write(items, (mode, 0, 0))
         for part, values in targets.items():
-            if is_repeated and envs is None:
+            if is_repeated and writes_all:
                 self.fused_copies.write(items.parts[part], values)
             else:
-                items.parts[part].write(values, envs)
-        self._last_command = habit if envs is None else None
+                request.write(items.parts[part], values)
+        self._last_command = habit if writes_all else None
 
-    def push(self, links: ArrayLike, wrenches: NDArray[Any], envs: Indices | None) -> None:
-        """Add to the external wrenches of the next step. `links` must be distinct."""
+    def push(self, request: Request, links: Array, wrenches: Array) -> None:
+        """Add to the external wrenches of the next step. A link that is listed twice gets its last wrench only."""
         items = self.items(Push.wrench)[links]
-        items.write(items.numpy(envs) + wrenches, envs)
+        request.write(items, request.read(items) + wrenches)
         self._set_pushed(True)
 
     def snapshot(self) -> Snapshot:
         self.refresh()
-        reals, ints = (self.table_items(kind).numpy() for kind in (Kind.REAL, Kind.INT))
-        return Snapshot(reals, ints, self._motion.numpy())
+        reals, ints = (self.table_items(kind).read() for kind in (Kind.REAL, Kind.INT))
+        return Snapshot(reals, ints, self._motion.read())
 
-    def restore(self, snapshot: Snapshot, envs: Indices | None) -> None:
-        rows = slice(None) if envs is None else envs
+    def restore(self, request: Request, snapshot: Snapshot) -> None:
         self.refresh()
         self._last_command = None
-        self.table_items(Kind.REAL).write(snapshot.reals[rows], envs)
-        self.table_items(Kind.INT).write(snapshot.ints[rows], envs)
-        self._initial_motion[rows] = snapshot.motion[rows]
-        self.flagged = self.frozen()
+        targets = self.table_items(Kind.REAL), self.table_items(Kind.INT), self.items(Initial.value)
+        for items, rows in zip(targets, (snapshot.reals, snapshot.ints, snapshot.motion)):
+            request.write(items, request.chosen(request.put(rows)))
         self._set_pushed(True)
-        self.mark_changed(envs)
+        self.mark_changed(request)
 
-    def reset(self, envs: Indices | None) -> None:
-        rows = slice(None) if envs is None else envs
-        self._motion.write(self._initial_motion[rows], envs)
+    def reset(self, request: Request) -> None:
+        request.write(self._motion, request.read(self.items(Initial.value)))
         self._last_command = None
         self.fused_copies.flush()
-        self._commands.write(self._initial_commands, envs)
-        self._forget_history(envs)
-        (self.items(Env.steps) + self.items(Env.is_frozen)).write(0, envs)
-        self.flagged[rows] = False
-        self.mark_changed(envs)
+        request.write(self._commands, self._initial_commands)
+        for items in self._cleared:
+            request.write(items, 0)
+        self.mark_changed(request)
 
-    def frozen(self) -> NDArray[np.bool_]:
-        return self.items(Env.is_frozen).numpy()[:, 0] != 0
-
-    def overflow_advice(self) -> str | None:
-        needed = int(self.items(Env.capacity_needed).numpy().max())
-        if not needed:
-            return None
-        return (
-            f"An environment had {needed} contact points, but has room for {self.capacity}; the deepest were kept. "
-            f"Build with RigidOptions(max_collision_pairs={-(-needed // POINTS_A_COLLISION_PAIR)}) or more."
-        )
+    def frozen(self) -> Array:
+        """(environments, 1): which have diverged, and have not been revived since."""
+        self._place_links()
+        return self.items(Env.is_frozen).read() != 0
 
     def _joined(self, first: Column[Any], *others: Column[Any]) -> Items:
         return sum(map(self.items, others), start=self.items(first))
@@ -203,37 +192,6 @@ class Simulation:
     def _set_pushed(self, is_pushed: bool) -> None:
         self.arena.fill(World.is_pushed, is_pushed)
         self._is_pushed = is_pushed
-
-    def _forget_history(self, envs: Indices | None) -> None:
-        self._history.write(0, envs)
-        (self.items(Env.n_contacts) + self.items(Env.n_ended)).write(0, envs)
-
-    def _revive(self, envs: Indices | None) -> None:
-        chosen = self.arena.all_envs if envs is None else envs
-        dead = chosen[self.flagged[chosen]]
-        self._forget_history(dead)
-        self.items(Env.is_frozen).write(0, dead)
-        self.flagged[dead] = False
-
-    def _look_into_trouble(self) -> Indices | None:
-        self.arena.fill(World.has_trouble, 0)
-        frozen = self.frozen()
-        diverged = self.arena.all_envs[frozen & ~self.flagged]
-        self.flagged = frozen
-        self._forget_history(diverged)
-        return diverged
-
-    def warn_of_trouble(self, diverged: Indices) -> None:
-        """Apart from `step`, so that the caller can finish the step first: a warning may be set to raise."""
-        if len(diverged):
-            listed = ", ".join(map(str, diverged[:10])) + (", ..." if len(diverged) > 10 else "")
-            warn(
-                f"Environment {listed} diverged, and is frozen and reads zero until reset or set_qpos revives it. "
-                "Look for huge commands or gains, or use a smaller dt."
-            )
-        if not self._has_warned_of_overflow and (advice := self.overflow_advice()):
-            self._has_warned_of_overflow = True
-            warn(advice)
 
     def _exclude_overlaps_at_rest(self, blueprint: Blueprint) -> None:
         """Let the step itself find which of a robot's own geoms overlap, in a throw-away copy of one environment."""

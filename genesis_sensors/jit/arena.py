@@ -1,24 +1,34 @@
-"""The memory of one scene: every table, in one array for each kind of number."""
+"""The memory of one scene: every table, in a few flat arrays."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
 
+from ..common.arrays import Array
 from ..errors import ArgumentError
+from .device import device_of
 from .layout import Layout
-from .program import available_memory
 from .tables import HEADER_SIZE, MAX_ADDRESS, QUEUE_SPACING, Column, Header, Scope, Segment, Table
 from .taichi_ir import Kind
 
 _ALIGNMENT = 128  # bytes, which the widest vector needs
-STORED_KINDS = (Kind.INT, Kind.REAL, Kind.DOUBLE)
+_SCRATCH_SHARE = 0.5  # the most of the memory left over that scratch takes, so that a learner still finds some
 
 
-def address_of(array: Any) -> int:
+class Pool(NamedTuple):
+    """One of the arena's arrays. Scratch has its own, so that it takes none of the environments' addresses."""
+
+    kind: Kind
+    is_scratch: bool = False
+
+
+POOLS = (Pool(Kind.INT), Pool(Kind.REAL), *(Pool(kind, True) for kind in (Kind.INT, Kind.REAL, Kind.DOUBLE)))
+
+
+def address_of(array: Array) -> int:
     return array.ctypes.data if isinstance(array, np.ndarray) else array.data_ptr()
 
 
@@ -41,22 +51,24 @@ class Arena:
     """
 
     def __init__(self, blueprint: Blueprint, layout: Layout, n_envs: int) -> None:
-        self.layout, self.n_envs = layout, n_envs
+        self.layout, self.device, self.n_envs = layout, device_of(layout), n_envs
         self.n_blocks = -(-n_envs // layout.width)
-        self.n_workers = self.n_blocks if layout.interleave > 1 else min(self.n_blocks, layout.n_threads)
-        self.is_threaded = layout.device != "cpu" or min(self.n_workers, layout.n_threads) > 1
         self.counts = {table: blueprint.counts.get(table, 0) for table in Table.tables}
         self.launchers: dict[Any, Any] = {}
         self.n_writes = 0  # of per-environment state by the host, so that a copy can tell that it is out of date
-        self._dtypes = dict(zip(STORED_KINDS, map(np.dtype, ("i4", f"f{layout.precision // 8}", "f8"))))
+        self._dtypes = {
+            Kind.INT: np.dtype("i4"),
+            Kind.REAL: np.dtype(f"f{layout.precision // 8}"),
+            Kind.DOUBLE: np.dtype("f8"),
+        }
         self._starts: dict[Segment, int] = {}
         self._strides: dict[tuple[Scope, Kind], int] = {}
         self._region_starts: dict[tuple[Scope, Kind], int] = {}
-        sizes = {kind: self._lay_out(kind) for kind in STORED_KINDS}
-        self._refuse_if_too_large(sizes)
-        self.arrays = {kind: self._allocate(kind, size) for kind, size in sizes.items()}
-        self.queues = self.arrays[Kind.INT][HEADER_SIZE:][: QUEUE_SPACING * layout.n_threads]
-        self.all_envs = np.arange(n_envs, dtype=np.int32)
+        self._choose_workers()
+        self.is_threaded = layout.device != "cpu" or min(self.n_workers, layout.n_threads) > 1
+        self.arrays = {pool: self._allocate(pool.kind, self._lay_out(pool)) for pool in POOLS}
+        self.queues = self.arrays[Pool(Kind.INT)][HEADER_SIZE:][: QUEUE_SPACING * layout.n_threads]
+        self.all_envs = self.device.put(np.arange(n_envs, dtype=np.int32))
         self._write_header()
         for column, values in blueprint.contents.items():
             self.fill(column, values)
@@ -68,10 +80,10 @@ class Arena:
         """Numbers from one group of environments to the next."""
         return self._strides[scope, kind]
 
-    def offsets(self, column: Column[Any], records: ArrayLike | None = None) -> NDArray[np.int32]:
+    def offsets(self, column: Column[Any]) -> NDArray[np.int32]:
         """Where the first environment's values stand in the column's array: (records, parts), or (records,)."""
         segment = column.segment
-        records = np.arange(self.counts[segment.table]) if records is None else np.asarray(records, dtype=int)
+        records = np.arange(self.counts[segment.table])
         items = records[..., None] * segment.stride + column.offset + np.arange(column.size)
         offsets = self._starts[segment] + items * self._spacing(segment.scope)
         return (offsets if column.struct else offsets[..., 0]).astype(np.int32)
@@ -92,24 +104,19 @@ class Arena:
             return
         numbers = np.asarray(values, dtype=self.dtype(column.kind))
         numbers = numbers.reshape(offsets.shape) if numbers.size == offsets.size else numbers
-        source = self._on_device(np.broadcast_to(numbers, offsets.shape).reshape(-1, 1).copy())
-        array, flat = self.arrays[column.kind], offsets.ravel().astype(np.int64)
+        source = self.device.put(np.broadcast_to(numbers, offsets.shape).reshape(-1, 1))
+        array, flat = self.arrays[Pool(column.kind)], offsets.ravel().astype(np.int64)
         if column.scope is Scope.CONSTANT:
-            array[flat] = source[:, 0]
+            array[self.device.put(flat)] = source[:, 0]
             return
         start, stride = self._region_starts[column.scope, column.kind], self.stride(column.scope, column.kind)
         n_groups, group = self._n_groups(column.scope), self.layout.group
-        array[start : start + n_groups * stride].reshape(n_groups, -1, group)[:, (flat - start) // group] = source
+        groups = array[start : start + n_groups * stride].reshape(n_groups, -1, group)
+        groups[:, self.device.put((flat - start) // group)] = source
 
-    def new_array(self, shape: tuple[int, ...], kind: Kind = Kind.REAL, zeroed: bool = False) -> Any:
-        """Room for a kernel's output, on the scene's device. NumPy makes it on the CPU, as torch would use threads."""
-        dtype = self.dtype(kind)
-        if self.layout.device == "cpu":
-            return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
-        return torch.zeros(shape, dtype=getattr(torch, dtype.name), device=self.layout.device)
-
-    def _on_device(self, array: NDArray[Any]) -> Any:
-        return array if self.layout.device == "cpu" else torch.as_tensor(array, device=self.layout.device)
+    def new_array(self, shape: tuple[int, ...], kind: Kind = Kind.REAL, zeroed: bool = False) -> Array:
+        """Room for a kernel's output, on the scene's device."""
+        return (self.device.zeros if zeroed else self.device.empty)(shape, self._dtypes[kind])
 
     def _segments(self, scope: Scope, kind: Kind) -> Iterator[Segment]:
         tables = sorted(self.counts, key=lambda table: table.is_mostly_unused)
@@ -126,10 +133,10 @@ class Arena:
             return 1
         return -(-(self.n_blocks if scope.per_env else self.n_workers) // self.layout.interleave)
 
-    def _lay_out(self, kind: Kind) -> int:
-        """Place every segment of one kind, and return the array's length."""
-        end = HEADER_SIZE + QUEUE_SPACING * self.layout.n_threads
-        for scope in Scope:
+    def _lay_out(self, pool: Pool) -> int:
+        """Place every segment of one array, and return its length."""
+        kind, end = pool.kind, HEADER_SIZE + QUEUE_SPACING * self.layout.n_threads
+        for scope in (scope for scope in Scope if scope.is_scratch == pool.is_scratch):
             self._region_starts[scope, kind], stride = end, 0
             for segment in self._segments(scope, kind):
                 self._starts[segment] = end + stride
@@ -138,15 +145,31 @@ class Arena:
             end += stride * self._n_groups(scope)
         return end
 
-    def _refuse_if_too_large(self, sizes: dict[Kind, int]) -> None:
-        needed = sum(size * self.dtype(kind).itemsize for kind, size in sizes.items())
-        free = available_memory(self.layout.device)
-        share = min(free / needed, MAX_ADDRESS / max(sizes.values()))
-        if share < 1:
+    def _choose_workers(self) -> None:
+        """As many as can be in flight and find room for their scratch, but no more than shorten the step."""
+        warp, free = self.layout.interleave, self.device.free_bytes()
+        self.n_workers = warp
+        sizes = {pool: self._lay_out(pool) for pool in POOLS}
+        (lasting_bytes, lasting_size), (warp_bytes, warp_size) = (
+            (sum(size * self.dtype(pool.kind).itemsize for pool, size in part.items()), max(part.values()))
+            for part in ({p: size for p, size in sizes.items() if p.is_scratch == side} for side in (False, True))
+        )
+        if warp_bytes > free or warp_size > MAX_ADDRESS:
             raise ArgumentError(
-                f"n_envs={self.n_envs} needs {needed / 1e9:.1f} GB; {free / 1e9:.1f} GB are free, and one scene holds "
-                f"at most {MAX_ADDRESS + 1} numbers. About {int(self.n_envs * share)} environments would fit."
+                f"The scene needs {warp_bytes / 1e9:.1f} GB of scratch for any number of environments, which does not "
+                "fit. Use fewer bodies, or a smaller RigidOptions.max_collision_pairs."
             )
+        if (share := min((free - warp_bytes) / lasting_bytes, MAX_ADDRESS / lasting_size)) < 1:
+            raise ArgumentError(
+                f"n_envs={self.n_envs} needs {(lasting_bytes + warp_bytes) / 1e9:.1f} GB; {free / 1e9:.1f} GB are "
+                f"free, and one scene holds at most {MAX_ADDRESS + 1} numbers. About {int(self.n_envs * share)} "
+                "environments would fit."
+            )
+        room = min((free - lasting_bytes) * _SCRATCH_SHARE / warp_bytes, MAX_ADDRESS / warp_size)
+        n_warps, n_groups = max(int(min(room, self.layout.max_workers // warp)), 1), -(-self.n_blocks // warp)
+        if self.layout.is_gpu:  # where all workers take the same number of turns
+            n_warps = -(-n_groups // -(-n_groups // n_warps))
+        self.n_workers = min(n_warps * warp, self.n_blocks)
 
     def _allocate(self, kind: Kind, size: int) -> Any:
         padded = self.new_array((size + _ALIGNMENT,), kind, zeroed=True)
@@ -168,4 +191,4 @@ class Arena:
             header[segment.header_cell] = in_elements(segment.scope, start)
         for table, length in self.counts.items():
             header[table.header_cell] = length
-        self.arrays[Kind.INT][:HEADER_SIZE] = self._on_device(header)
+        self.arrays[Pool(Kind.INT)][:HEADER_SIZE] = self.device.put(header)

@@ -8,11 +8,10 @@ from typing import Any
 
 from ..errors import GenesisException, logger
 from . import taichi_ir as ir
-from .arena import STORED_KINDS, Arena, address_of
+from .arena import POOLS, Arena, Pool, address_of
 from .flow import Var, break_if, each_lane, forever, loop
 from .lanes import Struct, Value, parts_of, value
 from .layout import Layout
-from .program import synchronize
 from .tables import HEADER_SIZE, QUEUE_SPACING, Header, Scope, Table
 from .taichi_ir import Kind, Parameter
 
@@ -20,7 +19,7 @@ INT = Parameter(Kind.INT)
 INTS = Parameter(Kind.INT, is_array=True)
 REALS = Parameter(Kind.REAL, is_array=True)
 
-_ARENA = [*(Parameter(kind, True) for kind in STORED_KINDS), *(Parameter(k, True, True) for k in (Kind.INT, Kind.REAL))]
+_ARENA = [Parameter(kind, True, wide, is_scratch) for kind, is_scratch in POOLS for wide in (False, True)]
 _lock = threading.RLock()  # tracing, and a call's arguments, belong to one Python thread at a time
 
 
@@ -65,12 +64,12 @@ class Kernel:
 
     def __call__(self, arena: Arena, *arguments: Any) -> None:
         """For a body that goes through `each_block`."""
-        self.launcher(arena)(*arguments)
+        self.launcher(arena, arena.is_threaded)(*arguments)
 
-    def launcher(self, arena: Arena) -> "Launcher":
-        if self not in arena.launchers:
-            arena.launchers[self] = Launcher(self, arena, arena.is_threaded)
-        return arena.launchers[self]
+    def launcher(self, arena: Arena, threaded: bool) -> "Launcher":
+        if (self, threaded) not in arena.launchers:
+            arena.launchers[self, threaded] = Launcher(self, arena, threaded)
+        return arena.launchers[self, threaded]
 
     def variant(self, layout: Layout, threaded: bool) -> ir.CompiledKernel:
         key = (*layout.compiled_in, threaded)
@@ -90,41 +89,52 @@ class Kernel:
 
 
 class Launcher:
-    """A kernel bound to an arena. Handing Taichi an argument takes microseconds, so only changed ones are handed on."""
+    """A kernel bound to an arena. Arrays must be on the arena's device, contiguous and of the declared kind.
+
+    Without `n_tasks`, there is one for each worker. On a GPU the call returns before the kernel has run.
+    """
 
     def __init__(self, kernel: Kernel, arena: Arena, threaded: bool) -> None:
-        self._name, self._call = kernel.name, ir.Call(kernel.variant(arena.layout, threaded))
-        self._layout, self._arrays, self._queues, self._n_workers = (
-            arena.layout,
-            arena.arrays,
-            arena.queues,
-            arena.n_workers,
-        )
-        self._given: dict[int, Any] = {}
-        self._hand_on([arena.arrays[parameter.kind] for parameter in _ARENA], 0)
+        self._name, self._launches = kernel.name, ir.Launches(kernel.variant(arena.layout, threaded))
+        self._layout, self._device, self._n_workers = arena.layout, arena.device, arena.n_workers
+        self._header, self._queues = arena.arrays[Pool(Kind.INT)], arena.queues
+        self._arena_arrays = [arena.arrays[Pool(array.kind, array.is_scratch)] for array in _ARENA]
+        self._renew_arguments()
+
+    @property
+    def n_launches(self) -> int:
+        return self._launches.count
 
     def __call__(self, *arguments: Any, n_tasks: int | None = None) -> None:
-        """Arrays must be contiguous and of the declared kind. Without `n_tasks`, there is one for each worker."""
         with _lock:
-            self._hand_on((*arguments, n_tasks or self._n_workers), len(_ARENA))
-            if n_tasks is None and self._layout.interleave == 1:
+            if self._layout.is_gpu:
+                self._renew_arguments()
+            elif n_tasks is None:
                 self._queues.fill(0)
-            self._call.launch()
-        if self._layout.device != "cpu":
-            synchronize()
-        if self._layout.debug and (table := int(self._arrays[Kind.INT][Header.BAD_TABLE])):
+            self._hand_on((*arguments, n_tasks or self._n_workers), len(_ARENA))
+            with self._device.launching():
+                self._launches.launch(self._arguments)
+        if self._layout.debug and (table := int(self._header[Header.BAD_TABLE])):
             raise GenesisException(f"{self._name} indexed outside the {Table.tables[table - 1].__name__} table.")
 
+    def _renew_arguments(self) -> None:
+        self._given: dict[int, Any] = {}
+        self._arguments = ir.Arguments(self._launches.kernel)
+        self._hand_on(self._arena_arrays, 0)
+
     def _hand_on(self, arguments: Iterable[Any], first_position: int) -> None:
+        """Handing Taichi an argument takes microseconds, so only changed ones are handed on."""
         given = self._given
         for position, argument in enumerate(arguments, first_position):
             last = given.get(position)
             if isinstance(argument, int):
                 if argument != last:
-                    self._call.set_int(position, argument)
+                    self._arguments.set_int(position, argument)
                     given[position] = argument
             elif last is None or last() is not argument:
-                self._call.set_array(position, address_of(argument), argument.nbytes)
+                if not self._device.holds(argument):  # Taichi would copy it both ways, and wait
+                    raise TypeError(f"{self._name} was handed an array that is not on the scene's device.")
+                self._arguments.set_array(position, address_of(argument), argument.nbytes)
                 given[position] = weakref.ref(argument)
 
 
@@ -141,9 +151,15 @@ def each_block() -> Iterator[Value]:
 
     It yields which lanes hold an environment; the others pad the last block.
     """
-    trace = ir.trace()
-    for block in [task()] if trace.layout.interleave > 1 else _draw_blocks():
+    for block in _stride_blocks() if ir.trace().layout.is_gpu else _draw_blocks():
         yield _enter(block, worker=task())
+
+
+def _stride_blocks() -> Iterator[Value]:
+    """A warp's threads take neighbouring blocks in each turn, so that they read neighbouring numbers."""
+    n_blocks, n_workers = Header.read(Header.N_BLOCKS), Header.read(Header.N_WORKERS)
+    for turn in loop((n_blocks - task() + n_workers - 1) // n_workers):
+        yield task() + turn * n_workers
 
 
 def _draw_blocks() -> Iterator[Value]:
@@ -164,7 +180,7 @@ def prefetch_block() -> Value:
     """Read the block's data once in order, which the memory serves several times faster than the stages' scattered
     reads. Store the result somewhere, or the compiler drops the reads."""
     trace, total = ir.trace(), Var(0.0)
-    if trace.layout.interleave == 1:
+    if not trace.layout.is_gpu:
         numbers, line = Buffer.of_arena(Kind.REAL), 512 // trace.layout.precision
         for scope in Header.BUSY:
             start = Header.read(Header.START[scope]) * trace.layout.width + trace.first_env * Header.read(

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 SIMD_WIDTH, AVX512_WIDTH, WARP_SIZE = 8, 16, 32
+TORCH_DEVICES = {"cpu": torch.device("cpu"), "cuda": torch.device("cuda", 0)}  # Taichi takes the first visible GPU
 _WORTH_AVX512 = 256  # environments; smaller batches are better off with more blocks to share out
 
 
@@ -22,12 +23,22 @@ class Layout:
     width: int
     interleave: int
     debug: bool
-    n_threads: int
+    n_threads: int  # of the CPU
+    max_workers: int  # the most threads that are in flight at once, each with scratch of its own
     may_widen: bool = False
 
     def for_batch(self, n_envs: int) -> "Layout":
         """The width changes no bit of any result."""
         return replace(self, width=AVX512_WIDTH) if self.may_widen and n_envs >= _WORTH_AVX512 else self
+
+    @property
+    def is_gpu(self) -> bool:
+        """Whether it is the GPU's layout, which the CPU can run too."""
+        return self.interleave > 1
+
+    @property
+    def torch_device(self) -> torch.device:
+        return TORCH_DEVICES[self.device]
 
     @property
     def group(self) -> int:

@@ -3,7 +3,6 @@
 import atexit
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,6 +10,7 @@ import torch
 from ..errors import CallOrderError, logger
 from . import taichi_setup
 from .cache import KernelCache
+from .layout import TORCH_DEVICES
 
 
 @dataclass
@@ -36,26 +36,16 @@ def taichi_program() -> Any:
     return _process.program
 
 
+def program_device() -> torch.device:
+    """Where Taichi's kernels run, if it is safe to use them."""
+    taichi_program()
+    return TORCH_DEVICES[_process.device]
+
+
 def announce_compile(fingerprint: str) -> None:
-    if _process.cache.is_new(fingerprint):
-        logger.info("Compiling the step, which takes some seconds. It is kept on disk, so later runs start sooner.")
-
-
-def synchronize() -> None:
-    taichi_program().synchronize()
-
-
-def available_memory(device: str) -> float:
-    """Free bytes on the device, or infinity where the system does not say."""
-    if device == "cuda":
-        return torch.cuda.mem_get_info()[0]
-    limits = [float("inf")]
-    for path, label, unit in (("/proc/meminfo", "MemAvailable:", 1024), ("/sys/fs/cgroup/memory.max", "", 1)):
-        try:
-            limits.append(int(Path(path).read_text().split(label or None)[1 if label else 0].split()[0]) * unit)
-        except (OSError, ValueError, IndexError):
-            continue
-    return min(limits)
+    if _process.cache.is_new(f"{_process.device}-{fingerprint}"):
+        duration = "up to a few minutes for a GPU" if _process.device == "cuda" else "some seconds"
+        logger.info("Compiling the step, which takes %s. It is kept on disk, so later runs start sooner.", duration)
 
 
 def usable_cores() -> list[int]:

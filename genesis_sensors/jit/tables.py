@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import count
-from typing import Any, ClassVar, Generic, TypeVar, overload
+from typing import Any, ClassVar, Generic, Literal, TypeVar, overload
 
 from . import taichi_ir as ir
 from .flow import backwards, loop, when
@@ -46,6 +46,10 @@ class Scope(Enum):
     @property
     def per_env(self) -> bool:
         return self in (Scope.PARAMETER, Scope.STATE)
+
+    @property
+    def is_scratch(self) -> bool:
+        return self in (Scope.SCRATCH, Scope.SHARED)
 
 
 class Header:
@@ -107,6 +111,11 @@ class Column(Generic[T]):
 
     __setitem__ = __set__
 
+    def update_atomically(self, record: Table, operation: Literal["add", "max"], operand: Value | int) -> Value:
+        """For a number that all threads share. Returns what was there."""
+        (place,) = self._places(record)
+        return Value(ir.operation(f"atomic_{operation}", place, value(operand).as_expr(self.kind, False)), self.kind)
+
     @property
     def _wide(self) -> bool:
         return self.scope.wide and ir.trace().lane is None
@@ -120,7 +129,7 @@ class Column(Generic[T]):
             start, step = start * trace.layout.width + trace.lane, step * trace.layout.width
         # The mask tells LLVM that adding an offset cannot overflow, so the offset goes into the load itself.
         first = (start & MAX_ADDRESS).as_expr(Kind.INT, False)
-        array = trace.arena[Parameter(self.kind, True, self._wide)]
+        array = trace.arena[Parameter(self.kind, True, self._wide, self.scope.is_scratch)]
         return [ir.element(array, ir.plus(first, (self.offset + part) * step)) for part in range(self.size)]
 
 
@@ -134,13 +143,12 @@ class Table:
 
     def __init_subclass__(cls) -> None:
         segments: dict[tuple[Scope, Kind], Segment] = {}
-        for column in vars(cls).values():
-            if isinstance(column, Column):
-                key = column.scope, column.kind
-                if key not in segments:
-                    segments[key] = Segment(cls, *key, next(_header_cells))
-                column.segment, column.offset = segments[key], segments[key].stride
-                column.segment.stride += column.size
+        for column in cls.columns():
+            key = column.scope, column.kind
+            if key not in segments:
+                segments[key] = Segment(cls, *key, next(_header_cells))
+            column.segment, column.offset = segments[key], segments[key].stride
+            column.segment.stride += column.size
         cls.segments, cls.header_cell = list(segments.values()), next(_header_cells)
         Table.tables.append(cls)
 
@@ -172,10 +180,13 @@ class Table:
     def backwards(cls: type[R], n: Value) -> Iterator[R]:
         return map(cls, backwards(n))
 
+    @classmethod
+    def columns(cls) -> list[Column[Any]]:
+        return [column for column in vars(cls).values() if isinstance(column, Column)]
+
     def copy_from(self: R, other: R) -> None:
-        for column in vars(type(self)).values():
-            if isinstance(column, Column):
-                column[self] = column[other]
+        for column in self.columns():
+            column[self] = column[other]
 
     def clear(self, *columns: Column[Any]) -> None:
         for column in columns:

@@ -43,6 +43,7 @@ class Parameter:
     kind: Kind
     is_array: bool = False
     wide: bool = False
+    is_scratch: bool = False  # tells the arena's arrays of one kind apart
 
 
 @dataclass
@@ -249,7 +250,7 @@ class CompiledKernel:
 def _loop_over_tasks(n_tasks: Expr, threaded: bool) -> Iterator[None]:
     current = trace()
     if threaded:
-        current.builder.block_dim(32 if current.layout.device == "cuda" else 1)
+        current.builder.block_dim(current.layout.interleave)
     else:
         current.builder.strictly_serialize()
     with counted_loop(literal(0, Kind.INT), n_tasks) as index:
@@ -258,19 +259,28 @@ def _loop_over_tasks(n_tasks: Expr, threaded: bool) -> Iterator[None]:
         yield
 
 
-class Call:
-    """A kernel with its arguments, which stay set from one launch to the next."""
+class Arguments:
+    """A kernel's arguments. On the CPU they stay set from one launch to the next. On CUDA they serve one launch only,
+    which leaves the device's address of its copy in place of theirs."""
 
     def __init__(self, kernel: CompiledKernel) -> None:
-        self._binary = kernel.binary
-        self._arguments = kernel.source.make_launch_context()
+        self.context = kernel.source.make_launch_context()
 
     def set_int(self, position: int, value: int) -> None:
-        self._arguments.set_arg_int((position,), value)
+        self.context.set_arg_int((position,), value)
 
     def set_array(self, position: int, address: int, n_bytes: int) -> None:
         # Kernels never ask an array for its shape.
-        self._arguments.set_arg_external_array_with_shape((position,), address, n_bytes, (1,), 0)
+        self.context.set_arg_external_array_with_shape((position,), address, n_bytes, (1,), 0)
 
-    def launch(self) -> None:
-        taichi_program().launch_kernel(self._binary, self._arguments)
+
+class Launches:
+    """Launches one kernel, and counts how often."""
+
+    def __init__(self, kernel: CompiledKernel) -> None:
+        self.kernel, self.count = kernel, 0
+
+    def launch(self, arguments: Arguments) -> None:
+        launch_kernel = taichi_program().launch_kernel
+        self.count += 1  # Python takes Ctrl-C only after a call or a jump, so none comes between this and the launch
+        launch_kernel(self.kernel.binary, arguments.context)

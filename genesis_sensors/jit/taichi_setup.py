@@ -4,16 +4,32 @@ import contextlib
 import ctypes
 import io
 import os
+from collections.abc import Iterator
 
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # ti.init would otherwise contact an outside server
 os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
 
-import taichi as ti
+_ABOUT_THE_INSTALLATION = ("TI_SKIP_VERSION_CHECK", "TI_LIB_DIR", "TI_IN_DOCKER", "TI_MANYLINUX2014_OK")
+
+
+@contextlib.contextmanager
+def without_users_settings() -> Iterator[None]:
+    """Taichi lets variables such as TI_ARCH and TI_DEBUG change any setting, and our kernels depend on ours."""
+    names = [name for name in os.environ if name.startswith("TI_") and name not in _ABOUT_THE_INSTALLATION]
+    hidden = {name: os.environ.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+with without_users_settings():
+    import taichi as ti
 
 
 def start(on_cuda: bool, cache_folder: str, cores: list[int]) -> None:
     threads_before = _thread_ids()
-    with contextlib.redirect_stdout(io.StringIO()):
+    with without_users_settings(), contextlib.redirect_stdout(io.StringIO()):
         ti.init(
             arch=ti.cuda if on_cuda else ti.cpu,
             enable_fallback=False,

@@ -93,17 +93,3 @@ def terrain(heights: ArrayLike, cell: float) -> Shape:
     grid = np.array(heights, dtype=float)
     extents = [(grid.shape[0] - 1) * cell, (grid.shape[1] - 1) * cell, np.ptp(grid)]
     return Shape(GeomType.TERRAIN, np.array(extents) / 2, heights=grid, cell=cell)
-
-
-def extent_along(shape: Shape, directions: Array) -> Array:
-    """How far a bounded shape reaches along unit directions (..., 3). A terrain counts as its box."""
-    x, y, z = half = shape.half_size
-    if shape.vertices is not None:
-        return (directions @ shape.vertices.T).max(axis=-1)
-    if shape.type == GeomType.CAPSULE:
-        return x + (z - x) * abs(directions[..., 2])
-    if shape.type == GeomType.CYLINDER:
-        return np.hypot(x * directions[..., 0], y * directions[..., 1]) + z * abs(directions[..., 2])
-    if shape.type in (GeomType.SPHERE, GeomType.ELLIPSOID):
-        return np.linalg.norm(directions * half, axis=-1)
-    return abs(directions) @ half + directions @ shape.center

@@ -1,18 +1,20 @@
 """Whether a link touches anything."""
 
-from typing import Any
-
 import torch
 from pydantic import model_validator
 
+from ..common.arrays import Array
 from ..common.validation import Color, NonNegative, Positive
 from ..engine.tables import world
 from ..errors import warn
+from ..host.request import Request
 from ..jit import Int, Table, Value, Var, constant, lanes
 from .canvas import Canvas
 from .options import TouchOptions
 from .sensor import ChannelLaw, Sensor, types
 from .tables import SensorInfo
+
+_NOISE_TRIPS = "Contact has noise but threshold=0, so it reads True half the time in the air. Raise the threshold."
 
 
 class Contact(TouchOptions):
@@ -40,16 +42,13 @@ class ContactSensor(Sensor):
     type, _options_type, _table = types.Contact, Contact, ContactTable
 
     def _channel_laws(self) -> list[ChannelLaw]:
-        self._warn_if_noise_trips(any(self.options.noise) or any(self.options.random_walk))
+        if (any(self.options.noise) or any(self.options.random_walk)) and not self.options.threshold:
+            warn(_NOISE_TRIPS)
         return [ChannelLaw(threshold=self.options.threshold)]
 
-    def set_noise(self, noise: Any, envs_idx: Any = None) -> None:
-        self._warn_if_noise_trips(self._batch.values("noise", noise, (1,), envs_idx, least=0)[0].any())
-        super().set_noise(noise, envs_idx)
-
-    def _warn_if_noise_trips(self, is_noisy: Any) -> None:
-        if is_noisy and not self.options.threshold:
-            warn("Contact has noise but threshold=0, so it reads True half the time in the air. Raise the threshold.")
+    def _review_error(self, request: Request, name: str, values: Array) -> None:
+        if name == "noise" and not self.options.threshold:
+            request.warn(values > 0, _NOISE_TRIPS)
 
     @staticmethod
     def _sample(info: SensorInfo, record: ContactTable, substep: Value) -> None:

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
 from pydantic import model_validator
 
-from ..common import arguments
 from ..common.validation import brief
 from ..errors import ArgumentError
 from .options import SensorOptions
@@ -53,9 +51,8 @@ class CustomSensor(Sensor):
 
     def _measure(self, scene: Any) -> None:
         name = f"{type(self._source).__name__}.measure()"
-        truth, is_frozen = arguments.as_array(name, self._source.measure(scene)), self._batch.simulation.flagged
-        if (
-            is_frozen.any() and truth.size == len(is_frozen) * self.n_channels
-        ):  # those read zero, whatever it makes of them
-            truth = np.where(is_frozen[:, None], 0, truth.reshape(len(is_frozen), -1))
-        self._batch.set(name, truth, self._of_channels(Channel.truth), None)
+        request, shape = self._batch.writing(), (self.n_channels,)
+        truth = request.rows(name, request.array(name, self._source.measure(scene)), shape)
+        # A frozen environment reads zero, whatever `measure` makes of it.
+        truth = request.xp.where(self._batch.simulation.frozen(), 0, request.put(truth))
+        request.set(name, truth, self._of_channels(Channel.truth))

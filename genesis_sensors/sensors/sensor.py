@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from ..common import arguments
 from ..common.arguments import Indices
+from ..common.arrays import Array, beside, cast, namespace
 from ..entity import RigidEntity
 from ..errors import ArgumentError, CallOrderError, warn
 from ..host.batch import Batch
+from ..host.request import Request
 from ..host.transfer import Items
 from ..jit import Column, Value
 from ..utils import geom
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 types = IntEnum("types", "Contact ContactForce JointTorque ContactState ForceTorque IMU Custom")
 
 ERROR_TERMS = ("noise", "bias", "random_walk", "resolution")
+_STEP_SLACK = 1e-3  # of a step, for times that were meant to be equal
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,11 @@ class Sensor:
         self._is_exact = np.array([law.is_exact for law in self._laws], bool)
         self._errors = {name: self._initial_error(name) for name in ERROR_TERMS}
         self._max_delay = options.delay if options.max_delay is None else options.max_delay
-        self._warn_if_rounded(np.array(options.delay))
+        if _is_uneven(steps := self._in_steps(options.delay)):
+            warn(
+                f"delay={options.delay:g} s is not a whole number of {dt:g} s steps; "
+                f"it is rounded to {np.round(steps):.0f} steps."
+            )
 
     @property
     def n_channels(self) -> int:
@@ -89,11 +96,11 @@ class Sensor:
 
     def read(self, envs_idx: Any = None) -> Any:
         """([B,] [H,] n_channels). It repeats until the next step, and is zero before the first."""
-        return self._present(self._batch.get(self._placed.samples[False], envs_idx))
+        return self._present(self._batch.reading(envs_idx).get(self._placed.samples[False]))
 
     def read_ground_truth(self, envs_idx: Any = None) -> Any:
         """As `read`, with no error and no delay."""
-        return self._present(self._batch.get(self._placed.samples[True], envs_idx))
+        return self._present(self._batch.reading(envs_idx).get(self._placed.samples[True]))
 
     def set_noise(self, noise: Any, envs_idx: Any = None) -> None:
         self._set_error("noise", noise, envs_idx)
@@ -109,32 +116,35 @@ class Sensor:
 
     def set_delay(self, delay: Any, envs_idx: Any = None) -> None:
         """s, up to the option `max_delay`: one number, or one for each environment."""
-        seconds, envs = self._batch.values("delay", delay, (1,), envs_idx, least=0)
-        if (self._in_steps(seconds) > self._in_steps(self._max_delay)).any():
-            raise ArgumentError(
-                f"delay={seconds.max():g} exceeds max_delay={self._max_delay:g}; add the sensor with more."
-            )
-        self._check_jitter(self._own(SensorInfo.jitter).numpy(envs), self._in_steps(seconds))
-        self._warn_if_rounded(seconds)
-        self._own(SensorInfo.delay).write(self._in_steps(seconds), envs)
-        self._own(SensorInfo.rounded_delay).write(np.round(self._in_steps(seconds)), envs)
+        request = self._batch.writing(envs_idx)
+        steps = self._in_steps(request.values("delay", delay, (1,), least=0))
+        complaint = f"exceeds max_delay={self._max_delay:g}; add the sensor with more."
+        request.refuse(steps > float(self._in_steps(self._max_delay)), complaint, delay=delay)
+        is_short = request.read(self._own(SensorInfo.jitter)) > request.put(steps) + _STEP_SLACK
+        request.refuse(is_short, "is under the jitter; the jitter must be at most the delay.", delay=delay)
+        request.warn(_is_uneven(steps), f"delay is not a whole number of {self._dt:g} s steps; it is rounded to one.")
+        request.write(self._own(SensorInfo.delay), steps)
+        request.write(self._own(SensorInfo.rounded_delay), namespace(steps).round(steps))
 
     def set_jitter(self, jitter: Any, envs_idx: Any = None) -> None:
         """s, up to the delay: one number, or one for each environment."""
-        seconds, envs = self._batch.values("jitter", jitter, (1,), envs_idx, least=0)
-        self._check_jitter(self._in_steps(seconds), self._own(SensorInfo.delay).numpy(envs))
-        self._own(SensorInfo.jitter).write(self._in_steps(seconds), envs)
+        request = self._batch.writing(envs_idx)
+        steps = request.put(self._in_steps(request.values("jitter", jitter, (1,), least=0)))
+        is_long = steps > request.read(self._own(SensorInfo.delay)) + _STEP_SLACK
+        request.refuse(is_long, "would exceed the delay; the jitter must be at most the delay.", jitter=jitter)
+        request.write(self._own(SensorInfo.jitter), steps)
 
     def set_pos_offset(self, pos_offset: Any, envs_idx: Any = None) -> None:
         """([B,] 3) m, in the link's frame."""
         self._require_option("pos_offset")
-        self._batch.set("pos_offset", pos_offset, self._own(SensorInfo.pos_offset)[0], envs_idx)
+        self._batch.writing(envs_idx).set("pos_offset", pos_offset, self._own(SensorInfo.pos_offset)[0])
 
     def set_quat_offset(self, quat_offset: Any, envs_idx: Any = None) -> None:
         """([B,] 4): the sensor's orientation in the link's frame."""
         self._require_option("euler_offset")
-        quats, envs = self._batch.values("quat_offset", quat_offset, (4,), envs_idx)
-        self._own(SensorInfo.quat_offset)[0].write(arguments.unit_quats("quat_offset", quats), envs)
+        request = self._batch.writing(envs_idx)
+        quats = request.unit_quats("quat_offset", request.values("quat_offset", quat_offset, (4,)))
+        request.write(self._own(SensorInfo.quat_offset)[0], quats)
 
     def start_recording(self, rec_options: Any) -> Any:
         """Record `read()` after every step. Call it before `build`."""
@@ -188,8 +198,11 @@ class Sensor:
     def _of_channels(self, column: Column[Any]) -> Items:
         return self._batch.simulation.items(column)[np.array(self._placed.channels, int)]
 
-    def _in_steps(self, seconds: Any) -> NDArray[Any]:
-        return np.round(np.asarray(seconds, float) / self._dt, 4)
+    def _in_steps(self, seconds: Any) -> Array:
+        steps = (
+            cast(seconds, np.float64) if isinstance(seconds, torch.Tensor) else np.asarray(seconds, float)
+        ) / self._dt
+        return namespace(steps).round(steps, decimals=4)
 
     def _initial_error(self, name: str) -> NDArray[Any]:
         given = getattr(self.options, name)
@@ -197,36 +210,25 @@ class Sensor:
             raise ArgumentError(
                 f"{name}={given} has {len(given)} values; give one, or one for each of {self.n_channels} channels."
             )
-        return self._on_inexact_channels(name, np.array(given, float), is_by_channel=len(given) > 1)
+        if len(given) > 1 and (given * self._is_exact).any():
+            raise ArgumentError(self._exact_channels_message(name))
+        return np.array(given, float) * ~self._is_exact
 
     def _set_error(self, name: str, value: Any, envs_idx: Any) -> None:
-        least = -math.inf if name == "bias" else 0
-        values, envs = self._batch.values(name, value, (self.n_channels,), envs_idx, least=least)
-        values = self._on_inexact_channels(
-            name, values, is_by_channel=np.shape(arguments.as_array(name, value))[-1:] == (self.n_channels,)
-        )
-        self._of_channels(getattr(Channel, name)).write(values, envs)
+        request = self._batch.writing(envs_idx)
+        given = request.numbers(name, value, least=-math.inf if name == "bias" else 0)
+        values = request.rows(name, given, (self.n_channels,))
+        is_exact = beside(self._is_exact, values)
+        if self._is_exact.any() and given.shape[-1:] == (self.n_channels,):
+            request.refuse((values != 0) & is_exact, self._exact_channels_message(name))
+        self._review_error(request, name, values)
+        request.write(self._of_channels(getattr(Channel, name)), values * ~is_exact)
 
-    def _on_inexact_channels(self, name: str, values: NDArray[Any], is_by_channel: bool) -> NDArray[Any]:
-        if is_by_channel and (values * self._is_exact).any():
-            exact = np.flatnonzero(self._is_exact).tolist()
-            raise ArgumentError(f"{name} must be 0 on channels {exact}: flags and timers get no error.")
-        return values * ~self._is_exact
+    def _review_error(self, request: Request, name: str, values: Array) -> None:
+        """A kind of sensor may warn of an error term that does not suit it."""
 
-    def _check_jitter(self, jitter: NDArray[Any], delay: NDArray[Any]) -> None:
-        if (jitter > delay + 1e-3).any():
-            raise ArgumentError(
-                f"A jitter of {jitter.max() * self._dt:g} s would exceed a delay of {delay.min() * self._dt:g} s; "
-                "the jitter must be at most the delay."
-            )
-
-    def _warn_if_rounded(self, seconds: NDArray[Any]) -> None:
-        steps = self._in_steps(seconds).ravel()
-        if len(uneven := steps[abs(steps - np.round(steps)) > 1e-3]):
-            warn(
-                f"delay={uneven[0] * self._dt:g} s is not a whole number of {self._dt:g} s steps; "
-                f"it is rounded to {np.round(uneven[0]):.0f} steps."
-            )
+    def _exact_channels_message(self, name: str) -> str:
+        return f"{name} must be 0 on channels {np.flatnonzero(self._is_exact).tolist()}: flags and timers get no error."
 
     def _require_option(self, name: str) -> None:
         """Raises if the sensor's options would refuse an offset of this kind."""
@@ -245,3 +247,7 @@ class Sensor:
         """(environments, 1, n_channels)."""
         truths = self._placed.samples[True].numpy(canvas.envs)
         return truths.reshape(len(truths), -1, self.n_channels)[:, :1]
+
+
+def _is_uneven(steps: Array) -> Array:
+    return abs(steps - namespace(steps).round(steps)) > _STEP_SLACK

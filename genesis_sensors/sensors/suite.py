@@ -2,23 +2,24 @@
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
 from ..common import arguments
-from ..common.arguments import Indices
 from ..common.validation import brief
 from ..engine.step import step_kernel
 from ..entity import RigidEntity
 from ..errors import ArgumentError
 from ..host.batch import Batch
 from ..host.packing import bounds
-from ..host.transfer import Items, as_tensor
-from ..jit import Value, stage, when
+from ..host.request import Request
+from ..host.transfer import Items
+from ..jit import Column, Value, stage, when
 from ..jit.arena import Blueprint
+from ..jit.tables import Scope
 from ..jit.taichi_ir import Kind
 from ..utils import geom
 from .canvas import Canvas
@@ -32,7 +33,12 @@ _BUILT_IN = [kind for kind in Sensor._kinds.values() if kind._table is not None]
 _View = tuple[list[types], list[Items]]  # what one form of `read_sensors` gives
 
 
+_MEMORIES = Channel, Sample, *(kind._table for kind in _BUILT_IN)  # the tables whose state a reset clears
+
+
 class _SensorObserver:
+    memory: Sequence[Column[Any]] = [c for table in _MEMORIES for c in table.columns() if c.scope is Scope.STATE]
+
     def after_solve(self, substep: Value) -> None:
         for kind in _BUILT_IN:
             with when(kind._table.count() > 0):
@@ -120,8 +126,7 @@ class Suite:
                 number, range(first_channel, first_channel + n), slice(column, column + n), samples
             )
             first_channel, first_sample = first_channel + n, first_sample + n * length
-        tables = Channel, Sample, *(kind._table for kind in _BUILT_IN)
-        self._memories = [simulation.table_items(kind, *tables) for kind in (Kind.REAL, Kind.INT)]
+        self._memories = [simulation.table_items(kind, *_MEMORIES) for kind in (Kind.REAL, Kind.INT)]
         self._custom = [sensor for sensor in self.sensors if isinstance(sensor, CustomSensor)]
 
     def stop(self) -> None:
@@ -136,19 +141,17 @@ class Suite:
         if self._custom:
             run_custom_pipeline(self._batch.simulation.arena)
 
-    def reset(self, envs: Indices | None) -> None:
+    def reset(self, request: Request) -> None:
         for items in self._memories:
-            items.write(0, envs)
+            request.write(items, 0)
 
     def read(self, envs_idx: Any, ground_truth: bool, entity: int | None = None) -> dict[types, torch.Tensor]:
-        envs, key = self._batch.envs(envs_idx), (arguments.flag("ground_truth", ground_truth), entity)
+        request, key = self._batch.reading(envs_idx), (arguments.flag("ground_truth", ground_truth), entity)
         if key not in self._views:
             self._views[key] = self._view(*key)
-        (kinds, wanted), squeeze = self._views[key], not self._batch.n_envs
-        tables = (
-            self._batch.simulation.fused_copies.read(wanted) if envs is None else [each.array(envs) for each in wanted]
-        )
-        return {kind: as_tensor(rows, squeeze, kind is types.Contact) for kind, rows in zip(kinds, tables)}
+        (kinds, wanted), copies = self._views[key], self._batch.simulation.fused_copies
+        tables = copies.read(wanted) if envs_idx is None else map(request.read, wanted)
+        return {kind: request.result(rows != 0 if kind is types.Contact else rows) for kind, rows in zip(kinds, tables)}
 
     def draw(self, canvas: Canvas) -> None:
         for sensor in self.sensors:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ..common.arguments import as_array
+from ..common.arrays import upload
 from ..errors import ArgumentError
 
 __all__ = [
@@ -58,12 +59,17 @@ def _arrays(**last_axes: int | None) -> Callable[[Callable[..., Tensor]], Callab
 
 
 def _tensor(name: str, value: Any, length: int | None, like: Tensor | None) -> Tensor:
-    tensor = value if isinstance(value, Tensor) else torch.from_numpy(np.array(as_array(name, value)))
+    device = torch.device("cpu") if like is None else like.device
+    tensor = value if isinstance(value, Tensor) else upload(as_array(name, value), device)
     if length is not None and tensor.shape[-1:] != (length,):
         raise ArgumentError(f"{name} has shape {tuple(tensor.shape)}; give (..., {length}).")
     if like is None:
         return tensor.double()
     return tensor.to(like.device, like.dtype if like.is_floating_point() else torch.get_default_dtype())
+
+
+def _eye(size: int, like: Tensor) -> Tensor:
+    return torch.eye(size, dtype=like.dtype, device=like.device)
 
 
 def _cross(a: Tensor, b: Tensor) -> Tensor:
@@ -170,14 +176,14 @@ def euler_to_R(euler_xyz: Tensor) -> Tensor:
 
 @_arrays(quat=4)
 def quat_to_R(quat: Tensor) -> Tensor:
-    return transform_by_quat(torch.eye(3).to(quat), quat[..., None, :]).transpose(-1, -2)
+    return transform_by_quat(_eye(3, quat), quat[..., None, :]).transpose(-1, -2)
 
 
 @_arrays(R=3)
 def R_to_quat(R: Tensor) -> Tensor:
     trace, skew = R.diagonal(dim1=-2, dim2=-1).sum(-1)[..., None], R - R.mT
-    top = torch.cat([1 + trace, skew[..., [2, 0, 1], [1, 2, 0]]], -1)
-    rest = torch.cat([top[..., 1:, None], R + R.mT + (1 - trace[..., None]) * torch.eye(3).to(R)], -1)
+    top = torch.cat([1 + trace, skew[..., 2, 1:2], skew[..., 0, 2:], skew[..., 1, :1]], -1)
+    rest = torch.cat([top[..., 1:, None], R + R.mT + (1 - trace[..., None]) * _eye(3, R)], -1)
     outer = torch.cat([top[..., None, :], rest], -2)  # 4 q q'
     best = outer.diagonal(dim1=-2, dim2=-1).argmax(-1)[..., None, None]
     quat = normalize(outer.take_along_dim(best, -2)[..., 0, :])
@@ -186,6 +192,6 @@ def R_to_quat(R: Tensor) -> Tensor:
 
 @_arrays(trans=3, quat=4)
 def trans_quat_to_T(trans: Tensor, quat: Tensor) -> Tensor:
-    matrix = torch.eye(4).to(trans).repeat(*torch.broadcast_shapes(trans.shape[:-1], quat.shape[:-1]), 1, 1)
+    matrix = _eye(4, trans).repeat(*torch.broadcast_shapes(trans.shape[:-1], quat.shape[:-1]), 1, 1)
     matrix[..., :3, :3], matrix[..., :3, 3] = quat_to_R(quat), trans
     return matrix

@@ -1,14 +1,16 @@
-"""Pictures of a frame, with no display, GPU or OpenGL."""
+"""Pictures of a frame, with no display or OpenGL. The kernels run on the scene's device."""
 
 import threading
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from ..errors import ArgumentError
-from ..jit.program import taichi_program
+from ..jit.program import program_device
+from ..jit.taichi_setup import without_users_settings
 from ..options.vis import VisOptions
 from . import raster, shading
 from .meshes import unit
@@ -36,7 +38,7 @@ class Picture:
 class Triangles:
     """All of a frame's triangles, in the world. Each copy of a mesh has a row of `paints` and of `links`."""
 
-    def __init__(self, everything: list[Copies]) -> None:
+    def __init__(self, everything: list[Copies], device: torch.device) -> None:
         counts = [len(copies.colors) for copies in everything]
         n_faces = np.repeat([len(copies.mesh.faces) for copies in everything], counts)
         n_vertices = np.repeat([len(copies.mesh.vertices) for copies in everything], counts)
@@ -53,33 +55,37 @@ class Triangles:
         self.kinds = np.repeat([_KINDS[copies.kind] for copies in everything], counts)
         self.links = np.repeat([copies.link for copies in everything], counts)
         self.paints = np.c_[np.concatenate([copies.colors for copies in everything]), self.kinds].astype("f4", "C")
+        self.device = device
+        arrays = self.vertices, self.normals, self.faces, self.paint_of, self.paints
+        self.tensors = [torch.from_numpy(array).to(device) for array in arrays]
 
     def chosen(self, by_copy: NDArray[np.bool_]) -> NDArray[np.int32]:
         return np.flatnonzero(by_copy[self.paint_of]).astype(np.int32)
 
-    def draw(self, by_copy: NDArray[np.bool_], lens: Any, keys: NDArray[np.int64]) -> None:
-        is_plane = self.kinds == shading.PLANE
+    def draw(self, by_copy: NDArray[np.bool_], lens: Any, keys: torch.Tensor) -> None:
+        is_plane, (vertices, _, faces, _, _) = self.kinds == shading.PLANE, self.tensors
         for face in self.chosen(by_copy & is_plane):
-            raster.draw_plane(lens, self.vertices, self.faces, int(face), keys)
+            raster.draw_plane(lens, vertices, faces, int(face), keys)
         if len(bounded := self.chosen(by_copy & ~is_plane)):
-            raster.draw_triangles(lens, self.vertices, self.faces, bounded, keys)
+            raster.draw_triangles(lens, vertices, faces, torch.from_numpy(bounded).to(self.device), keys)
 
 
 def render(parts: list[Part], frame: Frame, view: View, res: tuple[int, int], options: VisOptions) -> Picture:
     """`res` is (width, height)."""
-    taichi_program()
-    triangles = Triangles([*(copies_of_part(part, frame) for part in parts), *copies_of_marks(frame.marks).values()])
+    device = program_device()
+    everything = [*(copies_of_part(part, frame) for part in parts), *copies_of_marks(frame.marks).values()]
+    triangles = Triangles(everything, device)
     width, height = res
     lens = _lens(view, height * SAMPLES)
     sky = shading.Sky(color=options.background_color[:3], haze=max(5 * view.distance, 4.0))
-    rgb, normal = np.zeros((2, height, width, 3), np.float32)
-    with _lock:
+    pixels = torch.zeros((2, height, width, 3), dtype=torch.float32, device=device)
+    with _lock, without_users_settings():
         layers = _draw_layers(triangles, lens, res)
         sun, shadows = _draw_shadows(triangles, view, options.shadow)
-        surfaces = triangles.vertices, triangles.normals, triangles.faces, triangles.paint_of, triangles.paints
-        shading.shade(lens, sun, sky, *surfaces, layers, shadows, rgb, normal)
+        shading.shade(lens, sun, sky, *triangles.tensors, layers, shadows, *pixels)
 
-    middles = layers[0, SAMPLES // 2 :: SAMPLES, SAMPLES // 2 :: SAMPLES]
+    rgb, normal = pixels.numpy(force=True)
+    middles = layers[0, SAMPLES // 2 :: SAMPLES, SAMPLES // 2 :: SAMPLES].numpy(force=True)
     depth = (middles >> 32).astype(np.int32).view(np.float32)
     link = np.append(triangles.links[triangles.paint_of], -1)[middles.astype(np.int32)].astype(np.int32)
     link[depth > view.far], normal[depth > view.far] = -1, 0
@@ -87,17 +93,17 @@ def render(parts: list[Part], frame: Frame, view: View, res: tuple[int, int], op
     return Picture(colors, np.minimum(depth, np.float32(view.far)), link, normal)
 
 
-def _draw_layers(triangles: Triangles, lens: Any, res: tuple[int, int]) -> NDArray[np.int64]:
+def _draw_layers(triangles: Triangles, lens: Any, res: tuple[int, int]) -> torch.Tensor:
     """The nearest of each: opaque bodies, translucent bodies, opaque marks, translucent marks."""
     layer_of = 2 * (triangles.kinds == shading.MARK) + (triangles.paints[:, 3] < 1)
     used = np.union1d([0], layer_of)
-    layers = np.full((len(used), res[1] * SAMPLES, res[0] * SAMPLES), raster.NOTHING, np.int64)
+    layers = torch.full((len(used), res[1] * SAMPLES, res[0] * SAMPLES), raster.NOTHING, device=triangles.device)
     for layer, keys in zip(used, layers):
         triangles.draw(layer_of == layer, lens, keys)
     return layers
 
 
-def _draw_shadows(triangles: Triangles, view: View, is_on: bool) -> tuple[Any, NDArray[np.int64]]:
+def _draw_shadows(triangles: Triangles, view: View, is_on: bool) -> tuple[Any, torch.Tensor]:
     """What a far sun sees. It stands over the camera's left shoulder, and takes in the bodies near the view's aim."""
     right, _, forward = view.axes
     to_sun = unit(np.array([0, 0, 1.0]) - (0.5 * right + 0.3 * unit(forward * (1, 1, 0))) * (1, 1, 0))
@@ -113,7 +119,7 @@ def _draw_shadows(triangles: Triangles, view: View, is_on: bool) -> tuple[Any, N
     distance = 50 * reach
     fov = np.degrees(2 * np.arctan(half_width / distance))
     lens = _lens(View(center + distance * to_sun, center, view.up, fov, far=2 * distance), _SHADOW_MAP)
-    shadows = np.full((_SHADOW_MAP, _SHADOW_MAP) if len(casters) else (1, 1), raster.NOTHING, np.int64)
+    shadows = torch.full((_SHADOW_MAP if len(casters) else 1,) * 2, raster.NOTHING, device=triangles.device)
     triangles.draw(casts, lens, shadows)
     return lens, shadows
 

@@ -9,9 +9,9 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 
 
-def python(*arguments, cwd=None, check=True, **environment):
+def python(*arguments, cwd=None, check=True, timeout=240, **environment):
     command, environment = [sys.executable, *map(str, arguments)], {**os.environ, **environment}
-    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=240)
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=timeout)
     assert not check or result.returncode == 0, result.stdout + result.stderr
     return result
 

@@ -16,6 +16,7 @@ from scenes import G, add_cube, add_go2, close, new_scene, run, sense, stand
 import genesis_sensors as gs
 from genesis_sensors.engine.tables import Dof
 from genesis_sensors.jit import Var, each_block, kernel, lanes, loop, when
+from genesis_sensors.jit.arena import POOLS
 
 
 def standing(n_envs):
@@ -105,7 +106,7 @@ def test_destroying_a_scene_frees_its_arena_at_once():
     gc.disable()
     try:
         scene.destroy()
-        assert [array() for array in memory] == [None] * 3
+        assert [array() for array in memory] == [None] * len(POOLS)
     finally:
         gc.enable()
 
@@ -152,6 +153,19 @@ def test_a_cache_that_cannot_be_written_is_reported_and_does_no_harm(tmp_path):
     result = python("-c", SMALL_KERNEL, GENESIS_SENSORS_CACHE=str(tmp_path / "file" / "cache"))
     assert result.stdout == "128000\n"
     assert "could not be kept" in result.stderr
+
+
+def test_taichis_variables_in_the_environment_change_nothing(tmp_path):
+    settings = {
+        "TI_ARCH": "vulkan",
+        "TI_DEBUG": "1",
+        "TI_PRINT_IR": "1",
+        "TI_DEFAULT_IP": "64",
+        "TI_LOG_LEVEL": "trace",
+    }
+    script = SMALL_KERNEL + "import os; print(os.environ['TI_ARCH'])"
+    result = python("-c", script, GENESIS_SENSORS_CACHE=str(tmp_path), TI_FAST_MATH="1", **settings)
+    assert (result.stdout, result.stderr) == ("128000\nvulkan\n", "")
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")

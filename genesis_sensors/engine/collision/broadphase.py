@@ -6,6 +6,7 @@ from operator import and_, or_
 from ...jit import Value, Var, any_lane, each_lane, maximum, minimum, otherwise, select, skip_if, stage, when
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3
+from ..status import report_overflow
 from ..tables import Env, Link, env, live, world
 from .narrowphase import collide_in_lane
 from .plane import collide_with_plane
@@ -37,9 +38,8 @@ def _collide_pairs() -> None:
         with when(any_lane(env.n_found > n_before)):
             Group(env.n_groups).body_pair = bodies.index
             env.n_groups += 1
-    with when(any_lane(env.n_found > world.capacity)):
-        env.capacity_needed = maximum(env.capacity_needed, select(env.n_found > world.capacity, env.n_found, 0))
-        world.has_trouble = 1
+    for _ in each_lane(env.n_found > world.capacity):
+        report_overflow(env.n_found)
 
 
 @stage

@@ -4,8 +4,9 @@ A contact hands its impulses and its anchor to the nearest new point of the same
 identity while it slides or rolls, and when a patch changes its corners the pair as a whole keeps its load.
 """
 
-from ...jit import Value, Var, break_if, each_lane, maximum, minimum, otherwise, select, stage, when
+from ...jit import Value, Var, break_if, each_lane, minimum, otherwise, select, stage, when
 from ..collision.tables import Candidate, GeomPair
+from ..status import report_overflow
 from ..tables import Dof, Entry, Link, Tree, env, world
 from .tables import Contact, JointRow, Slot
 
@@ -93,5 +94,4 @@ def _keep_ended(old: Contact) -> None:
         Contact(world.capacity + env.n_ended).copy_from(old)
         env.n_ended += 1
     with otherwise():
-        env.capacity_needed = maximum(env.capacity_needed, world.capacity + 1)
-        world.has_trouble = 1
+        report_overflow(world.capacity + 1)

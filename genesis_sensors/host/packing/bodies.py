@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...common.arrays import Array, namespace
 from ...engine.tables import (
     Commanded,
     ControlMode,
@@ -23,7 +24,7 @@ from ...engine.tables import (
 )
 from ...jit.arena import Blueprint
 from ...model.assembly import Assembly, PlacedJoint, is_free
-from ...model.pose import Array, Pose
+from ...model.pose import Pose
 from ...model.records import JointType
 from ...options.physics import RigidOptions, SimOptions
 from . import bounds
@@ -38,7 +39,7 @@ _KINDS = {
 
 def symmetric_parts(matrices: Array) -> Array:
     """(..., 3, 3) in the order of `Symmetric`."""
-    return matrices[..., [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+    return namespace(matrices).stack([matrices[..., i, j] for i, j in zip((0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2))], -1)
 
 
 def pack_bodies(blueprint: Blueprint, assembly: Assembly, sim: SimOptions, rigid: RigidOptions) -> None:

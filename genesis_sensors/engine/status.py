@@ -1,0 +1,22 @@
+"""What has gone wrong so far, in a few integers that the host can fetch in one copy. They are never cleared, so a
+copy that comes late loses nothing."""
+
+from ..jit import Int, Table, Value, constant
+
+N_DIVERGED = 0  # counts every time that an environment did
+CAPACITY_NEEDED = 1  # the most contact points that did not fit, or 0
+FIRST_DIVERGED, N_LISTED = 2, 10  # a ring of the last environments that diverged
+FIRST_REFUSAL = FIRST_DIVERGED + N_LISTED  # from here on, how often each of the host's checks has failed
+
+
+class Status(Table):
+    value = constant(Int)
+
+
+def report_diverged(env_index: Value) -> None:
+    earlier = Status.value.update_atomically(Status(N_DIVERGED), "add", 1)
+    Status(earlier % N_LISTED + FIRST_DIVERGED).value = env_index
+
+
+def report_overflow(n_points: Value) -> None:
+    Status.value.update_atomically(Status(CAPACITY_NEEDED), "max", n_points)
