@@ -1,5 +1,6 @@
 """Runs the contact cases here and in MuJoCo, and prints each error beside the right value, as a Markdown table."""
 
+import argparse
 import importlib.util
 from functools import partial
 
@@ -15,7 +16,11 @@ def cell(figure: Figure) -> str:
 
 
 def main() -> None:
-    gs.init(backend=gs.cpu)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
+    args = parser.parse_args()
+
+    gs.init(backend=args.backend)
     engines: dict[str, Make] = {"genesis_sensors": OurWorld}
     if importlib.util.find_spec("mujoco"):
         engines |= {"MuJoCo": MuJoCoWorld, "MuJoCo, elliptic": partial(MuJoCoWorld, elliptic=True)}

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
+import torch
 import workloads
 from runners import OurPile, OurRobots, Runner
 from workloads import CYCLE
@@ -47,6 +47,7 @@ def slowdown(base: Runner, other: Runner, rounds: int) -> float:
         start = time.perf_counter()
         for k in range(turn * TURN, (turn + 1) * TURN):
             runner.step(k % CYCLE)
+        runner.wait()
         return time.perf_counter() - start
 
     n_settling, n_timed = CYCLE // TURN, rounds * 4 * CYCLE // TURN
@@ -83,7 +84,7 @@ def extras(rounds: int) -> Iterator[Row]:
         added(OurRobots(go2, N_ENVS, contact_friction_shared_anchor=False), plain),
     )
 
-    bound, matrix = OurRobots(go2, N_ENVS), np.zeros((4 * N_ENVS, 2, 3), np.float32)
+    bound, matrix = OurRobots(go2, N_ENVS), torch.zeros((4 * N_ENVS, 2, 3), device=gs.device)
     with bound.scene.create_contact_binding("/envs/*/go2/*_foot", ["/envs/*/plane", "/envs/*/go2/base"], 2) as binding:
         bound.after_step = lambda: (bound.scene.read_sensors(), binding.read_force_matrix(matrix))
         yield "Reading a binding's 4 x 2 matrix", added(plain, bound)
@@ -129,13 +130,17 @@ def start_and_memory(rounds: int) -> Iterator[Row]:
 def main() -> None:
     parts = {part.__name__: part for part in (threads, extras, scaling, start_and_memory)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--parts", nargs="+", choices=parts, help="by default, all that apply to the backend")
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
     args = parser.parse_args()
 
-    gs.init(backend=gs.cpu, seed=0)
+    gs.init(backend=args.backend, seed=0)
+    usable = list(parts) if gs.backend is gs.cpu else ["extras", "scaling"]
+    if unusable := set(args.parts or ()) - set(usable):
+        parser.error(f"{' and '.join(sorted(unusable))} can only be measured with --backend cpu")
     print("| What | Cost |\n|---|---|")
-    for part in args.parts:
+    for part in args.parts or usable:
         for what, cost in parts[part](args.rounds):
             print(f"| {what} | {cost} |", flush=True)
 

@@ -24,6 +24,9 @@ class Runner:
     def step(self, k: int) -> None:
         raise NotImplementedError
 
+    def wait(self) -> None:
+        """Until the steps so far have run, which on a GPU they have not when `step` returns."""
+
     def forces(self) -> Array:
         """(environments, sensors, 3), from the last step."""
         raise NotImplementedError
@@ -51,6 +54,7 @@ def median_rates(runners: Mapping[str, Runner], rounds: int, least_seconds: floa
             while time.perf_counter() - start < least_seconds:
                 for k in range(CYCLE):
                     runner.step(k)
+                runner.wait()
                 steps += CYCLE
             if round_number:  # the first round compiles, and lets the motion settle
                 rates[name].append(steps * runner.n_envs / (time.perf_counter() - start))
@@ -75,7 +79,7 @@ class OurRobots(Runner):
             if sensed:
                 self._add_sensors(work, sensors or {})
             scene.build(n_envs=n_envs if n_envs > 1 else 0)
-        targets = torch.as_tensor(work.targets(n_envs), dtype=gs.tc_float)
+        targets = torch.as_tensor(work.targets(n_envs), dtype=gs.tc_float, device=gs.device)
         self._targets = list(targets if n_envs > 1 else targets[:, 0])
         self.robot.set_dofs_kp(work.kp, self._dofs)
         self.robot.set_dofs_kv(work.kv, self._dofs)
@@ -95,11 +99,14 @@ class OurRobots(Runner):
         self.scene.step()
         self.after_step()
 
+    def wait(self) -> None:
+        self.scene.synchronize()
+
     def forces(self) -> Array:
-        return self.scene.read_sensors()[gs.sensors.types.ContactForce].numpy().reshape(self.n_envs, -1, 3)
+        return self.scene.read_sensors()[gs.sensors.types.ContactForce].cpu().numpy().reshape(self.n_envs, -1, 3)
 
     def base_quats(self) -> Array | None:
-        return self.robot.get_quat().numpy().reshape(-1, 4) if self._is_free else None
+        return self.robot.get_quat().cpu().numpy().reshape(-1, 4) if self._is_free else None
 
 
 class OurPile(Runner):
@@ -118,8 +125,11 @@ class OurPile(Runner):
         self._scene.step()
         self._scene.read_sensors()
 
+    def wait(self) -> None:
+        self._scene.synchronize()
+
     def forces(self) -> Array:
-        return self._floor.read().numpy()[:, None]
+        return self._floor.read().cpu().numpy()[:, None]
 
 
 def _pile_velocities(n_bodies: int, n_envs: int) -> Array:

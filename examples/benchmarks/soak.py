@@ -64,13 +64,15 @@ def flail(env_steps: int, n_envs: int, seed: int = 0) -> Findings:
         robot.control_dofs_position(STANCE + random.uniform(-1, 1, (n_envs, 12)), LEGS)
         for _ in range(20):
             scene.step()
-            findings.not_finite += sum(int((~np.isfinite(r.numpy())).sum()) for r in scene.read_sensors().values())
+            findings.not_finite += sum(
+                int((~np.isfinite(r.cpu().numpy())).sum()) for r in scene.read_sensors().values()
+            )
         findings.diverged += int(scene.rigid_solver.get_error_envs_mask().sum())
         findings.under_ground += _count_buried(
             robot.get_links_pos([robot.get_link(n).idx_local for n in ("base", *FEET)]), heights
         )
         findings.deepest_overlap = max(
-            findings.deepest_overlap, float(scene.get_contacts()["penetration"].numpy().max(initial=0))
+            findings.deepest_overlap, float(scene.get_contacts()["penetration"].cpu().numpy().max(initial=0))
         )
         settled = resident_megabytes() if k == n_rounds // 10 else settled
     scene.rigid_solver.check_constraint_capacity()
@@ -80,7 +82,7 @@ def flail(env_steps: int, n_envs: int, seed: int = 0) -> Findings:
 
 def _count_buried(positions: torch.Tensor, heights: Array) -> int:
     """Feet and bases whose centre is under the surface. The origins of the other links lie outside their shapes."""
-    x, y, z = positions.numpy().reshape(-1, 3).T
+    x, y, z = positions.cpu().numpy().reshape(-1, 3).T
     (i, u), (j, v) = np.divmod(x / CELL, 1), np.divmod(y / CELL, 1)
     i, j = i.astype(int), j.astype(int)
     corner, middle, opposite = (
@@ -111,9 +113,10 @@ def main() -> None:
     parser.add_argument("--env-steps", type=float, default=1e8)
     parser.add_argument("--n-envs", type=int, default=2048)
     parser.add_argument("--scenes", type=int, default=500)
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
     args = parser.parse_args()
 
-    gs.init(backend=gs.cpu, seed=0)
+    gs.init(backend=args.backend, seed=0)
     findings = flail(int(args.env_steps), args.n_envs)
     print(f"{args.env_steps:.0f} env-steps: {findings}")
     growth = churn(args.scenes)

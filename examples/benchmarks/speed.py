@@ -26,11 +26,12 @@ def main() -> None:
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--n-envs", type=int, help="in place of each workload's own")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--layout", choices=("simd8", "simd16"), help="in place of the best for this CPU")
+    parser.add_argument("--layout", choices=("simd8", "simd16", "gpu"), help="in place of the best for this CPU")
     parser.add_argument("--alone", action="store_true", help="leave MuJoCo out")
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
     args = parser.parse_args()
 
-    gs.init(backend=gs.cpu, seed=0, layout=args.layout)
+    gs.init(backend=args.backend, seed=0, layout=args.layout)
     has_peer = not args.alone and importlib.util.find_spec("mujoco.batch") is not None
     print("| Workload | Environments | genesis_sensors | MuJoCo | Ratio |\n|---|---|---|---|---|")
     for name in args.workloads:

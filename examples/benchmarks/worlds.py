@@ -65,16 +65,16 @@ class OurWorld:
             self._scene.step()
 
     def pos(self, body: str) -> Array:
-        return self._entity.get_link(body).get_pos().double().numpy()
+        return self._entity.get_link(body).get_pos().double().cpu().numpy()
 
     def vel(self, body: str) -> Array:
-        return self._entity.get_link(body).get_vel().double().numpy()
+        return self._entity.get_link(body).get_vel().double().cpu().numpy()
 
     def ang(self, body: str) -> Array:
-        return self._entity.get_link(body).get_ang().double().numpy()
+        return self._entity.get_link(body).get_ang().double().cpu().numpy()
 
     def contacts(self, body: str, other: str) -> Contacts:
-        found = {name: values.numpy() for name, values in self._scene.get_contacts().items()}
+        found = {name: values.cpu().numpy() for name, values in self._scene.get_contacts().items()}
         pair = self._entity.get_link(body).idx, self._entity.get_link(other).idx
         return _between(
             pair, found["link_a"], found["link_b"], found["position"], found["force_a"], found["penetration"]

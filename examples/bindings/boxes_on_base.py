@@ -1,5 +1,7 @@
 """Boxes fall on a base in a USD stage. A binding gives their net forces, the force matrix, and who touches whom."""
 
+import argparse
+
 import numpy as np
 
 import genesis_sensors as gs
@@ -10,7 +12,11 @@ ROOM = 64
 
 
 def main() -> None:
-    gs.init(backend=gs.cpu)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
+    args = parser.parse_args()
+
+    gs.init(backend=args.backend)
     scene = gs.Scene(gs.options.SimOptions(dt=1 / 60))
     scene.add_stage(gs.morphs.USD(file="usd/boxes_on_base.usda"))
     scene.build()

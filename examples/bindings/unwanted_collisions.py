@@ -1,5 +1,6 @@
 """Go2s shuffle forwards among kerbs. Leaving out the floor by its actor id leaves the collisions that nobody wants."""
 
+import argparse
 from collections import Counter
 
 import numpy as np
@@ -12,7 +13,11 @@ STANCE = np.array((0.0, 0.8, -1.5) * 4)
 
 
 def main() -> None:
-    gs.init(backend=gs.cpu)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
+    args = parser.parse_args()
+
+    gs.init(backend=args.backend)
     scene = gs.Scene()
     scene.add_entity(gs.morphs.Plane(), name="floor")
     kerb = scene.add_entity(gs.morphs.Box(size=(0.1, 1, 0.16), fixed=True), name="kerb")

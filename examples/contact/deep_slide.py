@@ -4,6 +4,7 @@ If friction acts at each body's own witness point, the two forces are the depth 
 A shared anchor puts both at the midpoint.
 """
 
+import argparse
 from typing import Any
 
 import genesis_sensors as gs
@@ -34,7 +35,11 @@ def peak_pitch_rate(depth: float, **options: Any) -> float:
 
 
 def main() -> None:
-    gs.init(backend=gs.cpu)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
+    args = parser.parse_args()
+
+    gs.init(backend=args.backend)
     columns: dict[str, dict[str, Any]] = {
         "10 sweeps": {},
         "converged": {"iterations": 200},

@@ -3,6 +3,8 @@
 A rigid contact law picks any split that balances, however many sweeps it gets. The regularised one finds the elastic.
 """
 
+import argparse
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,7 +30,9 @@ def leg_forces(regularization: float, sweeps: int) -> NDArray[np.float32]:
     for _ in range(720):
         scene.step()
     contacts = table.get_contacts(with_entity=ground)
-    return np.array([contacts["force_a"][contacts["geom_a"] == leg.idx].sum(0).numpy() for leg in table.geoms[1:]])
+    return np.array(
+        [contacts["force_a"][contacts["geom_a"] == leg.idx].sum(0).cpu().numpy() for leg in table.geoms[1:]]
+    )
 
 
 def elastic_loads() -> NDArray[np.float64]:
@@ -38,7 +42,11 @@ def elastic_loads() -> NDArray[np.float64]:
 
 
 def main() -> None:
-    gs.init(backend=gs.cpu)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
+    args = parser.parse_args()
+
+    gs.init(backend=args.backend)
     print(f"{'':24}{'load on each leg (N)':>32}{'largest shear (N)':>20}")
     print(f"{'elasticity':24}" + "".join(f"{load:8.2f}" for load in elastic_loads()) + f"{0:20.2f}")
     for name, regularization in (("rigid", 0.0), ("regularised", 0.03)):

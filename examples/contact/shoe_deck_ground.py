@@ -3,6 +3,8 @@
 Each coefficient is measured: the bodies are set sliding, and friction is divided by the normal force.
 """
 
+import argparse
+
 import genesis_sensors as gs
 from genesis_sensors.entity import RigidEntity
 
@@ -30,7 +32,11 @@ def measure(shoe_friction: float, deck_friction: float, ground_friction: float |
 
 
 def main() -> None:
-    gs.init(backend=gs.cpu)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
+    args = parser.parse_args()
+
+    gs.init(backend=args.backend)
     print(f"{'shoe':>8}{'deck':>8}{'ground':>8}{'shoe on deck':>16}{'deck on ground':>16}")
     for shoe, deck, ground in ((1.5, 0.6, None), (0.6, 1.5, None), (1.5, 0.6, 1.0)):
         upper, lower = measure(shoe, deck, ground)

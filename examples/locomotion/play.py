@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 import torch
-from ppo import CpuRunner
+from ppo import Runner
 from tqdm import trange
 from walking import Walking
 
@@ -21,26 +21,28 @@ def main() -> None:
     parser.add_argument("--n-envs", type=int, default=64, help="each has its own friction, mass, gains and delays")
     parser.add_argument("--vis", action="store_true", help="show the live viewer")
     parser.add_argument("--record", type=Path, metavar="FOLDER", help="write walking.gif there")
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
     args = parser.parse_args()
 
-    gs.init(backend=gs.cpu, seed=1)
+    gs.init(backend=args.backend, seed=1)
     task = Walking(args.n_envs, seed=1, show_viewer=args.vis, vis_options=gs.options.VisOptions(rendered_envs_idx=[0]))
     camera = task.scene.add_camera(res=(480, 320), fov=35, debug=True) if args.record else None
-    runner = CpuRunner(task.build())
+    runner = Runner(task.build())
     runner.resume(args.checkpoint)
     policy, n_steps = runner.get_inference_policy(), round(args.seconds / task.settings.dt)
     task.max_episode_length = n_steps + 1
     if camera:
         camera.start_recording()
 
-    speeds, has_fallen = torch.zeros(args.n_envs), torch.zeros(args.n_envs, dtype=torch.bool)
+    speeds = torch.zeros(args.n_envs, device=gs.device)
+    has_fallen, command = torch.zeros_like(speeds, dtype=torch.bool), torch.tensor([args.speed, 0, 0], device=gs.device)
     for step in trange(n_steps, unit="step"):
-        task.commands[:] = torch.tensor([args.speed, 0, 0])
+        task.commands[:] = command
         with torch.no_grad():
             has_fallen |= task.step(policy(task.get_observations()))[2]
         speeds += task.body_velocity()[:, 0] / n_steps
         if camera and step % STEPS_A_FRAME == 0:
-            x, y, _ = task.robot.get_pos(0)[0].numpy() + task.scene.envs_offset[0]
+            x, y, _ = task.robot.get_pos(0)[0].cpu().numpy() + task.scene.envs_offset[0]
             camera.set_pose(pos=(x + 0.7, y - 1.3, 0.6), lookat=(x, y, 0.2))
             camera.render()
 

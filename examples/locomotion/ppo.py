@@ -10,7 +10,7 @@ from walking import Walking
 STEPS_AN_ITERATION = 24
 
 
-class CpuRunner(OnPolicyRunner):
+class Runner(OnPolicyRunner):
     def __init__(self, task: Walking) -> None:
         network = {"class_name": "MLPModel", "hidden_dims": (128, 64), "activation": "elu"}
         settings = {
@@ -21,7 +21,7 @@ class CpuRunner(OnPolicyRunner):
             "critic": dict(network),
             "algorithm": {"class_name": "PPO", "entropy_coef": 0.003, "num_learning_epochs": 4, "gamma": 0.98},
         }
-        super().__init__(task, settings, log_dir=None, device="cpu")
+        super().__init__(task, settings, log_dir=None, device=str(task.device))
 
     def _configure_multi_gpu(self) -> None:
         """rsl-rl asks for NCCL and a GPU for each rank; its gradient averaging works over gloo as well."""
@@ -34,7 +34,7 @@ class CpuRunner(OnPolicyRunner):
 
     def resume(self, checkpoint: str) -> None:
         """As `load`, but without unpickling anything other than tensors."""
-        saved = torch.load(checkpoint, weights_only=True)
+        saved = torch.load(checkpoint, weights_only=True, map_location=self.device)
         self.alg.load(saved, None, True)
         self.current_learning_iteration = saved["iter"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from ppo import STEPS_AN_ITERATION, CpuRunner, rank_and_count
+from ppo import STEPS_AN_ITERATION, Runner, rank_and_count
 from tqdm import tqdm
 from walking import Walking
 
@@ -22,7 +22,7 @@ class Watched(Walking):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.totals = torch.zeros(3)
+        self.totals = torch.zeros(3, device=self.device)
 
     def step(self, actions: torch.Tensor) -> Any:
         miss = (self.body_velocity() - self.commands)[:, :2].norm(dim=1)
@@ -42,9 +42,9 @@ class Progress:
         if not (resumes and (folder / "curve.csv").exists()):
             (folder / "curve.csv").write_text("iteration,seconds,reward,speed_error,falls_per_step\n")
 
-    def __call__(self, runner: CpuRunner, iteration: int, *statistics: Any) -> None:
+    def __call__(self, runner: Runner, iteration: int, *statistics: Any) -> None:
         reward, miss, falls = (self._task.totals / STEPS_AN_ITERATION).tolist()
-        self._task.totals = torch.zeros(3)
+        self._task.totals = torch.zeros_like(self._task.totals)
         self._bar.set_postfix(reward=f"{reward:.2f}", speed_error=f"{miss:.2f} m/s", refresh=False)
         self._bar.update()
         with (self._folder / "curve.csv").open("a", newline="") as file:
@@ -60,15 +60,16 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=Path("out/walking"))
     parser.add_argument("--resume", help="a checkpoint to go on from")
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
     args = parser.parse_args()
     if (args.out / "policy.pt").exists() and not args.resume:
         parser.error(f"{args.out} holds a trained policy; give another --out, or --resume it")
 
     rank, n_ranks = rank_and_count()
     n_threads = max((os.cpu_count() or 1) // int(os.getenv("LOCAL_WORLD_SIZE", "1")), 1)
-    gs.init(backend=gs.cpu, seed=args.seed, n_threads=n_threads)
+    gs.init(backend=args.backend, seed=args.seed, n_threads=n_threads)
     task = Watched(args.n_envs, args.seed, rank, n_ranks)
-    runner = CpuRunner(task.build())
+    runner = Runner(task.build())
     torch.manual_seed(args.seed + 1 + rank)  # each rank explores in its own way
     if args.resume:
         runner.resume(args.resume)

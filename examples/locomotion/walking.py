@@ -1,6 +1,7 @@
 """A walking task for the Go2, as an rsl-rl environment.
 
-The policy sees only noisy, delayed sensors. The rewards and the critic use the truth.
+The policy sees only noisy, delayed sensors. The rewards and the critic use the truth. Nothing in a step looks at
+a tensor's values, so on a GPU the host never waits.
 """
 
 from dataclasses import asdict, dataclass
@@ -15,8 +16,8 @@ from genesis_sensors.utils import geom
 
 FEET = ("FL_foot", "FR_foot", "RL_foot", "RR_foot")
 LEGS = range(6, 18)
-STANCE = torch.tensor((0.0, 0.8, -1.5) * 4)
-START = torch.cat([torch.tensor([0, 0, 0.33, 1, 0, 0, 0]), STANCE])
+STANCE = (0.0, 0.8, -1.5) * 4
+START = (0, 0, 0.33, 1, 0, 0, 0, *STANCE)
 
 
 @dataclass(frozen=True)
@@ -38,22 +39,28 @@ class Encoders(gs.sensors.Custom):
 
     n_channels = 24
 
+    def __init__(self, stance: Tensor, **options: Any) -> None:
+        super().__init__(**options)
+        self._stance = stance
+
     def measure(self, scene: gs.Scene) -> Tensor:
         robot = scene.entities[self.options.entity_idx]
-        return torch.cat([robot.get_dofs_position(LEGS) - STANCE, robot.get_dofs_velocity(LEGS)], dim=1)
+        return torch.cat([robot.get_dofs_position(LEGS) - self._stance, robot.get_dofs_velocity(LEGS)], dim=1)
 
 
 class Walking:
     """One scene of `num_envs` robots. Rank r of n holds the r-th share of one batch, whatever n is."""
 
     num_actions = 12
-    device = "cpu"
 
     def __init__(self, num_envs: int, seed: int = 0, rank: int = 0, n_ranks: int = 1, **scene_options: Any) -> None:
         self.settings = settings = Settings()
         self.cfg, self.num_envs, self.max_episode_length = asdict(settings), num_envs, settings.episode_steps
         self._share, self._n_all_envs = slice(rank * num_envs, (rank + 1) * num_envs), n_ranks * num_envs
-        self._random = torch.Generator().manual_seed(seed)
+        self.device = device = gs.device
+        self._random = torch.Generator(device).manual_seed(seed)
+        self._stance = torch.tensor(STANCE, device=device)
+        self._command_range = torch.tensor([settings.least_command, settings.most_command], device=device)
         self.scene = gs.Scene(
             gs.options.SimOptions(dt=settings.dt, substeps=settings.substeps),
             gs.options.RigidOptions(max_control_delay=0.015),
@@ -63,13 +70,13 @@ class Walking:
         go2 = gs.morphs.URDF(file="urdf/go2/urdf/go2.urdf", links_to_keep=FEET, default_armature=0.01)
         self.robot = self.scene.add_entity(go2)
         self._add_sensors()
-        self.episode_length_buf = torch.zeros(num_envs, dtype=torch.long)
-        self.commands, self._actions = torch.zeros(num_envs, 3), torch.zeros(num_envs, 12)
+        self.episode_length_buf = torch.zeros(num_envs, dtype=torch.long, device=device)
+        self.commands, self._actions = torch.zeros(num_envs, 3, device=device), torch.zeros(num_envs, 12, device=device)
 
     def build(self) -> "Walking":
         self.scene.build(n_envs=self.num_envs, env_offset=self._share.start, env_spacing=(1.5, 1.5))
         self._randomise()
-        self._restart(torch.ones(self.num_envs, dtype=torch.bool))
+        self._restart(torch.ones(self.num_envs, dtype=torch.bool, device=self.device))
         return self
 
     def get_observations(self) -> TensorDict:
@@ -81,7 +88,7 @@ class Walking:
 
     def step(self, actions: Tensor) -> tuple[TensorDict, Tensor, Tensor, dict[str, Any]]:
         previous, self._actions = self._actions, actions.clamp(-6, 6)
-        self.robot.control_dofs_position(STANCE + self._actions * self.settings.action_scale, LEGS)
+        self.robot.control_dofs_position(self._stance + self._actions * self.settings.action_scale, LEGS)
         self.scene.step()
         self.episode_length_buf += 1
         terms = self._rewards(previous)
@@ -106,7 +113,7 @@ class Walking:
         self._imu = add(
             gs.sensors.IMU(entity_idx=robot, magnetic_field=(0, 0, -1), gyro_noise=0.1, mag_noise=0.02, **late)
         )
-        self._encoders = add(Encoders(entity_idx=robot, noise=[0.005] * 12 + [0.5] * 12, **late))
+        self._encoders = add(Encoders(self._stance, entity_idx=robot, noise=[0.005] * 12 + [0.5] * 12, **late))
         self._torques = add(gs.sensors.JointTorque(entity_idx=robot, dofs_idx_local=LEGS))
         self._belly = add(gs.sensors.Contact(entity_idx=robot, threshold=1))
         for foot in FEET:
@@ -116,8 +123,8 @@ class Walking:
 
     def _uniform(self, low: Any, high: Any, width: int) -> Tensor:
         """Every rank draws for the whole batch and keeps its share, so the split changes nothing."""
-        draws = torch.rand(self._n_all_envs, width, generator=self._random)[self._share]
-        return torch.as_tensor(low) + draws * (torch.as_tensor(high) - torch.as_tensor(low))
+        draws = torch.rand(self._n_all_envs, width, generator=self._random, device=self.device)[self._share]
+        return low + draws * (high - low)
 
     def _randomise(self) -> None:
         robot = self.robot
@@ -131,13 +138,12 @@ class Walking:
             sensor.set_delay(self._uniform(0, 1, 1).round() * self.settings.dt)
 
     def _restart(self, done: Tensor) -> None:
-        commands = self._uniform(self.settings.least_command, self.settings.most_command, 3)
+        commands = self._uniform(self._command_range[0], self._command_range[1], 3)
         self.commands = torch.where(done[:, None], commands, self.commands)
         self._actions = self._actions * ~done[:, None]
         self.episode_length_buf = self.episode_length_buf * ~done
-        if done.any():
-            self.robot.set_qpos(START, envs_idx=done)
-            self.scene.reset_sensors(done)
+        self.robot.set_qpos(START, envs_idx=done)
+        self.scene.reset_sensors(done)
 
     def _feet(self) -> dict[str, Tensor]:
         """The scalar fields of `ContactState` that are used here, each (environments, 4)."""

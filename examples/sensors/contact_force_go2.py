@@ -28,9 +28,10 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=3.0)
     parser.add_argument("--vis", action="store_true", help="watch it step in a browser, until Ctrl-C")
     parser.add_argument("--record", type=Path, metavar="FOLDER", help="write a GIF, a plot and a replay of its steps")
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
     args = parser.parse_args()
 
-    gs.init(backend=gs.cpu)
+    gs.init(backend=args.backend)
     stand(args.n_envs, args.seconds, args.no_force)
     if args.record:
         record_steps(args.record, args.no_force)

@@ -1,5 +1,7 @@
 """A sensor of your own: an altimeter, which gets noise, delay and history like the built-in ones."""
 
+import argparse
+
 import torch
 
 import genesis_sensors as gs
@@ -16,7 +18,11 @@ class Altimeter(gs.sensors.Custom):
 
 
 def main() -> None:
-    gs.init(backend=gs.cpu, seed=0)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
+    args = parser.parse_args()
+
+    gs.init(backend=args.backend, seed=0)
     scene = gs.Scene()
     scene.add_entity(gs.morphs.Plane())
     ball = scene.add_entity(gs.morphs.Sphere(radius=0.1, pos=(0, 0, 2)))

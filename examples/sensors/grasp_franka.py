@@ -25,9 +25,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vis", action="store_true", help="watch in a browser, until Ctrl-C")
     parser.add_argument("--record", type=Path, metavar="FOLDER", help="write a GIF and a plot of the fingers' forces")
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
     args = parser.parse_args()
 
-    gs.init(backend=gs.cpu)
+    gs.init(backend=args.backend)
     scene = gs.Scene(
         sim_options=gs.options.SimOptions(dt=0.005),
         vis_options=gs.options.VisOptions(arrow_radius=0.003),
@@ -86,7 +87,7 @@ def arm_pose(robot: Any, height: float) -> torch.Tensor:
 
 def move(scene: gs.Scene, robot: Any, start: torch.Tensor, goal: torch.Tensor, seconds: float, camera: Any) -> None:
     """Ease the arm's targets from `start` to `goal` in the first 60% of the time, and let it settle."""
-    for share in (torch.linspace(0, 1, round(seconds / scene.dt)) / 0.6).clamp(max=1):
+    for share in (torch.linspace(0, 1, round(seconds / scene.dt), device=gs.device) / 0.6).clamp(max=1):
         robot.control_dofs_position(start.lerp(goal, share**2 * (3 - 2 * share)), ARM)
         scene.step()
         if camera is not None and scene.t % 10 == 0:

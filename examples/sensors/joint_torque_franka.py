@@ -21,9 +21,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vis", action="store_true", help="watch in a browser, until Ctrl-C")
     parser.add_argument("--record", type=Path, metavar="FOLDER", help="write a plot, its numbers and a picture")
+    parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
     args = parser.parse_args()
 
-    gs.init(backend=gs.cpu)
+    gs.init(backend=args.backend)
     scene = gs.Scene(
         sim_options=gs.options.SimOptions(dt=0.005),
         vis_options=gs.options.VisOptions(show_contacts=True, contact_force_scale=0.003),
@@ -49,7 +50,7 @@ def main() -> None:
     robot.set_dofs_frictionloss(GEARBOX_FRICTION, ARM)
     robot.set_qpos(HOME)
 
-    home, near, beyond = torch.tensor(HOME), pose_at(robot, WALL_X - 0.01), pose_at(robot, WALL_X + 0.002)
+    home, near, beyond = robot.get_qpos(), pose_at(robot, WALL_X - 0.01), pose_at(robot, WALL_X + 0.002)
     move(scene, robot, home, home, seconds=0.1)
     holding = torques()
     move(scene, robot, home, near, seconds=1.5)
