@@ -1,11 +1,33 @@
+import backends
 import pytest
 
 import genesis_sensors as gs
 
 
+def pytest_addoption(parser):
+    choices = "cpu", "cuda", "gpu-layout", "pretend-cuda"
+    parser.addoption("--backend", choices=choices, default="cpu", help="where scenes run; see docs/gpu.md")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "cpu_only: is about the CPU's own layouts, and skipped on another backend")
+    if (backend := config.getoption("backend")) != "cpu":
+        backends.use(backend)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cpu_only") and item.config.getoption("backend") != "cpu":
+        pytest.skip("it is about the CPU's own layouts")
+
+
 @pytest.fixture(autouse=True)
 def _default_settings():
     gs.init(seed=0, logging_level="warning")
+
+
+@pytest.fixture
+def gpu_layout():
+    gs.init(seed=0, layout="gpu", logging_level="warning")
 
 
 @pytest.fixture

@@ -1,0 +1,60 @@
+"""Run by test_cuda_launches.py, on the stand-in driver: makes the calls that launch each kernel, twice."""
+
+import gc
+import warnings
+from pathlib import Path
+
+import pretend_cuda
+import torch
+from scenes import LEGS, add_go2, new_scene, sense
+
+import genesis_sensors as gs
+from genesis_sensors.jit.launch import Kernel
+
+
+class Constant(gs.sensors.Custom):
+    n_channels = 1
+
+    def measure(self, scene):
+        return 1.0
+
+
+def mark(text):
+    with Path("driver.log").open("a") as log:
+        print("mark", text, file=log)
+
+
+pretend_cuda.install()
+torch.empty = torch.zeros  # no kernel will fill them
+gs.init(backend=gs.gpu)
+scene = new_scene()
+robot = add_go2(scene)
+sense(scene, "ContactForce", robot)
+scene.add_sensor(Constant(entity_idx=robot.idx))
+camera = scene.add_camera(res=(8, 8))
+scene.build(n_envs=40)
+forces, counts = torch.zeros(40, 3, device=gs.device), torch.zeros(40, 2, dtype=torch.int32, device=gs.device)
+details = [torch.zeros(8, width, device=gs.device) for width in (1, 3, 3, 1)]
+actors = torch.zeros(8, 2, dtype=torch.int64, device=gs.device)
+
+with scene.create_contact_binding("/envs/*/go2/base", max_contact_data_count=8) as binding:
+    mark("loop")
+    for _ in range(2):
+        robot.control_dofs_position(torch.zeros(40, 12, device=gs.device), LEGS)
+        scene.step()
+        scene.read_sensors()
+        scene.reset(envs_idx=forces[:, 0] > 0)
+        for name in ("pos", "vel", "acc", "acc_ang", "net_contact_force"):
+            getattr(robot, f"get_links_{name}")()
+        for get in (robot.get_dofs_control_force, robot.get_mass_mat, robot.get_contacts, robot.get_AABB):
+            get()
+        binding.read_net_forces(forces)
+        binding.read_raw_contact_data(*details, counts, actors)
+    mark("pictures")
+for _ in range(2):
+    camera.render()
+
+with warnings.catch_warnings(action="ignore"):  # asking an object for its type can make it warn
+    kernels = [thing for thing in gc.get_objects() if isinstance(thing, Kernel)]
+assert all(kernel.variants for kernel in kernels), [kernel.name for kernel in kernels if not kernel.variants]
+print(len(kernels))
