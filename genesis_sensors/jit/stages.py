@@ -33,7 +33,7 @@ def stage(function: Callable[P, None]) -> Callable[P, None]:
             named = {name: _passed(callee, argument) for name, argument in keywords.items()}
             function(*(_passed(callee, argument) for argument in arguments), **named)
 
-        ir.call_function(function.__name__, body)
+        ir.call_function(body)
 
     return call
 

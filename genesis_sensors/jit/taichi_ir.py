@@ -4,6 +4,7 @@ Going through Taichi's builder, not its Python front end, keeps tracing under a 
 LLVM vectors where the front end would split them into scalars and hope that LLVM joins them again.
 """
 
+import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from .taichi_setup import ti
 _core = ti._lib.core
 _NO_SOURCE = _core.DebugInfo("")
 _SLOW_TO_COMPILE = 10_000  # statements
+_MOST_FUNCTIONS = 512  # in one kernel
 _COMPILE_FLAGS = {
     "real_matrix_scalarize": False,
     "advanced_optimization": False,  # LLVM does the same work in a fraction of the time
@@ -69,6 +71,7 @@ class Trace:
 
 _traces: list[Trace] = []
 _function_ids = count()
+_blank_functions: list[Any] = []
 
 
 def trace() -> Trace:
@@ -184,10 +187,21 @@ def _tracing(current: Trace) -> Iterator[None]:
         _traces.pop()
 
 
-def call_function(name: str, body: Callable[[], None]) -> None:
+def _stock_functions() -> None:
+    """Taichi's cache key lists a kernel's functions in the order of their addresses, which differs from run to run.
+    So they are made in advance, and used in that order."""
+
+    def address(function: Any) -> int:  # pybind11 keeps it straight after the object's header
+        return ctypes.c_size_t.from_address(id(function) + object.__basicsize__).value
+
+    while len(_blank_functions) < _MOST_FUNCTIONS:
+        _blank_functions.append(taichi_program().create_function(_core.FunctionKey("stage", next(_function_ids), 0)))
+    _blank_functions.sort(key=address)
+
+
+def call_function(body: Callable[[], None]) -> None:
     """Trace `body` as a function of its own, and call it here. What it needs of its caller it gets by `capture`."""
-    caller = trace()
-    function = taichi_program().create_function(_core.FunctionKey(name, next(_function_ids), 0))
+    caller, function = trace(), _blank_functions.pop()
 
     def generate() -> None:
         with _tracing(callee := Trace(caller.layout, function, caller.config)):
@@ -241,6 +255,7 @@ class CompiledKernel:
                 if trace().size > _SLOW_TO_COMPILE:
                     announce_compile("-".join(map(str, (name, *layout.compiled_in, threaded, trace().size))))
 
+        _stock_functions()
         with _compile_flags(config):
             self.source = program.create_kernel(generate, name, _core.AutodiffMode.NONE)
             self.binary = program.compile_kernel(config, program.get_device_caps(), self.source)

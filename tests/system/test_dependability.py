@@ -148,6 +148,40 @@ def test_a_damaged_kernel_cache_is_replaced_and_two_processes_may_share_one(tmp_
         assert zipfile.ZipFile(archive).testzip() is None
 
 
+def test_a_kernel_of_many_stages_is_found_in_the_cache_until_one_of_them_changes(tmp_path):
+    script = """
+import random, sys
+import numpy as np
+import genesis_sensors as gs
+from genesis_sensors.jit import INTS, kernel, stage
+from genesis_sensors.jit.arena import Arena, Blueprint
+
+litter = [bytearray(random.randint(520, 2000)) for _ in range(2000)]  # so that the heap differs from run to run
+
+@stage
+def add(total, amount):
+    del litter[-random.randint(2, 100) :: 2]
+    total[0] += amount
+
+@kernel(INTS)
+def add_up(total):
+    for amount in (*range(20), int(sys.argv[1])):
+        add(total, amount)
+
+gs.init()
+add_up(Arena(Blueprint(), gs.runtime.current_layout(), 1), total := np.zeros(1, np.int32))
+print(total[0])
+"""
+
+    def total_and_files(last_amount):
+        total = int(python("-c", script, last_amount, GENESIS_SENSORS_CACHE=str(tmp_path)).stdout)
+        return total, len(zipfile.ZipFile(tmp_path / "kernels.zip").namelist())
+
+    _, n_files = first = total_and_files(10)
+    assert first == total_and_files(10) == (200, n_files)
+    assert total_and_files(11) == (201, n_files + 1)
+
+
 def test_a_cache_that_cannot_be_written_is_reported_and_does_no_harm(tmp_path):
     (tmp_path / "file").touch()  # unlike permissions, this also stops root
     result = python("-c", SMALL_KERNEL, GENESIS_SENSORS_CACHE=str(tmp_path / "file" / "cache"))
