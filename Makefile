@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# With cuda, every target but `package` runs on a GPU. See docs/gpu.md.
+BACKEND = cpu
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
@@ -6,10 +8,10 @@ INSTALLED := .venv/installed
 
 # A Go2 stands in 4096 environments, then steps in place; out/ gets a GIF and a plot of its foot forces.
 demo: $(INSTALLED)
-	$(BIN)/python examples/sensors/contact_force_go2.py --record out
+	$(BIN)/python examples/sensors/contact_force_go2.py --record out --backend $(BACKEND)
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --backend $(BACKEND)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -18,13 +20,13 @@ lint: $(INSTALLED)
 
 # Every URDF of example-robot-data, where the tests take a sample.
 robots: $(INSTALLED)
-	ALL_ROBOTS=1 $(BIN)/pytest tests/loaders/test_real_robot_files.py tests/physics/test_real_robots.py
+	ALL_ROBOTS=1 $(BIN)/pytest --backend $(BACKEND) tests/loaders/test_real_robot_files.py tests/physics/test_real_robots.py
 
 benchmark: $(INSTALLED)
-	$(BIN)/python examples/benchmarks/speed.py
+	$(BIN)/python examples/benchmarks/speed.py --backend $(BACKEND)
 
 costs accuracy soak: $(INSTALLED)
-	$(BIN)/python examples/benchmarks/$@.py
+	$(BIN)/python examples/benchmarks/$@.py --backend $(BACKEND)
 
 # Installs a wheel, and then the last commit by its git URL, into a clean environment, and runs the Go2 from each.
 package:

@@ -10,14 +10,14 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "cpu_only: is about the CPU's own layouts, and skipped on another backend")
+    config.addinivalue_line("markers", "cpu_only(reason): skipped with any other --backend")
     if (backend := config.getoption("backend")) != "cpu":
         backends.use(backend)
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("cpu_only") and item.config.getoption("backend") != "cpu":
-        pytest.skip("it is about the CPU's own layouts")
+    if (marker := item.get_closest_marker("cpu_only")) and item.config.getoption("backend") != "cpu":
+        pytest.skip(*marker.args)
 
 
 @pytest.fixture(autouse=True)

@@ -61,6 +61,12 @@ def sense(scene, kind, entity, link=None, **options):
     return scene.add_sensor(getattr(gs.sensors, kind)(entity_idx=entity.idx, **options))
 
 
+def catch_up(scene):
+    """On a GPU, where errors and warnings come late. The CPU's own layouts must give them without this."""
+    if gs.runtime.current_layout().is_gpu:
+        scene.synchronize()
+
+
 def run(scene, steps, read=None):
     """Step, and return what `read` gave after each step."""
     readings = []
@@ -68,6 +74,7 @@ def run(scene, steps, read=None):
         scene.step()
         if read is not None:
             readings.append(read())
+    catch_up(scene)
     return torch.stack(readings).numpy() if readings else None
 
 

@@ -7,7 +7,7 @@ import random
 import numpy as np
 import pytest
 import torch
-from scenes import LEGS, add_cube, add_go2, new_scene, run, sense, stand
+from scenes import LEGS, add_cube, add_go2, catch_up, new_scene, run, sense, stand
 
 import genesis_sensors as gs
 from genesis_sensors.host.transfer import Items
@@ -78,6 +78,7 @@ def test_a_bad_call_on_a_built_scene_changes_nothing(call, message):
     before = rig.memory()
     with pytest.raises(gs.GenesisException, match=message):
         call(rig)
+        catch_up(rig.scene)
     assert rig.memory() == before
 
 

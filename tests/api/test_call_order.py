@@ -10,6 +10,8 @@ from genesis_sensors.host.transfer import Items
 
 N_ENVS = 101
 
+pytestmark = pytest.mark.cpu_only("the GPU's step makes no copies")
+
 
 def standing(**rigid):
     scene = new_scene(**rigid)

@@ -3,7 +3,20 @@
 import numpy as np
 import pytest
 import torch
-from scenes import FEET, LEGS, PANDA_POSE, G, add_cube, add_go2, add_panda, add_pendulum, close, new_scene, run
+from scenes import (
+    FEET,
+    LEGS,
+    PANDA_POSE,
+    G,
+    add_cube,
+    add_go2,
+    add_panda,
+    add_pendulum,
+    catch_up,
+    close,
+    new_scene,
+    run,
+)
 
 import genesis_sensors as gs
 from genesis_sensors.utils import geom
@@ -127,6 +140,7 @@ def test_dof_parameters_go_by_environment_and_one_value_needs_them_to_agree(name
     assert getter([8]).tolist() == [2]
     with pytest.raises(gs.GenesisException, match="differs between environments"):
         getter()
+        catch_up(scene)
 
 
 def test_the_batch_flags_give_getters_an_environment_axis():

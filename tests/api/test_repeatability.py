@@ -58,6 +58,7 @@ def test_the_gpu_layout_gives_the_same_bits_and_no_index_leaves_its_table():
     assert Tumble(35).play(60).equal(in_lanes)
 
 
+@pytest.mark.cpu_only("a GPU has no SIMD lanes")
 def test_sixteen_lanes_give_the_same_bits_as_eight():
     in_eights = Tumble(35).play(60)
     gs.init(seed=0, layout="simd16", logging_level="warning")

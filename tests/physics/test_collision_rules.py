@@ -107,7 +107,7 @@ def test_on_overflow_the_deepest_contacts_stay_and_one_warning_gives_the_size_ne
     scene = crowded_scene()
     scene.rigid_solver.check_constraint_capacity()
     with pytest.warns(gs.GenesisWarning, match=r"60 contact points.*max_collision_pairs=12\b"):
-        scene.step()
+        run(scene, 1)
     kept = scene.get_contacts()["geom_b"][0].tolist()
     assert kept == list(range(60 - len(kept), 60))
     scene.step()

@@ -7,7 +7,7 @@ from scenes import G, add_ball, add_cube, close, new_scene, run, sense
 import genesis_sensors as gs
 
 
-@pytest.mark.parametrize("hours", [0, 1])
+@pytest.mark.parametrize("hours", [0, pytest.param(1, marks=pytest.mark.cpu_only("it takes 720,000 steps"))])
 def test_every_touchdown_is_counted_and_timed_however_late(hours):
     scene = new_scene(dt=0.005)
     box = add_cube(scene)
