@@ -83,7 +83,7 @@ class Kernel:
         return self.variants[key]
 
     def _trace(self, *exprs: ir.Expr) -> None:
-        ir.trace().arena = dict(zip(_ARENA, exprs))
+        ir.trace().arena = ir.OnDemand(lambda array: exprs[_ARENA.index(array)])
         pairs = zip(self._parameters, exprs[len(_ARENA) :])
         self._body(*(Buffer(expr, p.kind) if p.is_array else Value(expr, p.kind) for p, expr in pairs))
 
@@ -98,7 +98,9 @@ class Launcher:
         self._name, self._launches = kernel.name, ir.Launches(kernel.variant(arena.layout, threaded))
         self._layout, self._device, self._n_workers = arena.layout, arena.device, arena.n_workers
         self._header, self._queues = arena.arrays[Pool(Kind.INT)], arena.queues
-        self._arena_arrays = [arena.arrays[Pool(array.kind, array.is_scratch)] for array in _ARENA]
+        used = self._launches.kernel.arena_arrays
+        self._arrays = {k: arena.arrays[Pool(p.kind, p.is_scratch)] for k, p in enumerate(_ARENA) if p in used}
+        self._addresses = [(position, address_of(array), array.nbytes) for position, array in self._arrays.items()]
         self._renew_arguments()
 
     @property
@@ -111,7 +113,7 @@ class Launcher:
                 self._renew_arguments()
             elif n_tasks is None:
                 self._queues.fill(0)
-            self._hand_on((*arguments, n_tasks or self._n_workers), len(_ARENA))
+            self._hand_on((*arguments, n_tasks or self._n_workers))
             with self._device.launching():
                 self._launches.launch(self._arguments)
         if self._layout.debug and (table := int(self._header[Header.BAD_TABLE])):
@@ -120,12 +122,13 @@ class Launcher:
     def _renew_arguments(self) -> None:
         self._given: dict[int, Any] = {}
         self._arguments = ir.Arguments(self._launches.kernel)
-        self._hand_on(self._arena_arrays, 0)
+        for array in self._addresses:
+            self._arguments.set_array(*array)
 
-    def _hand_on(self, arguments: Iterable[Any], first_position: int) -> None:
+    def _hand_on(self, arguments: Iterable[Any]) -> None:
         """Handing Taichi an argument takes microseconds, so only changed ones are handed on."""
         given = self._given
-        for position, argument in enumerate(arguments, first_position):
+        for position, argument in enumerate(arguments, len(_ARENA)):
             last = given.get(position)
             if isinstance(argument, int):
                 if argument != last:

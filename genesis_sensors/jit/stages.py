@@ -27,8 +27,8 @@ def stage(function: Callable[P, None]) -> Callable[P, None]:
 
         def body() -> None:
             callee = ir.trace()
-            callee.arena = _OnDemand(lambda array: ir.capture(callee, array, caller.arena[array]))
-            callee.bases = _OnDemand(lambda segment: _passed(callee, caller.bases[segment]))
+            callee.arena = ir.OnDemand(lambda array: ir.capture(callee, array, caller.arena[array]))
+            callee.bases = ir.OnDemand(lambda segment: _passed(callee, caller.bases[segment]))
             callee.first_env, callee.lane = _passed(callee, caller.first_env), _passed(callee, caller.lane)
             named = {name: _passed(callee, argument) for name, argument in keywords.items()}
             function(*(_passed(callee, argument) for argument in arguments), **named)
@@ -48,16 +48,6 @@ def own_block(function: Callable[P, None]) -> Callable[P, None]:
             function(*arguments, **keywords)
 
     return in_own_block
-
-
-class _OnDemand(dict[Any, Any]):
-    """So that a stage is passed only the arrays and segments that it uses."""
-
-    def __init__(self, make: Callable[[Any], Any]) -> None:
-        self._make = make
-
-    def __missing__(self, key: Any) -> Any:
-        return self.setdefault(key, self._make(key))
 
 
 def _passed(callee: ir.Trace, argument: Any) -> Any:

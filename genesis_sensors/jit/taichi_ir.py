@@ -48,6 +48,16 @@ class Parameter:
     is_scratch: bool = False  # tells the arena's arrays of one kind apart
 
 
+class OnDemand(dict[Any, Any]):
+    """Holds only what has been asked for, so that a kernel or a stage is passed only what it uses."""
+
+    def __init__(self, make: Callable[[Any], Any]) -> None:
+        self._make = make
+
+    def __missing__(self, key: Any) -> Any:
+        return self.setdefault(key, self._make(key))
+
+
 @dataclass
 class Trace:
     """The kernel or function that is being traced, and where in it the next statement goes."""
@@ -252,6 +262,7 @@ class CompiledKernel:
                 *arguments, n_tasks = (_declare(kernel, parameter) for parameter in (*parameters, Parameter(Kind.INT)))
                 with _loop_over_tasks(n_tasks, threaded):
                     body(*arguments)
+                self.arena_arrays = set(trace().arena)  # that it uses
                 if trace().size > _SLOW_TO_COMPILE:
                     announce_compile("-".join(map(str, (name, *layout.compiled_in, threaded, trace().size))))
 
