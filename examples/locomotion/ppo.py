@@ -34,7 +34,7 @@ class Runner(OnPolicyRunner):
 
     def resume(self, checkpoint: str) -> None:
         """As `load`, but without unpickling anything other than tensors."""
-        saved = torch.load(checkpoint, weights_only=True, map_location=self.device)
+        saved = torch.load(checkpoint, weights_only=True, map_location="cpu")
         self.alg.load(saved, None, True)
         self.current_learning_iteration = saved["iter"]
 

@@ -200,5 +200,6 @@ def test_any_arguments_give_a_result_or_a_genesis_exception():
         arguments = {p.name: dice.choice(values) for p in named if p.default is p.empty or dice.random() < 0.35}
         with contextlib.suppress(gs.GenesisException):
             call(**arguments)
+            catch_up(rig.scene)
     rig.scene.step()
     assert rig.force.read().isfinite().all()

@@ -4,6 +4,7 @@ A "CUDA" tensor is a CPU tensor whose storage is marked. It says that it is on c
 array or to meet a host tensor. Events complete one query late, as if the device were behind the host.
 """
 
+import contextlib
 import threading
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ from torch.utils._pytree import tree_leaves
 CUDA = torch.device("cuda", 0)
 _PROPERTIES = {Tensor.device.__get__: CUDA, Tensor.is_cuda.__get__: True, Tensor.is_cpu.__get__: False}
 _MAY_MIX = (Tensor.copy_, Tensor.type_as, Tensor.data.__set__, torch._has_compatible_shallow_copy_type)
+_modes = []
 
 
 def _is_marked(value):
@@ -118,11 +120,13 @@ def install():
 
 def enter_in_all_threads(mode):
     """A mode holds for one thread only."""
-    run = threading.Thread.run
-
-    def run_in_mode(thread):
-        with mode():
-            run(thread)
-
-    threading.Thread.run = run_in_mode
+    _modes.append(mode)
     mode().__enter__()
+    threading.Thread.run = _run_in_modes
+
+
+def _run_in_modes(thread, run=threading.Thread.run):
+    with contextlib.ExitStack() as stack:
+        for mode in _modes:
+            stack.enter_context(mode())
+        run(thread)

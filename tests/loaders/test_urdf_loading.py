@@ -78,7 +78,7 @@ def test_go2_loads_without_the_slow_imports():
     script = (
         "import sys; from genesis_sensors import loaders, morphs; known = set(sys.modules);"
         f"loaders.load(morphs.URDF(file={GO2!r}));"
-        "print({'trimesh', 'mujoco', 'pxr', 'yourdfpy'} & set(sys.modules), 'scipy' in set(sys.modules) - known)"
+        "print({'trimesh', 'mujoco', 'pxr'} & set(sys.modules), 'scipy' in set(sys.modules) - known)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set() False"
 

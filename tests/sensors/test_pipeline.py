@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from scenes import add_cube, close, new_scene, run, sense
+from scenes import add_cube, catch_up, close, new_scene, run, sense
 from scipy import stats
 
 import genesis_sensors as gs
@@ -105,9 +105,10 @@ def test_setters_touch_only_the_environments_chosen():
     ],
 )
 def test_a_bad_setting_raises(setter, value, message):
-    _, sensor = ramps({"delay": 0.02, "jitter": 0.01, "max_delay": 0.05}, n_envs=4)
+    scene, sensor = ramps({"delay": 0.02, "jitter": 0.01, "max_delay": 0.05}, n_envs=4)
     with pytest.raises(gs.GenesisException, match=message):
         getattr(sensor, setter)(value)
+        catch_up(scene)
 
 
 def test_mixed_histories_all_get_the_longest_and_keep_their_own_delay():
