@@ -59,7 +59,7 @@ def init(**options: Any) -> None:
         n_threads: CPU threads for a step; all cores by default.
         layout: "simd8" and "simd16" fix the environments to a SIMD vector: 8, or 16 for large float32 batches on a CPU
             with AVX-512. "gpu" runs the GPU's kernels and host code on the CPU, for testing: see docs/gpu.md. The
-            layout changes no bit of a result.
+            layout changes no bit of a step.
     """
     chosen = init_options(**options)
     device = _choose_device(chosen.backend)

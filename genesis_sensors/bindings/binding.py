@@ -201,11 +201,12 @@ class ContactBinding:
     def _sum(self, output: Any, shape: tuple[int, ...], rows: tuple[Any, ...], of_friction: bool) -> None:
         self._require_open()
         target, arena = Target("output", output, shape, self._reals, self._device), self._batch.simulation.arena
-        is_direct = self._device.holds(target.array) and target.dtype == self._reals[-1]
-        forces = target.array if is_direct else arena.new_array(shape)
-        forces[...] = 0
-        self._run(kernels.sum_forces, forces, int(of_friction), *rows)
-        if not is_direct:
+        if self._device.holds(target.array) and target.dtype == self._reals[-1]:
+            target.clear()
+            self._run(kernels.sum_forces, target.array, int(of_friction), *rows)
+        else:
+            forces = arena.new_array(shape, zeroed=True)
+            self._run(kernels.sum_forces, forces, int(of_friction), *rows)
             target.write(forces)
 
     def _targets(self, **buffers: tuple[Any, slice]) -> list[tuple[Target, slice]]:

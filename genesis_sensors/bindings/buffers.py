@@ -34,8 +34,13 @@ class Target:
         if isinstance(self.array, np.ndarray):
             self.array[...] = to_numpy(values)
         else:
-            signed = self.array.view(_SIGNED.get(self.array.dtype, self.array.dtype))
-            signed.copy_(values if isinstance(values, torch.Tensor) else torch.from_numpy(values))
+            with torch.inference_mode():  # outside it, a buffer that was made in it cannot be written
+                signed = self.array.view(_SIGNED.get(self.array.dtype, self.array.dtype))
+                signed.copy_(values if isinstance(values, torch.Tensor) else torch.from_numpy(values))
+
+    def clear(self) -> None:
+        with torch.inference_mode():
+            self.array[...] = 0
 
 
 @cache

@@ -17,6 +17,8 @@ NOT_FINITE = "holds NaN or a number too large to use; give finite numbers."
 
 
 def as_array(name: str, value: Any) -> NDArray[Any]:
+    if isinstance(value, torch.Tensor) and value.dtype == torch.bfloat16:  # which NumPy does not have
+        value = value.float()
     try:
         array = value.numpy(force=True) if isinstance(value, torch.Tensor) else _listed(value)
     except (TypeError, ValueError, RuntimeError):

@@ -39,6 +39,17 @@ def cross(a: Array, b: Array) -> Array:
     return namespace(a).stack(parts, -1)
 
 
+def last_occurrences(indices: Array, count: int) -> Array:
+    """For each of some indices under `count`, where it stands last. Threads write in any order, so a repeated index
+    must be given its last value every time."""
+    if isinstance(indices, torch.Tensor):
+        places = torch.arange(len(indices), device=indices.device)
+        return places.new_zeros(count).scatter_reduce_(0, indices.long(), places, "amax")[indices]
+    last = np.zeros(count, int)
+    last[indices] = np.arange(len(indices))
+    return last[indices]
+
+
 def to_numpy(array: Array) -> NDArray[Any]:
     return array.numpy(force=True) if isinstance(array, torch.Tensor) else array
 

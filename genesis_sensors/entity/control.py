@@ -58,8 +58,9 @@ class Control(State):
         """([B,] n): the net generalised force, constraints included, which is zero at rest."""
         request = self._batch.reading()
         dofs = request.put(self._local_dofs(request, dofs_idx_local))
-        net = self.get_mass_mat(envs_idx) @ self.get_dofs_acc(None, envs_idx)[..., None]
-        return net[..., dofs, 0]
+        # In doubles, which a script's autocast and TF32 settings leave alone.
+        net = self.get_mass_mat(envs_idx).double() @ self.get_dofs_acc(None, envs_idx).double()[..., None]
+        return cast(net[..., dofs, 0], request.dtype)
 
     def apply_links_external_wrench(
         self,
@@ -100,7 +101,7 @@ class Control(State):
             arm = point - self._batch.query(request, queries.link_positions, (len(links), 3), links, len(links), 1)
         wrenches = xp.concatenate([twist + cross(arm, push), xp.broadcast_to(push, arm.shape)], -1)
         totals = cast(links[:, None] == links, np.float64) @ wrenches  # of a link that is listed more than once
-        simulation.push(request, links, request.put(request.numbers("The wrench", totals)))
+        simulation.push(request, links, request.computed("The wrench", totals))
 
     def _command(self, mode: ControlMode, dofs_idx_local: Any, envs_idx: Any, **targets: Any) -> None:
         request, simulation = self._batch.writing(envs_idx), self._batch.simulation

@@ -194,7 +194,7 @@ class Parameters(EntityBase):
         request.refuse(present_total == 0, "There is no mass here to scale; use set_links_mass and set_links_inertia.")
         factor = request.put(total) / present_total
         with np.errstate(over="ignore", invalid="ignore"):
-            scaled = request.numbers("The scaled inertia", request.read(inertias) * factor[..., None])
+            scaled = request.computed("The scaled inertia", request.read(inertias) * factor[..., None])
         self._write_masses(request, links, present * factor, mass=mass)
         request.write(inertias, scaled)
 

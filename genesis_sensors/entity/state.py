@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..common import arguments
-from ..common.arrays import Array, beside, cast, copy
+from ..common.arrays import Array, beside, cast, copy, last_occurrences
 from ..common.validation import brief
 from ..engine import queries
 from ..engine.tables import Coordinate, Dof, Link
@@ -65,11 +65,12 @@ class State(EntityBase):
     ) -> None:
         """Teleport, in the coordinates of `get_dofs_position`."""
         request = self._batch.writing(envs_idx)
-        put, chosen = request.put, request.put(self._local_dofs(request, dofs_idx_local))
+        put, dofs = request.put, self._local_dofs(request, dofs_idx_local)
+        chosen, last = put(dofs), put(last_occurrences(dofs, self.n_dofs))
         values = request.values("position", position, (len(chosen),))
         (coordinates, balls), qpos = self._dof_coordinates, request.read(self._of_qs(request))
         positions = self._dof_positions(qpos)
-        positions[:, chosen] = put(values)
+        positions[:, chosen] = put(values)[:, last]
         scalars = np.setdiff1d(np.arange(self.n_dofs), balls)
         qpos[:, put(coordinates[scalars])] = positions[:, put(scalars)]
         if len(balls):
@@ -181,9 +182,10 @@ class State(EntityBase):
         if qs_idx_local is None:
             whole = copy(request.values("qpos", qpos, (self.n_qs,)))
         else:
-            chosen = request.put(request.indices("qs_idx_local", qs_idx_local, self.n_qs))
+            chosen = request.indices("qs_idx_local", qs_idx_local, self.n_qs)
+            values = request.put(request.values("qpos", qpos, (len(chosen),)))
             whole = request.read(self._of_qs(request))
-            whole[:, chosen] = request.put(request.values("qpos", qpos, (len(chosen),)))
+            whole[:, request.put(chosen)] = values[:, request.put(last_occurrences(chosen, self.n_qs))]
         if len(self._quaternions):
             quats = beside(self._quaternions, whole)
             whole[:, quats] = request.unit_quats("qpos", whole[:, quats])

@@ -1,13 +1,14 @@
 """One public call: the environments that it chose, the checks of its arguments, and its reads and writes."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 
 from ..common import arguments
-from ..common.arrays import Array, cast, namespace
+from ..common.arrays import Array, cast, last_occurrences, namespace
 from ..common.validation import brief
 from ..errors import ArgumentError, GenesisWarning, OutOfRangeError, warn
 from ..jit.arena import Arena
@@ -30,6 +31,7 @@ class Request:
         self._arena, self._health, self._n_envs, self._is_late = arena, health, n_envs, is_late
         self.put, self.xp, self.dtype = arena.device.put, arena.device.xp, arena.dtype(Kind.REAL)
         self.envs: Array | None = None  # on the device; None is all
+        self._given_envs: Array | None = None  # the same, where the caller had them
         self._is_masked = False
         self._mask: torch.Tensor | None = None
         self._is_refused: torch.Tensor | None = None
@@ -55,7 +57,8 @@ class Request:
             arguments.check_mask("envs_idx", envs_idx, self._n_envs)
             self._mask = envs_idx
         else:
-            self.envs = self.put(self.indices("envs_idx", envs_idx, self._n_envs))
+            self._given_envs = self.indices("envs_idx", envs_idx, self._n_envs)
+            self.envs = self.put(self._given_envs)
 
     def is_on_device(self, value: Any) -> bool:
         """Whether looking at it would make the host wait, and must be avoided."""
@@ -69,7 +72,7 @@ class Request:
             return arguments.indices(name, selection, count)
         is_integer = not (selection.is_floating_point() or selection.is_complex())
         flat = arguments.flat_indices(name, selection, selection, is_integer).long()
-        is_outside = ((flat < -count) | (flat >= count)).any()
+        is_outside = ((flat < (-count if selection.dtype.is_signed else 0)) | (flat >= count)).any()
         self.refuse(is_outside, arguments.out_of_range(count), OutOfRangeError, **{name: selection})
         return (flat % count).int()
 
@@ -119,7 +122,11 @@ class Request:
 
     def chosen(self, rows: Array) -> Array:
         """Of an array that has a row for every environment, the chosen ones."""
-        return rows if self.envs is None else self.put(rows)[self.envs]
+        if self.envs is None:
+            return rows
+        if isinstance(rows, np.ndarray) and isinstance(self._given_envs, np.ndarray):
+            return rows[self._given_envs]
+        return self.put(rows)[self.envs]
 
     def refuse(self, is_bad: Array, complaint: str, kind: type[Exception] = ArgumentError, /, **given: Any) -> None:
         """Refuse the call if any flag is set. The message is the `given` arguments and then the `complaint`.
@@ -140,6 +147,13 @@ class Request:
         elif is_odd.any():
             warn(message)
 
+    def computed(self, name: str, rows: Array) -> Array:
+        """Values that were worked out on the device, in the scene's precision, and checked to be finite there."""
+        with np.errstate(over="ignore"):
+            rows = cast(rows, self.dtype)
+        self.refuse(~(abs(rows) < math.inf), f"{name} {arguments.NOT_FINITE}")
+        return rows
+
     def unit_quats(self, name: str, quats: Array) -> Array:
         """(rows, ..., 4), normalised. Those that are of unit length already keep their bits."""
         xp, precise = namespace(quats), cast(quats, np.float64)
@@ -156,6 +170,9 @@ class Request:
         return items.read(self.envs)
 
     def write(self, items: Items, values: Any) -> None:
+        """Of an environment that was chosen twice, the last row counts."""
+        if self._last_rows is not None and getattr(values, "ndim", 0) > len(items.shape) and len(values) > 1:
+            values = self.put(values)[self._last_rows]
         if self._mask is None and self._is_refused is None:
             items.write(values, self.envs)
             return
@@ -174,6 +191,14 @@ class Request:
 
     def get(self, items: Items) -> torch.Tensor:
         return self.result(items.read(self.envs))
+
+    @cached_property
+    def _last_rows(self) -> Array | None:
+        """None if no environment can have been chosen twice."""
+        if self._given_envs is None or self._is_masked:
+            return None
+        last = last_occurrences(self._given_envs, self._n_envs)
+        return None if isinstance(last, np.ndarray) and (last == np.arange(len(last))).all() else self.put(last)
 
     def _note(self, flags: torch.Tensor, kind: type[Exception], message: str) -> torch.Tensor:
         if self._mask is not None and flags.shape[:1] == self._mask.shape:

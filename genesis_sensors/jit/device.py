@@ -85,18 +85,8 @@ class TorchDevice(Device):
     def tensor(self, array: Array) -> torch.Tensor:
         return array if self.holds(array) else upload(array, self._where)
 
-    @contextlib.contextmanager
-    def launching(self) -> Iterator[None]:
-        """Taichi launches on CUDA's default stream, so work on another stream must be ordered round it."""
-        if self._where.type == "cpu":
-            yield
-            return
-        current, default = torch.cuda.current_stream(self._where), torch.cuda.default_stream(self._where)
-        if current != default:
-            default.wait_stream(current)
-        yield
-        if current != default:
-            current.wait_stream(default)
+    def launching(self) -> contextlib.AbstractContextManager[None]:
+        return on_taichis_stream(self._where)
 
     def free_bytes(self) -> float:
         if self._where.type == "cpu":
@@ -137,6 +127,21 @@ class Readback:
 
     def _has_arrived(self) -> bool:
         return self._arrival is None or self._arrival.query()
+
+
+def on_taichis_stream(where: torch.device) -> contextlib.AbstractContextManager[None]:
+    """Taichi launches on CUDA's default stream. Inside this torch uses it too, in order with the caller's stream."""
+    if where.type == "cpu" or torch.cuda.current_stream(where) == torch.cuda.default_stream(where):
+        return _NO_CONTEXT
+    return _switch_streams(torch.cuda.current_stream(where), torch.cuda.default_stream(where))
+
+
+@contextlib.contextmanager
+def _switch_streams(outer: torch.cuda.Stream, inner: torch.cuda.Stream) -> Iterator[None]:
+    inner.wait_stream(outer)
+    with torch.cuda.stream(inner):
+        yield
+    outer.wait_stream(inner)
 
 
 def device_of(layout: Layout) -> Device:

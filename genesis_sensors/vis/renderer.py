@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..errors import ArgumentError
+from ..jit.device import on_taichis_stream
 from ..jit.program import program_device
 from ..jit.taichi_setup import without_users_settings
 from ..options.vis import VisOptions
@@ -79,7 +80,7 @@ def render(parts: list[Part], frame: Frame, view: View, res: tuple[int, int], op
     lens = _lens(view, height * SAMPLES)
     sky = shading.Sky(color=options.background_color[:3], haze=max(5 * view.distance, 4.0))
     pixels = torch.zeros((2, height, width, 3), dtype=torch.float32, device=device)
-    with _lock, without_users_settings():
+    with _lock, without_users_settings(), on_taichis_stream(device):
         layers = _draw_layers(triangles, lens, res)
         sun, shadows = _draw_shadows(triangles, view, options.shadow)
         shading.shade(lens, sun, sky, *triangles.tensors, layers, shadows, *pixels)

@@ -19,13 +19,17 @@ class Constant(gs.sensors.Custom):
         return 1.0
 
 
-def mark(text):
-    with Path("driver.log").open("a") as log:
-        print("mark", text, file=log)
+def log(line):
+    with Path("driver.log").open("a") as file:
+        print(line, file=file)
 
 
 pretend_cuda.install()
 torch.empty = torch.zeros  # no kernel will fill them
+side = pretend_cuda.Stream()  # a script's own stream, where Taichi uses the default one
+side.wait_stream = lambda _: log("order: side follows default")
+torch.cuda.default_stream(0).wait_stream = lambda _: log("order: default follows side")
+(on_side := torch.cuda.stream(side)).__enter__()
 gs.init(backend=gs.gpu)
 scene = new_scene()
 robot = add_go2(scene)
@@ -38,7 +42,7 @@ details = [torch.zeros(8, width, device=gs.device) for width in (1, 3, 3, 1)]
 actors = torch.zeros(8, 2, dtype=torch.int64, device=gs.device)
 
 with scene.create_contact_binding("/envs/*/go2/base", max_contact_data_count=8) as binding:
-    mark("loop")
+    log("mark loop")
     for _ in range(2):
         robot.control_dofs_position(torch.zeros(40, 12, device=gs.device), LEGS)
         scene.step()
@@ -50,7 +54,7 @@ with scene.create_contact_binding("/envs/*/go2/base", max_contact_data_count=8) 
             get()
         binding.read_net_forces(forces)
         binding.read_raw_contact_data(*details, counts, actors)
-    mark("pictures")
+    log("mark pictures")
 for _ in range(2):
     camera.render()
 

@@ -92,6 +92,21 @@ class _Event:
         self._queries_left = 0
 
 
+class Stream:
+    def wait_stream(self, other):
+        pass
+
+
+_streams = [Stream()]
+
+
+@contextlib.contextmanager
+def _use_stream(stream):
+    _streams.append(stream)
+    yield
+    _streams.pop()
+
+
 class _Generator(torch.Generator):
     def __new__(cls, device="cpu"):
         return super().__new__(cls)
@@ -109,8 +124,9 @@ def install():
         "mem_get_info": lambda device: (16 * 2**30, 16 * 2**30),
         "memory_reserved": lambda device: 0,
         "memory_allocated": lambda device: 0,
-        "current_stream": lambda device: "default",
-        "default_stream": lambda device: "default",
+        "current_stream": lambda device: _streams[-1],
+        "default_stream": lambda device: _streams[0],
+        "stream": _use_stream,
         "Event": _Event,
     }
     vars(torch.cuda).update(stand_ins)

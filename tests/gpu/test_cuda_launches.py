@@ -1,5 +1,6 @@
 """Every kernel compiles for CUDA and can be launched again, on a driver that computes nothing."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -33,6 +34,13 @@ def test_each_kernel_is_launched_twice_and_the_loop_never_waits(run):
         launches = Counter(line for line in lines if line.startswith("launch") and line.endswith("range_for"))
         assert len(launches) >= expected
         assert min(launches.values()) >= 2
+
+
+def test_every_launch_is_ordered_with_the_callers_stream(run):
+    lines = (run[0] / "driver.log").read_text().split("mark loop")[1].splitlines()
+    symbols = {"order: default follows side": "(", "order: side follows default": ")"}
+    history = "".join("L" if line.startswith("launch") else symbols.get(line, "") for line in lines)
+    assert re.fullmatch(r"(\(L+\))+", history)
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="it needs NVIDIA's assembler")

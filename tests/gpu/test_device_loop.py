@@ -239,6 +239,37 @@ def test_a_binding_fills_device_buffers():
     assert_same((int(a), b) if isinstance(a, int) else (a, b) for a, b in pairs)
 
 
+@pytest.mark.parametrize(("layout", "convert"), [(None, np.asarray), ("gpu", np.asarray), ("gpu", tensor)])
+def test_of_an_index_that_is_repeated_the_last_value_counts(layout, convert):
+    """There are enough rows for several threads to share them."""
+    gs.init(layout=layout, logging_level="warning")
+    scene, random = new_scene(ground=False), np.random.default_rng(0)
+    box = add_cube(scene)
+    scene.build(n_envs=N_ENVS)
+    for _ in range(20):
+        envs, rows = random.integers(N_ENVS, size=20_000), random.random((20_000, 4), "f4")
+        box.set_dofs_position(convert(rows), convert([1, 0, 1, 2]), convert(envs))
+        last = [np.flatnonzero(envs == env)[-1] for env in range(N_ENVS)]
+        close(box.get_pos(), rows[last, 1:])
+
+
+def test_a_policys_precision_does_not_reach_the_scene():
+    def prepare():
+        rig, targets = Rig(), tensor([0.5] * 12).bfloat16()
+
+        def act():
+            with torch.autocast(gs.device.type, torch.bfloat16):
+                rig.robot.control_dofs_position(targets, LEGS)
+                rig.scene.step()
+                inside = rig.robot.get_dofs_force()
+            return inside, rig.robot.get_dofs_force()
+
+        return act
+
+    (_, inside), (_, outside) = pairs = list(in_both_layouts(prepare))
+    assert_same([*pairs, (outside, inside)])
+
+
 def test_the_rotation_helpers_stay_on_the_device():
     quat, vector = tensor([[0.5, 0.5, -0.5, 0.5]]), tensor([[0.1, 0.2, 0.3]])
     with no_waits():
@@ -262,7 +293,10 @@ def test_results_are_the_callers_own_and_arguments_are_free_at_once(gpu_layout):
 
 def test_a_scene_that_is_built_in_inference_mode_works_outside_it(gpu_layout):
     with torch.inference_mode():
-        rig = Rig()
+        rig, forces = Rig(), tensor(np.ones((N_ENVS, 3)))
+    with rig.scene.create_contact_binding("/envs/*/box") as binding:
+        binding.read_net_forces(forces)
+    close(forces, 0)
     rig.box.apply_links_external_wrench(tensor([0.0, 0, 100]))
     rig.scene.step()
     close(rig.box.get_vel()[:, 2], (100 - G) * 0.01, rtol=0.01)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from device_rig import N_ENVS, Rig, tensor
-from scenes import LEGS, STANCE, add_cube, close, new_scene, run
+from scenes import LEGS, STANCE, add_cube, add_mjcf, close, new_scene, run
 from waits import no_waits
 
 import genesis_sensors as gs
@@ -46,6 +46,7 @@ BAD_CALLS = [
     (lambda r: partial(r.box.set_pos, (0, 0, 1), tensor([0, N_ENVS])), OutOfRangeError, "envs_idx.* use 0 to 69"),
     (lambda r: partial(r.scene.reset, None, tensor([1, -N_ENVS - 1])), OutOfRangeError, "envs_idx"),
     (lambda r: partial(r.robot.get_pos, tensor([2**40])), OutOfRangeError, "envs_idx"),
+    (lambda r: partial(r.robot.get_pos, tensor(np.uint64([2**64 - 1]))), OutOfRangeError, "envs_idx"),
     (lambda r: partial(r.robot.set_dofs_position, 1, tensor([7, 18])), OutOfRangeError, "dofs_idx_local"),
     (lambda r: partial(r.robot.apply_links_external_wrench, 1, 1, tensor([99])), OutOfRangeError, "links_idx_local"),
     (lambda r: partial(r.robot.apply_links_external_wrench, one_bad([[1] * 3], NAN), 0, 0), ArgumentError, "force"),
@@ -100,6 +101,7 @@ def test_with_debug_it_raises_at_once(prepare, error, message):
         (lambda r: r.box.set_pos((0, NAN, 0), tensor(EVEN)), "NaN"),
         (lambda r: r.box.set_qpos([0] * 7, None, tensor(EVEN)), "zero length"),
         (lambda r: r.robot.set_links_mass(0, 0), "must keep some"),
+        (lambda r: r.box.set_quat(np.zeros((N_ENVS, 4)), EVEN), "zero length"),
     ],
 )
 def test_shapes_and_host_values_are_checked_at_once(call, message):
@@ -115,6 +117,17 @@ def test_rows_that_a_mask_leaves_out_need_not_make_sense():
     rig.box.set_quat(one_bad([0, 1, 0, 0], 0), tensor(EVEN))
     rig.scene.synchronize()
     close(rig.box.get_quat()[:, 1], EVEN, atol=1e-3)
+
+
+def test_environments_that_a_mask_leaves_out_need_not_allow_the_call():
+    scene = new_scene(ground=False, batch_links_info=True)
+    arm = add_mjcf(scene, "<body><joint/><geom size='0.1'/><body name='tip'/></body>")
+    scene.build(n_envs=N_ENVS)
+    tip = arm.get_link("tip")
+    arm.set_links_mass(1, tip.idx_local, EVEN)
+    tip.set_mass(2, tensor(EVEN))
+    scene.synchronize()
+    close(tip.get_mass(), 2 * EVEN)
 
 
 def test_a_report_that_is_slow_to_come_is_not_lost_and_the_step_that_raises_is_not_taken(monkeypatch):
