@@ -26,13 +26,15 @@ class Batch:
         self.is_destroyed = False
         self._simulation: Simulation | None = None
         self._selections: dict[Any, Items] = {}
+        self._for_all: Request | None = None  # where errors come at once, it has no state, and so can be shared
 
     def start(self, simulation: Simulation, n_envs: int) -> None:
         self._simulation, self.n_envs = simulation, n_envs
         self.dtype = simulation.arena.dtype(Kind.REAL)
+        self._for_all = None if simulation.health.is_late else self.on_host()
 
     def stop(self) -> None:
-        self._simulation = None
+        self._simulation = self._for_all = None
         self._selections.clear()
 
     def destroy(self) -> None:
@@ -63,10 +65,10 @@ class Batch:
 
     def reading(self, envs_idx: Any = None) -> Request:
         """For a getter. None stands for all environments."""
-        return self._request(envs_idx, keeps_mask=False)
+        return (envs_idx is None and self._for_all) or self._request(envs_idx, keeps_mask=False)
 
     def writing(self, envs_idx: Any = None) -> Request:
-        return self._request(envs_idx, keeps_mask=True)
+        return (envs_idx is None and self._for_all) or self._request(envs_idx, keeps_mask=True)
 
     def on_host(self, envs_idx: Any = None) -> Request:
         """For a call that waits for the device anyway. All its arguments are fetched, and checked at once."""

@@ -89,4 +89,4 @@ class FusedCopies:
             self._has_write = self._has_order = False
 
     def _pays(self, items: Items) -> bool:
-        return not self._arena.layout.is_gpu and items.needs_kernel
+        return items.needs_kernel and not self._arena.layout.is_gpu
