@@ -10,8 +10,9 @@ INSTALLED := .venv/installed
 demo: $(INSTALLED)
 	$(BIN)/python examples/sensors/contact_force_go2.py --record out --backend $(BACKEND)
 
+# In two processes, since much of the time goes to compiling kernels, which uses one core.
 test: lint
-	$(BIN)/pytest --backend $(BACKEND)
+	$(BIN)/pytest -n 2 --dist loadfile --backend $(BACKEND)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
