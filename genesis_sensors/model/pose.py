@@ -50,10 +50,6 @@ class Pose:
     pos: Array = field(default_factory=lambda: np.zeros(3))
     quat: Array = field(default_factory=lambda: np.array([1.0, 0.0, 0.0, 0.0]))
 
-    @staticmethod
-    def from_matrix(matrix: Array) -> "Pose":
-        return Pose(np.array(matrix[:3, 3], dtype=float), matrix_to_quat(matrix[:3, :3]))
-
     @property
     def rotation(self) -> Array:
         return quat_to_matrix(self.quat)
