@@ -67,7 +67,7 @@ def test_the_held_panda_carries_the_known_torques_and_does_not_touch_itself():
 def test_a_default_never_overrides_the_file(armature):
     given = f'<joint armature="{armature}"/><geom friction="1" density="1000"/>'
     classes = f'<default class="main"><default class="c">{given}</default></default>'
-    model = load(MJCF(file=arm(classes, first='class="c"', geom='class="c"')), density=500)
+    model = load(MJCF(file=arm(classes, first='class="c"', geom='class="c"'), default_armature=0.1), density=500)
     upper, lower = model.links
     assert (upper.joints[0].armature, lower.joints[0].armature) == (armature, 0.1)
     assert upper.geoms[0].material.friction == 1 and lower.geoms[0].material is None

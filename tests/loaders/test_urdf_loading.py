@@ -123,7 +123,7 @@ def test_joint_details():
 
 def test_a_planar_joint_slides_across_its_axis_and_turns_about_it():
     model = load_text(link("a"), link("b", 2), joint("j", "planar", "a", "b", '<axis xyz="0 1 0"/>'), fixed=True)
-    assert_allclose(mass_matrix(model), np.diag([2.1, 2.1, 0.11]), atol=1e-12)
+    assert_allclose(mass_matrix(model), np.diag([2, 2, 0.01]), atol=1e-12)
     assert_allclose([own.axis[1] for own in model.links[1].joints], (0, 0, 1), atol=1e-12)
 
 
@@ -184,7 +184,7 @@ def test_a_joint_with_nothing_to_move_is_given_a_little(elements, culprit):
         model = load_text(*elements, default_armature=0)
     assert np.linalg.eigvalsh(mass_matrix(model))[0] > 1e-7
     assert total_mass(model) % 1 == pytest.approx(0.001)
-    assert total_mass(load_text(*elements)) % 1 == 0  # the default armature is enough
+    assert total_mass(load_text(*elements, default_armature=0.1)) % 1 == 0  # armature is enough
 
 
 @pytest.mark.parametrize("moments", [(1, 1, 3), (-1, 2, 2), (0, 0, 0), (0, 0, 1)])

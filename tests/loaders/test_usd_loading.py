@@ -172,6 +172,7 @@ def test_an_articulation_with_limits_and_drives(stage_of):
         joint("Revolute", "Base", "Arm", hinge, name="Hinge", schemas=["PhysicsDriveAPI:angular"]),
         joint("Prismatic", "Tip", "Arm", slide, name="Slide"),
         joint("Fixed", None, "Base", name="Mount"),
+        default_armature=0.1,
     ).models
     assert names(model) == ["Base", "Arm", "Tip"] and not model.links[0].joints and len(model.excludes) == 3
     assert_allclose([pose.pos for pose in world_poses(model)], [(0, 0, 0), (1, 1, 0), (1, 1, 2)], atol=1e-9)
