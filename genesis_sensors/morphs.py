@@ -302,10 +302,24 @@ class Mesh(FileMorph):
 
 
 class Articulated(FileMorph):
-    """A file with joints. `default_armature` goes to each hinge or slide for which the file gives none."""
+    """A file with joints.
+
+    Attributes:
+        default_armature: If it is passed, it goes to each hinge or slide for which the file gives none; None is 0.
+            If it is left out, MJCF and USD get only what the file gives, and a URDF, which cannot state armature,
+            gets 0.1 on each hinge or slide with an effort limit above zero.
+    """
 
     scale: Annotated[_Factor, BeforeValidator(_one_factor)] = 1.0
     default_armature: NonNegative | None = 0.1
+
+    @property
+    def _asks_for_armature(self) -> bool:
+        return "default_armature" in self.model_fields_set
+
+    def _armature(self, is_motor: bool = False) -> float:
+        """Of a hinge or slide whose file gives none. `is_motor` is for a format that cannot give any."""
+        return (self.default_armature or 0.0) if is_motor or self._asks_for_armature else 0.0
 
 
 class URDF(Articulated):

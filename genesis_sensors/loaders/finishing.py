@@ -13,11 +13,12 @@ from ..model.pose import Pose, rpy_to_quat
 from ..model.records import Coupling, Link, Model
 from ..model.shapes import GeomType
 from .files import label
-from .massless import weigh_down_singular_links
+from .massless import driven_inertias, weigh_down_singular_links
 from .parts import listing
 
 LARGEST = 1e15  # its square is still a float32
 
+_DOMINANT_ARMATURE = 50  # times the inertia that it drives: the joint then swings seven times too slowly
 _RANGES = ("limit", "force_range")
 _UNIT_VECTORS = ("quat", "axis")
 _NEVER_NEGATIVE = ("mass", "half_size", "armature", "damping", "frictionloss", "stiffness", "kp", "kv")
@@ -35,6 +36,8 @@ def finish(model: Model, morph: morphs.Morph) -> Model:
     _check_numbers(model, source, FileFormatError if isinstance(morph, morphs.FileMorph) else ArgumentError)
     _check_ground_is_fixed(model.links, source)
     weigh_down_singular_links(model.links, source)
+    if isinstance(morph, morphs.URDF) and not morph._asks_for_armature:
+        _warn_of_dominant_armature(model.links, morph, source)
     return model
 
 
@@ -70,6 +73,16 @@ def _apply_options(link: Link, morph: morphs.Morph) -> None:
     for geom in link.geoms:
         geom.contype = geom.contype if morph.contype is None else morph.contype
         geom.conaffinity = geom.conaffinity if morph.conaffinity is None else morph.conaffinity
+
+
+def _warn_of_dominant_armature(links: list[Link], morph: morphs.URDF, source: str) -> None:
+    driven = driven_inertias(links)
+    if names := [j.name for j, inertia in driven if j.armature > _DOMINANT_ARMATURE * max(inertia, 0.0)]:
+        warn(
+            f"{source}: the default armature of {morph.default_armature:g} is over {_DOMINANT_ARMATURE} times the "
+            f"inertia of what these joints move, so they respond slowly: {listing(names)}. Pass default_armature=... "
+            "with the motors' rotor inertia times their gear ratio squared, or 0 for none."
+        )
 
 
 def _check_numbers(model: Model, source: str, error: type[Exception]) -> None:

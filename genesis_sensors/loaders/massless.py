@@ -43,6 +43,21 @@ def weigh_down_singular_links(links: list[Link], source: str) -> None:
         warn(f"{source}: {listing(names[::-1])} can move but had no mass or inertia to resist it; a little was added.")
 
 
+def driven_inertias(links: list[Link]) -> list[tuple[Joint, float]]:
+    """Each hinge and slide, and the inertia or mass that it moves in the initial pose with the other joints locked."""
+    composite = [_spatial_inertia(link.inertial) for link in links]
+    for index, link in reversed(list(enumerate(links))):
+        if link.parent >= 0:
+            to_link = _motion_transform(link.pose)
+            composite[link.parent] += to_link.T @ composite[index] @ to_link
+    return [
+        (joint, (_motions(joint).T @ inertia @ _motions(joint)).item())
+        for link, inertia in zip(links, composite)
+        for joint in link.joints
+        if joint.type.n_dofs == 1
+    ]
+
+
 def _is_singular(joints: list[Joint], felt: Array, carried: Array) -> bool:
     motions, pivot = _motions_and_pivot(joints, felt)
     turns = motions[:3].any(axis=0)

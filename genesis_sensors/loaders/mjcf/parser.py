@@ -47,7 +47,7 @@ def compile_model(morph: MJCF, density: float | None) -> tuple[Any, Element]:
     with _translated_errors(root.source):
         spec = mujoco.MjSpec.from_file(stand_in, include={stand_in: text.encode(errors="replace")})
         check_link_count(len(spec.bodies) - 1, root.source)
-        _fill_in_defaults(spec, morph.default_armature or 0.0, density or _MUJOCO_DENSITY)
+        _fill_in_defaults(spec, morph._armature(), density or _MUJOCO_DENSITY)
         _drop_what_is_not_read(spec)
         try:
             return spec.compile(), root

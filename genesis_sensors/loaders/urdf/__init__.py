@@ -50,7 +50,7 @@ def read_urdf(morph: URDF, density: float | None) -> Model:
         link.parent = parent
     for joint in joints:
         links[joint.child].pose = origin_pose(joint.element)
-        links[joint.child].joints = _joints(joint, morph.default_armature or 0.0)
+        links[joint.child].joints = _joints(joint, morph)
 
     tree = _attach_to_world(select_links(list(links.values()), order), morph, root.source)
     repair_inertias(tree, root.source)
@@ -133,7 +133,7 @@ def _is_only_an_anchor(links: list[Link]) -> bool:
     return not (links[0].geoms or links[0].visuals or any(link.joints for link in links if link.parent == 0))
 
 
-def _joints(joint: _UrdfJoint, armature: float) -> list[Joint]:
+def _joints(joint: _UrdfJoint, morph: URDF) -> list[Joint]:
     if joint.type not in _JOINT_TYPES:
         joint.element.reject(
             f"joint {joint.name!r} has the type {joint.type!r}; give one of: {', '.join(_JOINT_TYPES)}"
@@ -150,6 +150,7 @@ def _joints(joint: _UrdfJoint, armature: float) -> list[Joint]:
     axis = direction(
         vector(joint.element.find("axis"), "xyz", (1, 0, 0)), f"{joint.element.place}: the axis of joint {joint.name!r}"
     )
+    armature = morph._armature(is_motor=driven.force_range != UNLIMITED)
     hinge = replace(driven, type=JointType.REVOLUTE, axis=axis, armature=armature)
     if joint.type == "planar":
         return _planar_joints(hinge)

@@ -51,7 +51,7 @@ def _read(morph: USD, density: float | None) -> tuple[list[Model], Gravity | Non
     reader = BodyReader(morph, density)
     models = []
     for tree in _trees(bodies, connections):
-        links = _links(tree, reader, morph.default_armature or 0.0)
+        links = _links(tree, reader, morph._armature())
         repair_inertias(links, morph.file)
         models.append(Model(links[0].name.lower(), links, excludes=_excludes(tree, owners)))
     return models, _gravity(prims)
