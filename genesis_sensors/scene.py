@@ -12,7 +12,7 @@ from pydantic import Field
 from . import loaders, morphs, runtime
 from .bindings import ContactBinding
 from .common.arguments import flag
-from .common.validation import Count, Options, PositiveCount, Vector2, brief
+from .common.validation import Count, Length, Options, Vector2, brief
 from .engine.tables import Env
 from .entity import RigidEntity, RigidSolver
 from .entity.contacts import list_contacts
@@ -41,7 +41,7 @@ class build_options(Options):  # named so that its errors read as the call's
     n_envs: Annotated[Count, Field(lt=2**30)] = 0
     env_spacing: Vector2 = (0.0, 0.0)
     env_offset: Annotated[Count, Field(lt=2**30)] = 0
-    n_envs_per_row: PositiveCount | None = None
+    n_envs_per_row: Length | None = None
     center_envs_at_origin: bool = True
 
 

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError
 
 from ..errors import ArgumentError
 
+MAX_COUNT = 1_000_000  # of whatever each step repeats or stores: at this many, one step takes seconds
+
 Number = Annotated[float, Strict(), Field(allow_inf_nan=False)]
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
@@ -15,6 +17,8 @@ Fraction = Annotated[Number, Field(ge=0, le=1)]
 Integer = Annotated[int, Strict()]
 Count = Annotated[Integer, Field(ge=0)]
 PositiveCount = Annotated[Integer, Field(ge=1)]
+Repeats = Annotated[PositiveCount, Field(le=MAX_COUNT)]
+Length = Annotated[PositiveCount, Field(lt=2**63)]  # a cap that costs nothing, but must fit a machine integer
 Vector2 = tuple[Number, Number]
 Vector3 = tuple[Number, Number, Number]
 Vector4 = tuple[Number, Number, Number, Number]

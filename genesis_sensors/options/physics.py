@@ -1,11 +1,11 @@
 """The options of a scene's physics."""
 
 from enum import Enum
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import StrictBool, model_validator
+from pydantic import AfterValidator, StrictBool, model_validator
 
-from ..common.validation import Count, Fraction, NonNegative, Options, Positive, PositiveCount, Vector3, brief
+from ..common.validation import MAX_COUNT, Count, Fraction, NonNegative, Options, Positive, Repeats, Vector3, brief
 from ..errors import ArgumentError, UnsupportedError
 from ..materials import ContactMaterial
 
@@ -47,6 +47,19 @@ _REFUSED = {
     "enable_rolling_friction": "rolling friction is not simulated",
 }
 
+# s. The solver squares and inverts the substep, and beyond these that leaves float32's range.
+_SHORTEST_STEP, _LONGEST_STEP = 1e-15, 1e6
+_MAX_QUEUED_SUBSTEPS = 100_000  # each holds a command for every dof
+
+
+def _usable_step(dt: float) -> float:
+    if not _SHORTEST_STEP <= dt <= _LONGEST_STEP:
+        raise ValueError(f"give a time step from {_SHORTEST_STEP:g} to {_LONGEST_STEP:g} s")
+    return dt
+
+
+_Step = Annotated[Positive, AfterValidator(_usable_step)]
+
 
 class _PhysicsOptions(Options):
     @model_validator(mode="before")
@@ -59,10 +72,13 @@ class _PhysicsOptions(Options):
 
 
 class SimOptions(_PhysicsOptions):
-    """A step lasts `dt` seconds and is solved in `substeps` equal parts. `gravity` is in m/s2."""
+    """A step lasts `dt` seconds and is solved in `substeps` equal parts. `gravity` is in m/s2.
 
-    dt: Positive = 0.01
-    substeps: PositiveCount = 1
+    `dt` is at most 1e6 s and `substeps` at most 1,000,000, and a substep lasts at least 1e-15 s.
+    """
+
+    dt: _Step = 0.01
+    substeps: Repeats = 1
     gravity: Vector3 = (0.0, 0.0, -9.81)
 
 
@@ -85,19 +101,20 @@ class RigidOptions(_PhysicsOptions):
         contact_friction_shared_anchor: The friction rows do, which removes a false couple of depth times friction.
         contact_warmstart: Start each solve from the last one's impulses.
         restitution_velocity_threshold: Slower impacts (m/s) do not bounce.
-        max_collision_pairs: Raises the capacity to five contact points for each of this many pairs.
-        max_control_delay: The longest delay (s) that `set_control_delay` may be given.
+        max_collision_pairs: Raises the capacity to five contact points for each of this many pairs. Any number
+            works, since the capacity stops at what the scene's geoms can produce.
+        max_control_delay: The longest delay (s) that `set_control_delay` may be given; at most 100,000 substeps.
         batch_dofs_info, batch_links_info: Give the getters of dof and link parameters an environment axis.
     """
 
-    dt: Positive | None = None
+    dt: _Step | None = None
     gravity: Vector3 | None = None
     enable_collision: StrictBool = True
     enable_joint_limit: StrictBool = True
     enable_self_collision: StrictBool = True
     enable_adjacent_collision: StrictBool = False
     enable_neutral_collision: StrictBool = False
-    iterations: PositiveCount = 10
+    iterations: Repeats = 10
     contact_material: ContactMaterial = ContactMaterial()
     contact_regularization: NonNegative = 0.03
     cfm: NonNegative = 0.0
@@ -135,8 +152,29 @@ def settle_timing(sim: SimOptions, rigid: RigidOptions) -> SimOptions:
             raise ArgumentError(
                 f"RigidOptions(dt={rigid.dt}) is neither SimOptions' dt={sim.dt} nor its substep. Leave it out."
             )
+        if substeps > MAX_COUNT:
+            raise ArgumentError(
+                f"RigidOptions(dt={rigid.dt}) cuts SimOptions' dt={sim.dt} into {substeps} substeps; "
+                f"the limit is {MAX_COUNT}."
+            )
         changes["substeps"] = substeps
-    return sim.model_copy(update=changes)
+    settled = sim.model_copy(update=changes)
+    _check_substep(settled, rigid)
+    return settled
+
+
+def _check_substep(sim: SimOptions, rigid: RigidOptions) -> None:
+    substep, slack = sim.dt / sim.substeps, 1 + 1e-9
+    if substep * slack < _SHORTEST_STEP:
+        raise ArgumentError(
+            f"dt={sim.dt} and substeps={sim.substeps} give a substep of {substep:g} s; "
+            f"it must last at least {_SHORTEST_STEP:g} s."
+        )
+    if rigid.max_control_delay > (longest := _MAX_QUEUED_SUBSTEPS * substep) * slack:
+        raise ArgumentError(
+            f"RigidOptions(max_control_delay={rigid.max_control_delay:g}) is over the limit of "
+            f"{_MAX_QUEUED_SUBSTEPS} substeps, which is {longest:g} s here."
+        )
 
 
 def _is_close(a: float, b: float) -> bool:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import StrictBool
 
 from ..common import arguments
-from ..common.validation import Integer, PositiveCount, brief
+from ..common.validation import Integer, Length, brief
 from ..errors import ArgumentError, import_extra, logger, warn
 from ..options.vis import Resolution
 from ..vis.drawn_scene import DrawnScene
@@ -49,7 +49,7 @@ class MPLLinePlot(RecorderOptions):
     labels: tuple[str, ...] | dict[str, tuple[str, ...]] | None = None
     x_label: str = "Time (s)"
     y_label: str = ""
-    history_length: PositiveCount = 100
+    history_length: Length = 100
     save_to_filename: FileName | None = None
     show_window: StrictBool | None = None
     window_size: Resolution | None = None

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import model_validator
 
-from ..common.validation import brief
+from ..common.validation import MAX_COUNT, brief
 from ..errors import ArgumentError
 from .options import SensorOptions
 from .sensor import ChannelLaw, Sensor, types
@@ -39,8 +39,10 @@ class CustomSensor(Sensor):
 
     def __init__(self, source: Custom, *context: Any) -> None:
         name, n_channels = type(source).__name__, getattr(source, "n_channels", None)
-        if not isinstance(n_channels, int) or n_channels < 1:
-            raise ArgumentError(f"{name}.n_channels is {brief(n_channels)}; set it to a positive integer.")
+        if not isinstance(n_channels, int) or not 1 <= n_channels <= MAX_COUNT:
+            raise ArgumentError(
+                f"{name}.n_channels is {brief(n_channels)}; set it to a positive integer, at most {MAX_COUNT}."
+            )
         if type(source).measure is Custom.measure:
             raise ArgumentError(f"{name} must define measure(self, scene).")
         self._source = source

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, StrictBool, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
-from ..common.validation import Count, Integer, NonNegative, Number, Options, Vector3
+from ..common.validation import MAX_COUNT, Count, Integer, NonNegative, Number, Options, Vector3
 
 
 def _listed(value: Any) -> Any:
@@ -36,6 +36,8 @@ class SensorOptions(Options):
         max_delay: The longest delay (s) that `set_delay` may be given. It is at least `delay`.
         history_length: If not 0, readings get an axis of this many steps, newest first.
         draw_debug: Show it in the viewer and in debug cameras.
+
+    `delay`, `max_delay` and `history_length` each cover at most 1,000,000 steps.
     """
 
     entity_idx: Count
@@ -49,7 +51,7 @@ class SensorOptions(Options):
     delay: NonNegative = 0.0
     jitter: NonNegative = 0.0
     max_delay: NonNegative | None = None
-    history_length: Count = 0
+    history_length: Annotated[Count, Field(le=MAX_COUNT)] = 0
     draw_debug: StrictBool = False
 
     @model_validator(mode="before")

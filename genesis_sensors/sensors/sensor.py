@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..common import arguments
 from ..common.arguments import Indices
 from ..common.arrays import Array, beside, cast, namespace
+from ..common.validation import MAX_COUNT
 from ..entity import RigidEntity
 from ..errors import ArgumentError, CallOrderError, warn
 from ..host.batch import Batch
@@ -79,6 +80,11 @@ class Sensor:
         self._is_exact = np.array([law.is_exact for law in self._laws], bool)
         self._errors = {name: self._initial_error(name) for name in ERROR_TERMS}
         self._max_delay = options.delay if options.max_delay is None else options.max_delay
+        for name, seconds in (("delay", options.delay), ("max_delay", self._max_delay)):
+            if seconds / dt > MAX_COUNT + _STEP_SLACK:
+                raise ArgumentError(
+                    f"{name}={seconds:g} is over the limit of {MAX_COUNT} steps, which is {MAX_COUNT * dt:g} s here."
+                )
         if _is_uneven(steps := self._in_steps(options.delay)):
             warn(
                 f"delay={options.delay:g} s is not a whole number of {dt:g} s steps; "
