@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from .host.batch import Batch
 from .host.simulation import Simulation, Snapshot
 from .materials import ContactMaterial, Rigid
 from .model.assembly import Assembly
+from .model.digest import digest
 from .model.records import Model
 from .options import ProfilingOptions, RigidOptions, SimOptions, ViewerOptions, VisOptions
 from .options.physics import settle_timing
@@ -50,7 +52,7 @@ class SimState:
     """What `scene.get_state()` returns, for `scene.reset(state)`. Its contents are not public."""
 
     _snapshot: Snapshot
-    _form: tuple[Any, ...]
+    _form: dict[str, Any]
     _t: int
 
 
@@ -306,22 +308,22 @@ class Scene(Showing):
 
     def get_state(self) -> SimState:
         """All that the next steps depend on, but for parameters such as gains and masses."""
-        return SimState(self._batch.simulation.snapshot(), self._form(), self.t)
+        return SimState(self._batch.simulation.snapshot(), self._form, self.t)
 
     def reset(self, state: SimState | None = None, envs_idx: Any = None) -> None:
         """Go back to the initial positions and velocities, with time, commands, contacts and sensors cleared.
 
         Noise is not rewound, so episodes differ. With a `state`, that run repeats bit for bit, noise included, and
-        its positions and velocities become the initial ones.
+        its positions and velocities become the initial ones. It may come from another scene with the same `dt`,
+        `substeps`, `n_envs`, precision, bodies and sensors; parameters such as masses and gains may differ.
         """
         simulation, request = self._batch.simulation, self._batch.writing(envs_idx)
         if state is None:
             simulation.reset(request)
             self._suite.reset(request)
-        elif isinstance(state, SimState) and state._form == self._form():
-            simulation.restore(request, state._snapshot)
         else:
-            raise ArgumentError("state must come from get_state() of this scene, or of one that is built the same way.")
+            _check_state(state, self._form)
+            simulation.restore(request, state._snapshot)
         if envs_idx is None:
             self._steps_before_start = simulation.n_steps - (0 if state is None else state._t)
             self._recording.after_reset()
@@ -350,9 +352,29 @@ class Scene(Showing):
         taken, stem = {entity.name for entity in self._entities}, wanted.replace("/", "_")
         return next(name for k in range(len(taken) + 1) if (name := f"{stem}_{k}" if k else stem) not in taken)
 
-    def _form(self) -> tuple[Any, ...]:
-        arena = self._batch.simulation.arena
-        return arena.n_envs, arena.layout.precision, *arena.counts.values()
+    @cached_property
+    def _form(self) -> dict[str, Any]:
+        """What two scenes must share for a state of one to mean the same in the other, named as an error names it."""
+        simulation = self._batch.simulation
+        return {
+            "dt": self.dt,
+            "substeps": self.substeps,
+            "n_envs": simulation.arena.n_envs,
+            "precision": simulation.arena.layout.precision,
+            "other links, joints, shapes or collision filters": digest(self._assembly, simulation.pairs),
+            "other sensors": self._suite.form(),
+            "another max_collision_pairs, max_control_delay or layout": tuple(simulation.arena.counts.values()),
+        }
+
+
+def _check_state(state: Any, form: dict[str, Any]) -> None:
+    rule = "state must come from get_state() of this scene, or of one that is built the same way"
+    if not isinstance(state, SimState):
+        raise ArgumentError(f"{rule}; got {brief(state)}.")
+    for name, own in form.items():
+        if (theirs := state._form[name]) != own:
+            difference = f"{name}={theirs}, not {own}" if isinstance(own, int | float) else name
+            raise ArgumentError(f"{rule}; its scene has {difference}.")
 
 
 def _given(name: str, value: Any, expected: type[T]) -> T:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ..common.arrays import Array, copy
-from ..errors import CallOrderError
+from ..errors import CallOrderError, UnsupportedError
 from ..jit import Column
 from ..jit.launch import Kernel
 from ..jit.taichi_ir import Kind
@@ -27,6 +27,15 @@ class Batch:
         self._simulation: Simulation | None = None
         self._selections: dict[Any, Items] = {}
         self._for_all: Request | None = None  # where errors come at once, it has no state, and so can be shared
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A scene, and each of its entities, sensors and bindings, holds the batch, so this speaks for them all."""
+        if self.is_built or self.is_destroyed:
+            raise UnsupportedError(
+                "A built scene, with its entities and sensors, cannot be pickled or deep-copied. Build another the "
+                "same way, and carry the state over with other.reset(scene.get_state()); a state can be pickled."
+            )
+        return self.__dict__
 
     def start(self, simulation: Simulation, n_envs: int) -> None:
         self._simulation, self.n_envs = simulation, n_envs

@@ -129,6 +129,14 @@ class Suite:
         self._memories = [simulation.table_items(kind, *_MEMORIES) for kind in (Kind.REAL, Kind.INT)]
         self._custom = [sensor for sensor in self.sensors if isinstance(sensor, CustomSensor)]
 
+    def form(self) -> list[tuple[Any, ...]]:
+        """What gives the sensors' samples in a state their meaning."""
+        n_links = len(self._batch.simulation.assembly.links)
+        return [
+            (s.type.name, s.link.idx, s.n_channels, self._history(s), self._delay_room(s), s._indices(n_links).tolist())
+            for s in self.sensors
+        ]
+
     def stop(self) -> None:
         """Let go of the arena."""
         self._views, self._memories = {}, []
