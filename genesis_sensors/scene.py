@@ -79,6 +79,7 @@ class Scene(Showing):
         self.sim_options = settle_timing(_given("sim_options", sim_options, SimOptions), self.rigid_options)
         self._batch, self._assembly = Batch(), Assembly()
         self._entities: list[RigidEntity] = []
+        self._names: dict[str, int] = {}  # those taken, each with the last suffix that a namesake was given
         self._materials = GeomMaterials(self._assembly, self.rigid_options.contact_material)
         self._suite = Suite(self._batch, self.dt, self.add_recorder)
         self._envs_offset = np.zeros((1, 3))
@@ -156,7 +157,7 @@ class Scene(Showing):
         material = _given("material", material, Rigid)
         if name is not None and (not isinstance(name, str) or not name or "/" in name):
             raise ArgumentError(f"name={brief(name)}: give some text without '/', as it becomes part of a path.")
-        if any(entity.name == name for entity in self._entities):
+        if name in self._names:
             raise ArgumentError(f"name={name!r} is taken; each entity needs its own.")
         look = _look(surface, vis_mode), flag("visualize_contact", visualize_contact)
         entity = self._add_model(loaders.load(morph, material.rho), morph, material, name)
@@ -345,12 +346,16 @@ class Scene(Showing):
                 link.gravity_compensation = material.gravity_compensation
         context = self._batch, self._assembly, self._materials, self._suite.read
         self._entities.append(RigidEntity(name or self._free_name(model.name), morph, material, model, *context))
+        self._names[self._entities[-1].name] = 0
         self.rigid_solver._cover_assembly()
         return self._entities[-1]
 
     def _free_name(self, wanted: str) -> str:
-        taken, stem = {entity.name for entity in self._entities}, wanted.replace("/", "_")
-        return next(name for k in range(len(taken) + 1) if (name := f"{stem}_{k}" if k else stem) not in taken)
+        name = stem = wanted.replace("/", "_")
+        while name in self._names:
+            self._names[stem] += 1
+            name = f"{stem}_{self._names[stem]}"
+        return name
 
     @cached_property
     def _form(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """All of a scene's sensors: their place in the step, in the arena, and in `read_sensors`."""
 
+import itertools
 import math
 import zlib
 from collections.abc import Callable, Sequence
@@ -75,6 +76,8 @@ class Suite:
         self._memories: list[Items] = []
         self._ages: dict[Sensor, dict[bool, Any]] = {}  # rows of `Sample` by age and channel, for truth and readings
         self._custom: list[CustomSensor] = []
+        self._groups: dict[types, dict[int, list[Sensor]]] = {kind: {} for kind in types}  # by type, then entity
+        self._longest_history = dict.fromkeys(types, 0)
 
     def add(self, source: Any, entities: list[RigidEntity]) -> Sensor:
         kind = next((kind for options_type, kind in Sensor._kinds.items() if isinstance(source, options_type)), None)
@@ -85,8 +88,11 @@ class Suite:
             )
         options = source.options if isinstance(source, Custom) else source
         entity = entities[arguments.index("entity_idx", options.entity_idx, len(entities))]
-        self.sensors.append(kind(source, entity, self._batch, self._dt, self._add_recorder))
-        return self.sensors[-1]
+        sensor = kind(source, entity, self._batch, self._dt, self._add_recorder)
+        self.sensors.append(sensor)
+        self._groups[sensor.type].setdefault(entity.idx, []).append(sensor)
+        self._longest_history[sensor.type] = max(self._longest_history[sensor.type], options.history_length)
+        return sensor
 
     def pack(self, n_links: int, seed: int, env_offset: int) -> Blueprint:
         blueprint, sensors = Blueprint(), self.sensors
@@ -113,6 +119,7 @@ class Suite:
     def start(self) -> None:
         """Call once the simulation is built."""
         simulation, first_channel, first_sample = self._batch.simulation, 0, 0
+        columns = self._columns()
         for number, sensor in enumerate(self.sensors):
             history, n = self._history(sensor), sensor.n_channels
             length = 2 * history + self._delay_room(sensor)
@@ -120,11 +127,7 @@ class Suite:
             self._ages[sensor] = ages = {True: truths, False: truths + length - history}
             own = slice(sensor.options.history_length) if sensor.options.history_length else 0
             samples = {truth: simulation.items(Sample.value)[rows[own]] for truth, rows in ages.items()}
-            peers = self._in_order(sensor.type)
-            column = sum(peer.n_channels for peer in peers[: peers.index(sensor)])
-            sensor._placement = Placement(
-                number, range(first_channel, first_channel + n), slice(column, column + n), samples
-            )
+            sensor._placement = Placement(number, range(first_channel, first_channel + n), columns[sensor], samples)
             first_channel, first_sample = first_channel + n, first_sample + n * length
         self._memories = [simulation.table_items(kind, *_MEMORIES) for kind in (Kind.REAL, Kind.INT)]
         self._custom = [sensor for sensor in self.sensors if isinstance(sensor, CustomSensor)]
@@ -169,17 +172,25 @@ class Suite:
     def _view(self, ground_truth: bool, entity: int | None) -> _View:
         views = {}
         for kind in types:
-            if chosen := [sensor for sensor in self._in_order(kind) if entity in (None, sensor.entity.idx)]:
+            if chosen := self._in_order(kind) if entity is None else self._groups[kind].get(entity):
                 rows = np.concatenate([self._ages[sensor][ground_truth] for sensor in chosen], axis=1)
-                has_history = any(sensor.options.history_length for sensor in self._in_order(kind))
+                has_history = self._longest_history[kind] > 0
                 views[kind] = self._batch.simulation.items(Sample.value)[rows if has_history else rows[0]]
         return list(views), list(views.values())
 
     def _in_order(self, kind: types) -> list[Sensor]:
-        return sorted((sensor for sensor in self.sensors if sensor.type == kind), key=lambda sensor: sensor.entity.idx)
+        return [sensor for entity in sorted(self._groups[kind]) for sensor in self._groups[kind][entity]]
+
+    def _columns(self) -> dict[Sensor, slice]:
+        """Each sensor's part of its type's tensor."""
+        columns: dict[Sensor, slice] = {}
+        for sensors in map(self._in_order, types):
+            edges = itertools.accumulate((sensor.n_channels for sensor in sensors), initial=0)
+            columns.update(zip(sensors, itertools.starmap(slice, itertools.pairwise(edges))))
+        return columns
 
     def _history(self, sensor: Sensor) -> int:
-        return max(1, *(peer.options.history_length for peer in self.sensors if peer.type == sensor.type))
+        return max(1, self._longest_history[sensor.type])
 
     @staticmethod
     def _delay_room(sensor: Sensor) -> int:
