@@ -10,7 +10,7 @@ from .entity import link_ref_frame
 from .errors import GenesisException, GenesisWarning, UnsupportedError, logger
 from .model.records import JointType as JOINT_TYPE
 from .model.shapes import GeomType as GEOM_TYPE
-from .options.physics import constraint_solver, friction_cone, integrator
+from .options.physics import broadphase_traversal, constraint_solver, friction_cone, integrator
 from .runtime import destroy, init, set_random_seed
 from .scene import Scene
 
@@ -24,6 +24,7 @@ __all__ = [
     "GenesisException",
     "GenesisWarning",
     "Scene",
+    "broadphase_traversal",
     "constraint_solver",
     "cpu",
     "cuda",

@@ -3,23 +3,24 @@
 import math
 from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import Field, StrictBool, model_validator
 
-from .common.validation import Fraction, NonNegative, Number, Options, Positive, brief
+from .common.passed_over import AboveZero, AtLeastZero, ZeroToOne
+from .common.validation import Fraction, NonNegative, Number, Options, Positive, PositiveCount, brief
 from .errors import ArgumentError, UnsupportedError
 
 __all__ = ["ContactMaterial", "Rigid"]
 
 # Options of Genesis that concern only its distance fields, or its coupling to soft bodies and fluids.
-PASSED_OVER = (
-    "needs_coup",
-    "coup_friction",
-    "coup_softness",
-    "coup_restitution",
-    "sdf_cell_size",
-    "sdf_min_res",
-    "sdf_max_res",
-)
+PASSED_OVER = {
+    "needs_coup": StrictBool,
+    "coup_friction": AtLeastZero,
+    "coup_softness": AtLeastZero,
+    "coup_restitution": ZeroToOne,
+    "sdf_cell_size": AboveZero,
+    "sdf_min_res": PositiveCount,
+    "sdf_max_res": PositiveCount,
+}
 
 _Impedance = Annotated[Number, Field(gt=0, lt=1)]
 
@@ -94,15 +95,12 @@ class Rigid(Options):
         contact: The contact material of all its links.
     """
 
+    _passed_over = PASSED_OVER
+
     rho: Positive | None = None
     friction: NonNegative | None = None
     gravity_compensation: Number = 0.0
     contact: ContactMaterial | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _pass_over_foreign_tuning(cls, options: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in options.items() if name not in PASSED_OVER}
 
     @model_validator(mode="after")
     def _one_material(self) -> "Rigid":

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, Strict, StrictBool, model_validator
 
+from .common.passed_over import AboveZero, Record, Switch
 from .common.validation import Count, NonNegative, Number, Options, Positive, PositiveCount, Vector3, Vector4, brief
 from .errors import UnsupportedError
 
@@ -25,20 +26,22 @@ __all__ = [
     "Terrain",
 ]
 
+_Level = Annotated[Count, Field(le=8)]
+
 # Options that only tune Genesis's own algorithms or textures. They are accepted, so that its scripts run.
-PASSED_OVER = (
-    "batch_fixed_verts",
-    "coacd_options",
-    "decimate_aggressiveness",
-    "group_by_material",
-    "is_free",
-    "parse_glb_with_trimesh",
-    "plane_size",
-    "requires_jac_and_IK",
-    "tile_size",
-    "uv_scale",
-    "watertighten",
-)
+PASSED_OVER = {
+    "batch_fixed_verts": StrictBool,
+    "coacd_options": Record,
+    "decimate_aggressiveness": _Level,
+    "group_by_material": StrictBool,
+    "is_free": Switch,
+    "parse_glb_with_trimesh": Switch,
+    "plane_size": tuple[AboveZero, AboveZero],
+    "requires_jac_and_IK": Switch,
+    "tile_size": tuple[AboveZero, AboveZero],
+    "uv_scale": AboveZero,
+    "watertighten": _Level | None,
+}
 
 # Options of Genesis that are refused when they are switched on, each with what to do in its place.
 REFUSED = {
@@ -118,6 +121,8 @@ class Morph(Options):
         contact_report: Whether contact bindings may take its links as sensors.
     """
 
+    _passed_over = PASSED_OVER
+
     pos: Vector3 = (0.0, 0.0, 0.0)
     euler: Vector3 | None = None
     quat: Annotated[Vector4, AfterValidator(_normalized)] | None = None
@@ -133,7 +138,7 @@ class Morph(Options):
         for name, advice in REFUSED.items():
             if options.get(name):
                 raise UnsupportedError(f"{cls.__name__}({name}={brief(options[name])}) is not supported: {advice}.")
-        return {name: value for name, value in options.items() if name not in PASSED_OVER and name not in REFUSED}
+        return {name: value for name, value in options.items() if name not in REFUSED}
 
     @model_validator(mode="after")
     def _check_shared_options(self) -> "Morph":

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from .common.passed_over import Switch
 from .common.validation import Count, Options, PositiveCount
 from .errors import CallOrderError, UnsupportedError, logger, warn
 from .jit.layout import AVX512_WIDTH, SIMD_WIDTH, WARP_SIZE, Layout
@@ -33,9 +34,9 @@ class init_options(Options):  # named so that its errors read as init's
     debug: bool = False
     n_threads: PositiveCount | None = None
     layout: Literal["simd8", "simd16", "gpu"] | None = None
-    performance_mode: bool = False
-    theme: str | None = None
-    logger_verbose_time: bool = False
+    performance_mode: Switch = False
+    theme: Literal["dark", "light", "raw", "dumb", 0, 1, 2] | None = None
+    logger_verbose_time: Switch = False
 
 
 @dataclass

@@ -5,8 +5,8 @@ A surface changes nothing in the physics; friction and the like belong to `gs.ma
 
 from typing import Literal
 
-from .common.validation import Color, Fraction
-from .options.vis import ShowingOptions
+from .common.validation import Color, Fraction, Options
+from .options.vis import PASSED_OVER
 
 __all__ = [
     *("BSDF", "Aluminium", "Collision", "Copper", "Default", "Emission", "Glass", "Gold", "Iron", "Metal"),
@@ -14,7 +14,7 @@ __all__ = [
 ]
 
 
-class Surface(ShowingOptions):
+class Surface(Options):
     """The kinds of surface differ only in their defaults.
 
     Attributes:
@@ -22,6 +22,8 @@ class Surface(ShowingOptions):
         opacity: Replaces the alpha of its colours.
         vis_mode: "collision" draws the shapes that collide, in place of those for looks.
     """
+
+    _passed_over = PASSED_OVER["Surface"]
 
     color: Color | None = None
     opacity: Fraction | None = None

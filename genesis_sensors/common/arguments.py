@@ -88,6 +88,13 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def idle_flags(**flags: Any) -> None:
+    """Check flags that change nothing here. Genesis only tests their truth, so 0, 1 and None will do too."""
+    for name, value in flags.items():
+        if value is not True and value is not False and plain(value) not in (0, 1, None):
+            raise ArgumentError(f"{name}={brief(value)}: give True or False.")
+
+
 def numbers(
     name: str, value: Any, dtype: Any = np.float64, *, least: float = -math.inf, allow_infinite: bool = False
 ) -> NDArray[Any]:

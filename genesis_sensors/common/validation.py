@@ -1,10 +1,11 @@
 """The base of all option records, and the field types that they share."""
 
 import difflib
-from typing import Annotated, Any, NoReturn
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, NoReturn
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, Strict, TypeAdapter, ValidationError
 
 from ..errors import ArgumentError
 
@@ -44,15 +45,25 @@ _Model: Any = BaseModel  # hides the fields' types from callers' checkers: lists
 
 
 class Options(_Model):
-    """A frozen record of validated keyword options. A validator reports a fault by raising `ValueError`."""
+    """A frozen record of validated keyword options. A validator reports a fault by raising `ValueError`.
+
+    `_passed_over` gives the type of each option of Genesis that has no use here. Those are checked, and then dropped.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, defer_build=True)
+    _passed_over: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, /, *positional: Any, **options: Any) -> None:
         if positional:
             raise ArgumentError(f"{type(self).__name__} takes keywords only; got {brief(positional[0])} without one.")
+        kept = {name: plain(value) for name, value in options.items()}
+        for name in (name for name in options if name in self._passed_over):
+            try:
+                TypeAdapter(self._passed_over[name]).validate_python(kept.pop(name))
+            except ValidationError as error:
+                raise ArgumentError(self._explain_value(error, name, options[name])) from None
         try:
-            super().__init__(**{name: plain(value) for name, value in options.items()})
+            super().__init__(**kept)
         except ValidationError as error:
             raise ArgumentError(self._explain(error, options)) from None
 
@@ -62,9 +73,8 @@ class Options(_Model):
     @classmethod
     def _explain(cls, error: ValidationError, options: dict[str, Any]) -> str:
         fault = error.errors()[0]
-        reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
         if not fault["loc"]:
-            return f"{cls.__name__}: {reason}."
+            return f"{cls.__name__}: {_reason(error)}."
         name = str(fault["loc"][0])
         if fault["type"] == "extra_forbidden":
             close = difflib.get_close_matches(name, cls.model_fields, n=1)
@@ -72,6 +82,14 @@ class Options(_Model):
             return f"{cls.__name__} has no option {name!r}. {advice}"
         if name not in options:
             return f"{cls.__name__} needs the option {name!r}."
-        if fault["type"] == "missing":
-            reason = "too few values"
-        return f"{cls.__name__}({name}={brief(options[name])}): {reason[0].lower()}{reason[1:]}."
+        return cls._explain_value(error, name, options[name])
+
+    @classmethod
+    def _explain_value(cls, error: ValidationError, name: str, value: Any) -> str:
+        reason = _reason(error)
+        return f"{cls.__name__}({name}={brief(value)}): {reason[0].lower()}{reason[1:]}."
+
+
+def _reason(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    return "too few values" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ").rstrip(".")

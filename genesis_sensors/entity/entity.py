@@ -111,10 +111,12 @@ class RigidEntity(Control, Parameters, Contacts, InverseKinematics):
 
     def get_pos(self, envs_idx: Any = None, *, relative: bool = True) -> torch.Tensor:
         """([B,] 3) m: the base link's origin in the world."""
+        arguments.idle_flags(relative=relative)
         return self.base_link.get_pos(envs_idx)
 
     def get_quat(self, envs_idx: Any = None, *, relative: bool = True) -> torch.Tensor:
         """([B,] 4), (w, x, y, z)."""
+        arguments.idle_flags(relative=relative)
         return self.base_link.get_quat(envs_idx)
 
     def get_vel(self, envs_idx: Any = None) -> torch.Tensor:
@@ -135,6 +137,7 @@ class RigidEntity(Control, Parameters, Contacts, InverseKinematics):
         skip_forward: bool = False,
     ) -> None:
         """Teleport the base link, fixed or free, to a point (m) in the world."""
+        arguments.idle_flags(relative=relative, skip_forward=skip_forward)
         request = self._batch.writing(envs_idx)
         values = request.values("pos", pos, (3,))
         self._teleport(request, self._base_pose(Tree.mount_pos, slice(0, 3)), values, zero_velocity)
@@ -149,6 +152,7 @@ class RigidEntity(Control, Parameters, Contacts, InverseKinematics):
         skip_forward: bool = False,
     ) -> None:
         """Turn the base link to an orientation (w, x, y, z) in the world."""
+        arguments.idle_flags(relative=relative, skip_forward=skip_forward)
         request = self._batch.writing(envs_idx)
         values = request.unit_quats("quat", request.values("quat", quat, (4,)))
         self._teleport(request, self._base_pose(Tree.mount_quat, slice(3, 7)), values, zero_velocity)

@@ -48,6 +48,7 @@ class State(EntityBase):
 
         Link poses are only worked out when they are next needed, so `skip_forward` is never slower or faster.
         """
+        arguments.idle_flags(skip_forward=skip_forward)
         request = self._batch.writing(envs_idx)
         self._teleport(request, self._of_qs(request), self._whole_qpos(request, qpos, qs_idx_local), zero_velocity)
 
@@ -88,11 +89,13 @@ class State(EntityBase):
         self, velocity: Any = None, dofs_idx_local: Any = None, envs_idx: Any = None, *, skip_forward: bool = False
     ) -> None:
         """None is zero."""
+        arguments.idle_flags(skip_forward=skip_forward)
         request = self._batch.writing(envs_idx)
         request.set("velocity", 0 if velocity is None else velocity, self._of_dofs(request, Dof.vel, dofs_idx_local))
         self._batch.simulation.mark_changed(request)
 
     def zero_all_dofs_velocity(self, envs_idx: Any = None, *, skip_forward: bool = False) -> None:
+        arguments.idle_flags(skip_forward=skip_forward)
         self.set_dofs_velocity(None, None, envs_idx)
 
     def get_dofs_acc(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
@@ -109,12 +112,14 @@ class State(EntityBase):
         relative: bool = True,
     ) -> torch.Tensor:
         """([B,] n, 3) m, in the world. `env_spacing` does not change it."""
+        arguments.idle_flags(relative=relative)
         return self._query_links(queries.link_positions, links_idx_local, envs_idx, ref)
 
     def get_links_quat(
         self, links_idx_local: Any = None, envs_idx: Any = None, *, relative: bool = True
     ) -> torch.Tensor:
         """([B,] n, 4), (w, x, y, z)."""
+        arguments.idle_flags(relative=relative)
         request = self._batch.reading(envs_idx)
         self._batch.simulation.refresh()
         return request.get(self._of_links(request, Link.quat, links_idx_local))

@@ -5,38 +5,51 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, StrictBool, model_validator
 
-from ..common.validation import MAX_COUNT, Count, Fraction, NonNegative, Options, Positive, Repeats, Vector3, brief
+from ..common.passed_over import AtLeastZero, Switch, member_of
+from ..common.validation import (
+    MAX_COUNT,
+    Count,
+    Fraction,
+    NonNegative,
+    Options,
+    Positive,
+    PositiveCount,
+    Repeats,
+    Vector3,
+    brief,
+)
 from ..errors import ArgumentError, UnsupportedError
 from ..materials import ContactMaterial
 
 constraint_solver = Enum("constraint_solver", "CG Newton")
 friction_cone = Enum("friction_cone", "pyramidal elliptic")
 integrator = Enum("integrator", "Euler implicitfast approximate_implicitfast")
+broadphase_traversal = Enum("broadphase_traversal", "SAP ALL_VS_ALL")
 
-# Options that tune Genesis's own algorithms, and why ours has no use for each. They are accepted, so its scripts run.
-PASSED_OVER = {
-    "constraint_solver": "There is one solver",
-    "tolerance": "The number of sweeps is fixed; `get_residual()` tells how far they got",
-    "ls_iterations": "There is no line search",
-    "ls_tolerance": "There is no line search",
-    "sparse_solve": "The solve is always sparse",
-    "noslip_iterations": "Friction anchors stop creep",
-    "noslip_tolerance": "Friction anchors stop creep",
-    "friction_cone": "The cone is always round",
-    "integrator": "Semi-implicit Euler, with implicit damping and gains",
-    "use_gjk_collision": "Each pair of shapes has one method",
-    "box_box_detection": "Each pair of shapes has one method",
-    "enable_multi_contact": "Flat faces always get several points",
-    "broadphase_traversal": "There is one way of culling",
-    "multiplier_collision_broad_phase": "Culling needs no room",
-    "use_contact_island": "Cost already follows the contacts",
-    "use_hibernation": "Bodies never sleep, so their forces stay right",
-    "hibernation_thresh_vel": "Bodies never sleep",
-    "hibernation_thresh_acc": "Bodies never sleep",
-    "IK_max_targets": "Any number of targets works",
-    "contact_pruning_tolerance": "Points of one pair that coincide are always merged",
-    "max_dynamic_constraints": "No constraint is added after `build`",
-    "batch_joints_info": "Joint parameters belong to dofs",
+# Options that tune Genesis's own algorithms: the values of each, and why ours has no use for it.
+PASSED_OVER: dict[str, tuple[Any, str]] = {
+    "constraint_solver": (member_of(constraint_solver), "There is one solver"),
+    "tolerance": (AtLeastZero | None, "The tolerance follows each row's load; `iterations` tightens it"),
+    "ls_iterations": (PositiveCount, "There is no line search"),
+    "ls_tolerance": (AtLeastZero, "There is no line search"),
+    "sparse_solve": (StrictBool | None, "The solve is always sparse"),
+    "noslip_iterations": (Count, "Friction anchors stop creep"),
+    "noslip_tolerance": (AtLeastZero, "Friction anchors stop creep"),
+    "friction_cone": (member_of(friction_cone), "The cone is always round"),
+    "integrator": (member_of(integrator), "Semi-implicit Euler, with implicit damping and gains"),
+    "use_gjk_collision": (StrictBool | None, "Each pair of shapes has one method"),
+    "box_box_detection": (StrictBool, "Each pair of shapes has one method"),
+    "enable_multi_contact": (StrictBool, "Flat faces always get several points"),
+    "broadphase_traversal": (member_of(broadphase_traversal) | None, "There is one way of culling"),
+    "multiplier_collision_broad_phase": (PositiveCount, "Culling needs no room"),
+    "use_contact_island": (Switch, "Islands are always used"),
+    "use_hibernation": (StrictBool, "Bodies never sleep, so their forces stay right"),
+    "hibernation_thresh_vel": (AtLeastZero | None, "Bodies never sleep"),
+    "hibernation_thresh_acc": (AtLeastZero | None, "Bodies never sleep"),
+    "IK_max_targets": (PositiveCount, "Any number of targets works"),
+    "contact_pruning_tolerance": (AtLeastZero | None, "Points of one pair that coincide are always merged"),
+    "max_dynamic_constraints": (Count, "No constraint is added after `build`"),
+    "batch_joints_info": (StrictBool, "Joint parameters belong to dofs"),
 }
 
 _REFUSED = {
@@ -107,6 +120,8 @@ class RigidOptions(_PhysicsOptions):
         batch_dofs_info, batch_links_info: Give the getters of dof and link parameters an environment axis.
     """
 
+    _passed_over = {name: values for name, (values, _) in PASSED_OVER.items()}
+
     dt: _Step | None = None
     gravity: Vector3 | None = None
     enable_collision: StrictBool = True
@@ -128,11 +143,6 @@ class RigidOptions(_PhysicsOptions):
     max_control_delay: NonNegative = 0.0
     batch_dofs_info: StrictBool = False
     batch_links_info: StrictBool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _pass_over_foreign_tuning(cls, options: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in options.items() if name not in PASSED_OVER}
 
     @model_validator(mode="after")
     def _springs_need_softness(self) -> "RigidOptions":

@@ -4,48 +4,47 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool, model_validator
 
+from ..common.passed_over import AboveZero, AnyNumber, AtLeastZero, Record, Switch, ZeroToOne
 from ..common.validation import Color, Count, Integer, Options, Positive, PositiveCount, Vector3
 
 FieldOfView = Annotated[Positive, Field(lt=180)]
 Resolution = tuple[Annotated[PositiveCount, Field(le=4096)], Annotated[PositiveCount, Field(le=4096)]]
 
-# Options that tune Genesis's own renderer and recorders, and why ours have no use for them. Its scripts still run.
-PASSED_OVER = {
+# Options that tune Genesis's own renderer and recorders, so that its scripts run. docs/seeing.md says why each is idle.
+PASSED_OVER: dict[str, dict[str, Any]] = {
     "ViewerOptions": {
-        "res": "The browser sets the size",
-        "run_in_thread": "The page is always served from a thread",
-        "enable_help_text enable_default_keybinds": "The page has buttons",
+        "res": tuple[PositiveCount, PositiveCount] | None,
+        "run_in_thread": StrictBool | None,
+        "enable_help_text": StrictBool,
+        "enable_default_keybinds": StrictBool,
     },
     "VisOptions": {
-        "lights ambient_light plane_reflection": "The lighting is fixed",
-        "n_support_neighbors render_particle_as particle_size_scale": "There are no particles",
-        "visualize_mpm_boundary visualize_sph_boundary visualize_pbd_boundary": "There are no particles",
+        "lights": list[Record],
+        "ambient_light": tuple[ZeroToOne, ZeroToOne, ZeroToOne],
+        "plane_reflection": StrictBool,
+        "n_support_neighbors": Count,
+        "render_particle_as": Literal["sphere", "tet"],
+        "particle_size_scale": AboveZero,
+        "visualize_mpm_boundary": StrictBool,
+        "visualize_sph_boundary": StrictBool,
+        "visualize_pbd_boundary": StrictBool,
     },
-    "ProfilingOptions": {"FPS_tracker_alpha": "The rate is the mean since the last report"},
-    "add_camera": {"spp denoise aperture focus_dist": "The camera is a pinhole, and traces no rays"},
-    "Camera.render": {"antialiasing force_render": "Every picture is fresh and anti-aliased"},
+    "ProfilingOptions": {"FPS_tracker_alpha": ZeroToOne},
+    "add_camera": {"spp": PositiveCount, "denoise": Switch, "aperture": AtLeastZero, "focus_dist": AtLeastZero | None},
     "Surface": {
-        "roughness metallic ior emissive": "All surfaces have one finish",
-        "smooth double_sided normal_diff_clamp": "Both sides are drawn, smooth but for sharp edges",
+        "roughness": ZeroToOne | None,
+        "metallic": ZeroToOne | None,
+        "ior": AtLeastZero | None,
+        "emissive": Annotated[tuple[AnyNumber, ...], Field(min_length=1)] | None,
+        "smooth": StrictBool,
+        "double_sided": StrictBool | None,
+        "normal_diff_clamp": AtLeastZero,
     },
-    "RecorderOptions": {
-        "buffer_size buffer_full_wait_time": "Samples are taken in the step, and none is dropped",
-        "save_every_write": "A CSV row is always written at once",
-    },
+    "RecorderOptions": {"buffer_size": Count, "buffer_full_wait_time": AtLeastZero, "save_every_write": StrictBool},
 }
 
 
-class ShowingOptions(Options):
-    """Options that accept, and drop, their class's names in `PASSED_OVER`."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _pass_over_foreign_tuning(cls, options: dict[str, Any]) -> dict[str, Any]:
-        passed = " ".join(names for base in cls.__mro__ for names in PASSED_OVER.get(base.__name__, ())).split()
-        return {name: value for name, value in options.items() if name not in passed}
-
-
-class ViewerOptions(ShowingOptions):
+class ViewerOptions(Options):
     """The live page that `show_viewer=True` serves.
 
     Attributes:
@@ -56,6 +55,8 @@ class ViewerOptions(ShowingOptions):
         port: If it is taken, the next free one is used. 0 lets the system choose.
         paused: Wait after the first step, until the page's buttons say to go on.
     """
+
+    _passed_over = PASSED_OVER["ViewerOptions"]
 
     camera_pos: Vector3 = (3.5, 0.5, 2.5)
     camera_lookat: Vector3 = (0.0, 0.0, 0.5)
@@ -75,7 +76,7 @@ class ViewerOptions(ShowingOptions):
         return self
 
 
-class VisOptions(ShowingOptions):
+class VisOptions(Options):
     """What the viewer, cameras and replays show.
 
     Attributes:
@@ -88,6 +89,8 @@ class VisOptions(ShowingOptions):
         background_color: Of the cameras' pictures.
         segmentation_level: What a camera's segmentation tells apart.
     """
+
+    _passed_over = PASSED_OVER["VisOptions"]
 
     rendered_envs_idx: Annotated[tuple[Integer, ...], Field(min_length=1)] | None = None
     n_rendered_envs: PositiveCount | None = None
@@ -113,7 +116,9 @@ class VisOptions(ShowingOptions):
         return self
 
 
-class ProfilingOptions(ShowingOptions):
+class ProfilingOptions(Options):
     """With `show_FPS`, the rate of steps is logged about once a second."""
+
+    _passed_over = PASSED_OVER["ProfilingOptions"]
 
     show_FPS: StrictBool = False

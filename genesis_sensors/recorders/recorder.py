@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, StrictBool
 
-from ..common.validation import Positive
+from ..common.validation import Options, Positive
 from ..errors import ArgumentError
-from ..options.vis import ShowingOptions
+from ..options.vis import PASSED_OVER
 from ..vis.drawn_scene import DrawnScene
 from ..vis.files import output_path, require_writable
 from ..vis.traces import Sample
@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 FileName = Annotated[str, BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name)]
 
 
-class RecorderOptions(ShowingOptions):
+class RecorderOptions(Options):
     """`hz` is samples per simulated second, rounded to a whole number of steps each. None is every step."""
 
+    _passed_over = PASSED_OVER["RecorderOptions"]
     needs_data: ClassVar[bool] = True
 
     hz: Positive | None = None

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
+from ..common.passed_over import Switch
 from ..common.validation import MAX_COUNT, Count, Integer, NonNegative, Number, Options, Vector3
 
 
@@ -40,6 +41,9 @@ class SensorOptions(Options):
     `delay`, `max_delay` and `history_length` each cover at most 1,000,000 steps.
     """
 
+    # Older scripts ask for it. It only matters to a delay that is no whole number of steps, which warns.
+    _passed_over = {"interpolate": Switch}
+
     entity_idx: Count
     link_idx_local: Integer = 0
     pos_offset: Vector3 = (0.0, 0.0, 0.0)
@@ -53,12 +57,6 @@ class SensorOptions(Options):
     max_delay: NonNegative | None = None
     history_length: Annotated[Count, Field(le=MAX_COUNT)] = 0
     draw_debug: StrictBool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _never_interpolates(cls, options: dict[str, Any]) -> dict[str, Any]:
-        """Older scripts ask for it. It only matters to a delay that is no whole number of steps, which warns."""
-        return {name: value for name, value in options.items() if name != "interpolate"}
 
     @model_validator(mode="after")
     def _check_delays(self) -> "SensorOptions":

@@ -16,14 +16,16 @@ from ..common import arguments
 from ..common.validation import Integer, Options, Positive
 from ..entity import RigidEntity
 from ..errors import CallOrderError, warn
-from ..options.vis import FieldOfView, Resolution, ShowingOptions
+from ..options.vis import PASSED_OVER, FieldOfView, Resolution
 from . import marks, movies, renderer
 from .drawn_scene import DrawnScene
 from .files import output_path
 from .view import View
 
 
-class add_camera(ShowingOptions):  # named so that its errors read as the call's
+class add_camera(Options):  # named so that its errors read as the call's
+    _passed_over = PASSED_OVER["add_camera"]
+
     model: Literal["pinhole"] = "pinhole"
     res: Resolution
     fov: FieldOfView
@@ -135,6 +137,7 @@ class Camera:
                 nothing. With `colorize_seg`, a colour (height, width, 3) uint8 for each.
             normal: (height, width, 3) float32: unit vectors in the world frame, and zero for nothing.
         """
+        arguments.idle_flags(antialiasing=antialiasing, force_render=force_render)
         picture = self._take_picture()
         if self._film is not None and self._is_filming:
             self._film.frames.append(picture.rgb.copy())

@@ -252,7 +252,7 @@ def test_options_that_are_passed_over_are_accepted_and_documented():
     assert gs.options.VisOptions(plane_reflection=True, lights=[]) == gs.options.VisOptions()
     assert gs.surfaces.Gold(roughness=0.1) == gs.surfaces.Gold()
     documented = set(re.findall(r"`(\w+)`", (Path(__file__).parents[2] / "docs" / "seeing.md").read_text()))
-    assert {name for table in PASSED_OVER.values() for names in table for name in names.split()} <= documented
+    assert {"antialiasing", "force_render", *(name for table in PASSED_OVER.values() for name in table)} <= documented
 
 
 @pytest.mark.parametrize("show_FPS", [False, True])
