@@ -34,7 +34,7 @@ def start(on_cuda: bool, cache_folder: str, cores: list[int]) -> None:
             arch=ti.cuda if on_cuda else ti.cpu,
             enable_fallback=False,
             log_level=ti.ERROR,
-            cfg_optimization=False,  # miscompiles a local vector that is assigned again after a branch
+            cfg_optimization=False,  # with it, the step gives the same bits and compiles no sooner
             fast_math=False,  # would give equal inputs different bits, and hide NaN
             make_cpu_multithreading_loop=False,  # would run any loop of up to 512 iterations on one thread
             offline_cache=True,

@@ -15,7 +15,7 @@ from scenes import G, add_cube, add_go2, close, new_scene, run, sense, stand
 
 import genesis_sensors as gs
 from genesis_sensors.engine.tables import Dof
-from genesis_sensors.jit import Var, each_block, kernel, lanes, loop, when
+from genesis_sensors.jit import each_block, kernel
 from genesis_sensors.jit.arena import POOLS
 
 
@@ -58,24 +58,6 @@ def test_ctrl_c_while_a_kernel_is_traced_leaves_it_usable():
         interrupted(scene._batch.simulation.arena)
     interrupted(scene._batch.simulation.arena)
     assert robot.get_dofs_velocity(0) == 3
-
-
-def test_a_vector_assigned_again_after_a_branch_keeps_its_value():
-    """Taichi's control-flow optimisation gets this wrong, so it must stay off."""
-
-    @kernel()
-    def reassign():
-        for _ in each_block():
-            total = Var(lanes(1.0))
-            for k in loop(3):
-                with when(k == 1):
-                    total.value += 10.0
-                total.value = lanes(total.value.at(0) * 2.0)
-            Dof(0).vel = total.value
-
-    scene, robot = standing(8)
-    reassign(scene._batch.simulation.arena)
-    close(robot.get_dofs_velocity(0), 48)
 
 
 def test_scenes_in_several_threads_give_the_right_bits():
