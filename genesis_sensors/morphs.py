@@ -312,7 +312,7 @@ class Articulated(FileMorph):
     Attributes:
         default_armature: If it is passed, it goes to each hinge or slide for which the file gives none; None is 0.
             If it is left out, MJCF and USD get only what the file gives, and a URDF, which cannot state armature,
-            gets 0.1 on each hinge or slide with an effort limit above zero.
+            gets 0.1 on each hinge or slide that has an effort limit above zero, or that moves no mass at all.
     """
 
     scale: Annotated[_Factor, BeforeValidator(_one_factor)] = 1.0

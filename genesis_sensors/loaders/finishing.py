@@ -35,9 +35,9 @@ def finish(model: Model, morph: morphs.Morph) -> Model:
     source = label(morph.file) if isinstance(morph, morphs.FileMorph) else type(morph).__name__
     _check_numbers(model, source, FileFormatError if isinstance(morph, morphs.FileMorph) else ArgumentError)
     _check_ground_is_fixed(model.links, source)
-    weigh_down_singular_links(model.links, source)
     if isinstance(morph, morphs.URDF) and not morph._asks_for_armature:
-        _warn_of_dominant_armature(model.links, morph, source)
+        _review_default_armature(model.links, morph, source)
+    weigh_down_singular_links(model.links, source)
     return model
 
 
@@ -75,8 +75,11 @@ def _apply_options(link: Link, morph: morphs.Morph) -> None:
         geom.conaffinity = geom.conaffinity if morph.conaffinity is None else morph.conaffinity
 
 
-def _warn_of_dominant_armature(links: list[Link], morph: morphs.URDF, source: str) -> None:
+def _review_default_armature(links: list[Link], morph: morphs.URDF, source: str) -> None:
     driven = driven_inertias(links)
+    for joint, inertia in driven:
+        if inertia == 0:  # it has no motion of its own to spoil, and a chain of such joints diverges without armature
+            joint.armature = morph._armature(is_motor=True)
     if names := [j.name for j, inertia in driven if j.armature > _DOMINANT_ARMATURE * max(inertia, 0.0)]:
         warn(
             f"{source}: the default armature of {morph.default_armature:g} is over {_DOMINANT_ARMATURE} times the "

@@ -12,6 +12,7 @@ from genesis_sensors.loaders.massless import driven_inertias
 from genesis_sensors.morphs import MJCF, URDF, USD
 
 MOTOR = '<limit effort="5"/>'
+TILT = joint("k", "revolute", "b", "c", '<axis xyz="0 1 0"/>')
 CRANE = """<mujoco><worldbody><body><joint axis="0 0 1" armature="0.003"/><geom size=".02" pos=".1 0 0"/>
 <body pos=".2 0 0"><joint type="slide"/><joint type="ball"/><geom size=".01" pos="0 0 -.1"/></body>
 </body></worldbody></mujoco>"""
@@ -66,6 +67,16 @@ def test_one_warning_names_the_joints_that_the_default_dominates():
     assert len(caught) == 1
     sliders(*parts, default_armature=0.1)
     sliders(*parts, scale=2)
+
+
+def test_a_passive_joint_that_moves_no_mass_keeps_the_default():
+    chain = joint("j", "revolute", "a", "b"), joint("k", "revolute", "b", "c")
+    with pytest.warns(GenesisWarning, match="default armature.*'j', 'k'"):
+        assert armatures(load(URDF(file=robot(link("a", 1), link("b"), link("c"), *chain), fixed=True))) == [0.1, 0.1]
+    assert armatures(load(URDF(file=robot(link("a", 1), link("b"), link("c", 1), chain[0], TILT), fixed=True))) == [
+        0,
+        0,
+    ]
 
 
 def test_the_inertia_that_a_joint_drives_is_the_mass_matrixs_diagonal():
