@@ -121,6 +121,10 @@ class Quat(Struct):
         sine, cosine = sin_cos(angle * 0.5)
         return Quat(cosine, axis * sine)
 
+    @staticmethod
+    def of_rotation_vector(vector: Vec3) -> Quat:
+        return Quat.about(vector.unit(), vector.norm())
+
     def __matmul__(self, other: Quat) -> Quat:
         a, b = self.vector, other.vector
         return Quat(self.w * other.w - a.dot(b), b * self.w + a * other.w + a.cross(b))

@@ -1,19 +1,19 @@
-"""The guard that freezes an environment before it stops being finite."""
+"""The guards that freeze an environment before it stops being finite, and report one that has not converged."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from ..jit import Column, Var, any_lane, each_lane, env_indices, lanes, select, stage, when
+from . import status
 from .solver.tables import JointRow
-from .status import report_diverged
 from .tables import Dof, Env, Push, Tree, env, live
 
 _RUNAWAY_SPEED = 1e9  # m/s or rad/s; its square still fits float32
 
 # What a step leaves for the next and for the getters, besides positions and velocities.
 HISTORY: tuple[Column[Any], ...] = (
-    *(Env.residual, Env.n_contacts, Env.n_ended),
-    *(JointRow.last_impulse, Dof.acc, Dof.roundoff, Dof.effort, Push.wrench),
+    *(Env.residual, Env.is_unconverged, Env.is_wary, Env.n_contacts, Env.n_ended),
+    *(JointRow.last_impulse, Dof.acc, Dof.swing, Dof.roundoff, Dof.effort, Push.wrench),
 )
 
 
@@ -28,7 +28,14 @@ def freeze_diverged() -> None:
         env.is_live = select(diverged, 0, env.is_live)
         indices = env_indices()
         for lane in each_lane(diverged):
-            report_diverged(indices.at(lane))
+            status.report_diverged(indices.at(lane))
+
+
+@stage
+def report_unconverged() -> None:
+    indices = env_indices()
+    for lane in each_lane(live() & (env.is_unconverged != 0)):
+        status.report_unconverged(indices.at(lane))
 
 
 @stage

@@ -1,6 +1,6 @@
 """From joint positions and velocities to the poses and velocities of links."""
 
-from ..jit import Var, otherwise, stage, when
+from ..jit import Column, Value, Var, lanes, otherwise, stage, when
 from .algebra import Quat, Vec3, X, Y, Z
 from .spatial import Motion
 from .tables import Coordinate, Dof, Joint, JointKind, Link, Tree
@@ -11,10 +11,25 @@ def update_kinematics() -> None:
     for tree in Tree.all():
         tree.origin = tree.mount_pos
         Link.ground().quat = tree.mount_quat
-        for link in Link.between(tree.first_link, tree.end_link):
+        for link in tree.links():
             _follow_parent(link)
-            for joint in Joint.between(link.first_joint, link.end_joint):
+            for joint in link.joints():
                 _apply_joint(joint, link, tree)
+
+
+@stage
+def update_bias_accelerations(vel: Column[Value]) -> None:
+    """Fill the links' `mid_vel` and `bias_acc` from these velocities of the dofs."""
+    Link.ground().clear(Link.mid_vel, Link.bias_acc)
+    for link in Link.all():
+        parent = Link(link.parent)
+        link.mid_vel, link.bias_acc = parent.mid_vel, parent.bias_acc
+        for joint in link.joints():
+            motion = Var(lanes(Motion.zero()))
+            for dof in joint.dofs():
+                motion.value += dof.axis * vel[dof]
+            link.bias_acc += link.mid_vel.cross(motion.value)
+            link.mid_vel += motion.value
 
 
 @stage
@@ -31,8 +46,13 @@ def update_accelerations() -> None:
 
 def point_acceleration(link: Link, point: Vec3) -> Vec3:
     """Of the material point, after `update_accelerations`."""
-    vel = link.vel
-    return (link.bias_acc + link.joint_acc).at_point(point) + vel.angular.cross(vel.at_point(point))
+    return link.joint_acc.at_point(point) + bias_acceleration(link, point)
+
+
+def bias_acceleration(link: Link, point: Vec3) -> Vec3:
+    """Of the material point, when no joint accelerates."""
+    vel = link.mid_vel
+    return link.bias_acc.at_point(point) + vel.angular.cross(vel.at_point(point))
 
 
 def _follow_parent(link: Link) -> None:
@@ -40,7 +60,7 @@ def _follow_parent(link: Link) -> None:
     quat = parent.quat
     link.pos = parent.pos + quat.rotate(link.rest_pos)
     link.quat = quat @ link.rest_quat
-    link.vel, link.bias_acc = parent.vel, parent.bias_acc
+    link.vel = parent.vel
 
 
 def _apply_joint(joint: Joint, link: Link, tree: Tree) -> None:
@@ -86,5 +106,4 @@ def _move(link: Link, joint: Joint, *axes: Motion) -> None:
         dof = Dof(joint.first_dof + k)
         dof.axis = axis
         motion += axis * dof.vel
-    link.bias_acc += link.vel.cross(motion)
     link.vel += motion

@@ -28,8 +28,8 @@ from .actuation import present_effort
 from .algebra import Vec3
 from .collision.support import local_support
 from .collision.tables import Geom, GeomPair
-from .dynamics import update_dynamics
-from .kinematics import point_acceleration, update_accelerations
+from .dynamics import update_mass_matrix
+from .kinematics import point_acceleration, update_accelerations, update_bias_accelerations
 from .solver.tables import Contact
 from .tables import Dof, Link, world
 
@@ -39,6 +39,7 @@ def _link_query(measure: Callable[[Link, Vec3], Vec3], needs_acceleration: bool 
     def link_query(out: Buffer, links: Buffer, n_links: Value, at_com: Value) -> None:
         for present in each_block():
             if needs_acceleration:
+                update_bias_accelerations(Dof.vel)
                 update_accelerations()
             envs = env_indices()
             for k in loop(n_links):
@@ -72,7 +73,7 @@ def control_efforts(out: Buffer) -> None:
 def mass_matrices(out: Buffer, first_dof: Value, n_dofs: Value) -> None:
     """Of some whole trees, armature included. `out` starts as zeros."""
     for present in each_block():
-        update_dynamics()
+        update_mass_matrix()
         envs = env_indices()
         for lane in each_lane(present):
             corner = envs.at(lane) * n_dofs * n_dofs - first_dof * (n_dofs + 1)

@@ -90,12 +90,28 @@ class Inertia(Struct):
     def mass(self) -> Value:
         return self.parts[9]
 
+    @property
+    def center(self) -> Vec3:
+        return Vec3(*self.parts[6:9]) / self.mass
+
     def about_center(self) -> tuple[Vec3, Symmetric]:
         """The centre of mass, and the rotational inertia about it."""
-        com = Vec3(*self.parts[6:9]) / self.mass
+        com = self.center
         return com, Symmetric.of((self - Inertia.of_body(self.mass, com, Symmetric.zero())).parts[:6])
 
     def __matmul__(self, motion: Motion) -> Wrench:
         rotational, moment = Symmetric.of(self.parts[:6]), Vec3(*self.parts[6:9])
         torque = rotational @ motion.angular + moment.cross(motion.linear)
         return Wrench(torque, motion.linear * self.mass - moment.cross(motion.angular))
+
+    def solve(self, wrench: Wrench) -> Motion:
+        """The motion that `self @` takes to this wrench."""
+        com, about_com = self.about_center()
+        angular = inverse_inertia(about_com.matrix()) @ wrench.torque_about(com)
+        return Motion(angular, wrench.linear / self.mass + com.cross(angular))
+
+
+def inverse_inertia(matrix: Mat3) -> Mat3:
+    """Scaled first, since the determinant of a small body's is beyond float32."""
+    size = matrix.parts[0] + matrix.parts[4] + matrix.parts[8]
+    return (matrix / size).inverse() / size

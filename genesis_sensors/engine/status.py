@@ -5,7 +5,8 @@ from ..jit import Int, Table, Value, constant
 
 N_DIVERGED = 0  # counts every time that an environment did
 CAPACITY_NEEDED = 1  # the most contact points that did not fit, or 0
-FIRST_DIVERGED, N_LISTED = 2, 10  # a ring of the last environments that diverged
+UNCONVERGED = 2  # 1 + the last environment of all that have ever not converged, or 0
+FIRST_DIVERGED, N_LISTED = 3, 10  # a ring of the last environments that diverged
 FIRST_REFUSAL = FIRST_DIVERGED + N_LISTED  # from here on, how often each of the host's checks has failed
 
 
@@ -16,6 +17,10 @@ class Status(Table):
 def report_diverged(env_index: Value) -> None:
     earlier = Status.value.update_atomically(Status(N_DIVERGED), "add", 1)
     Status(earlier % N_LISTED + FIRST_DIVERGED).value = env_index
+
+
+def report_unconverged(env_index: Value) -> None:
+    Status.value.update_atomically(Status(UNCONVERGED), "max", env_index + 1)
 
 
 def report_overflow(n_points: Value) -> None:

@@ -8,10 +8,13 @@ from ..jit.copies import STAGING, copy_staged
 from ..jit.launch import Kernel, prefetch_block
 from .actuation import deliver_commands, plan_drives
 from .collision import find_contacts
-from .divergence import HISTORY, clear_frozen, freeze_diverged, revive_teleported
-from .dynamics import release_pushes, update_dynamics
-from .integration import accept_velocities, advance_positions, remove_gyroscopic_energy
+from .divergence import HISTORY, clear_frozen, freeze_diverged, report_unconverged, revive_teleported
+from .dynamics import release_pushes, update_bias_forces, update_mass_matrix
+from .energy import remember_energies, restore_energies
+from .free_flight import restore_momenta
+from .integration import accept_velocities, advance_positions
 from .kinematics import update_kinematics
+from .midpoint import guess_midpoint
 from .solver import forget_teleported, solve_constraints
 from .tables import env, live, world
 
@@ -23,6 +26,9 @@ class Observer(Protocol):
 
     def after_solve(self, substep: Value) -> None:
         """The contacts, efforts, velocities and accelerations of dofs are this substep's; links have not moved yet."""
+
+    def after_move(self, substep: Value) -> None:
+        """Links are where this substep leaves them, and have its last velocities."""
 
     def after_step(self) -> None: ...
 
@@ -36,19 +42,26 @@ def step_kernel(observer: Observer) -> Kernel:
             env.prefetch_sum = prefetch_block()
             copy_staged(commands, commands_plan, outwards=False)
             env.is_live = select(present & (env.is_frozen == 0), 1, 0)
+            env.is_unconverged = 0
             for substep in loop(world.substeps):
                 deliver_commands()
                 plan_drives()
-                update_dynamics()
+                update_mass_matrix()
+                guess_midpoint()
+                update_bias_forces()
                 find_contacts()
                 solve_constraints(substep)
                 freeze_diverged()
+                remember_energies()
                 accept_velocities()
                 observer.after_solve(substep)
-                remove_gyroscopic_energy()
                 advance_positions()
                 update_kinematics()
+                restore_momenta()
+                restore_energies()
+                observer.after_move(substep)
             release_pushes()
+            report_unconverged()
             env.steps += select(live(), 1, 0)
             observer.after_step()
             clear_frozen((*HISTORY, *observer.memory))

@@ -17,16 +17,20 @@ class World(Table):
     h = constant(Real)  # the substep, s
     substeps = constant(Int)
     sweeps = constant(Int)
+    newton_steps = constant(Int)  # the most for an island
+    tolerance_scale = constant(Real)  # 1 at the usual number of sweeps
     regularization = constant(Real)
     cfm = constant(Real)
     anchor_beta = constant(Real)
     witness_lever = constant(Real)  # how far along the gap each body's point is from the middle: 0 or 1/2
     warm_start = constant(Real)  # 1 or 0
+    has_restitution = constant(Int)
     bounce_speed = constant(Real)
     joint_limits = constant(Int)
     max_margin = constant(Real)
     capacity = constant(Int)  # contact points an environment
     queue_depth = constant(Int)  # substeps for which commands are remembered
+    is_compensated = constant(Int)  # some link has gravity compensation
     is_pushed = constant(Int)  # the host has applied external wrenches for this step
 
 
@@ -38,9 +42,19 @@ class Env(Table):
     is_frozen = state(Int)
     steps = state(Int)
     residual = state(Real)
+    is_unconverged = state(Int)
     n_contacts = state(Int)
     n_ended = state(Int)
     is_live = scratch(Int)
+    is_wary = state(Int)  # the last direct solve found the sweeps far out, so they are held to a finer tolerance
+    is_unsettled = scratch(Int)
+    was_wary = scratch(Int)
+    caution = scratch(Real)  # how many times its last change a sweep's error is taken to be
+    is_untrusted = scratch(Int)  # the last solve, in the end, missed by much
+    impact_time = scratch(Real)  # as a share of the substep
+    n_impacts = scratch(Int)
+    is_struck = scratch(Int)
+    is_impact_pass = shared(Int)
     n_candidates = scratch(Int)
     n_found = scratch(Int)  # counts those that did not fit, too
     cursor = scratch(Int)
@@ -59,17 +73,43 @@ def live() -> Value:
     return env.is_live != 0
 
 
+def unsettled() -> Value:
+    """The lanes whose solve is not within its tolerance yet."""
+    return env.is_unsettled != 0
+
+
 class Tree(Table):
     """A root link and all that hangs from it."""
 
     first_link = constant(Int)
     end_link = constant(Int)
-    lone_dof = constant(Int)  # if it is one free body, the first of its dofs; otherwise -1
+    first_dof = constant(Int)
+    end_dof = constant(Int)
+    is_free = constant(Int)  # its first six dofs are a free joint's
+    is_lone = constant(Int)  # and it has no others
     mount_pos = state(Vec3)  # the root's place in the world, before its joints move it
     mount_quat = state(Quat)
     was_teleported = parameter(Int)
     origin = state(Vec3)  # in the world
     moving_mass = scratch(Real)
+    swing = scratch(Motion)  # a free root's acceleration from velocities alone, negated; for a lone body, all of it
+    solved_share = scratch(Real)  # of `swing`, which is in the solve
+    momentum = scratch(Wrench)
+    keeps_energy = scratch(Int)  # in this substep, since its joints have too little damping to hide an error
+    energy = scratch(Real)  # kinetic, that it must have after the substep
+    n_refinements = scratch(Int)  # this and the next two serve the search for the midpoint
+    relaxation = scratch(Real)
+    least_miss = scratch(Real)
+
+    def links(self) -> Iterator[Link]:
+        return Link.between(self.first_link, self.end_link)
+
+    def dofs(self) -> Iterator[Dof]:
+        return Dof.between(self.first_dof, self.end_dof)
+
+    def root_dofs(self, turning: bool) -> list[Dof]:
+        """Of its free joint: along the world's axes, or about the root's own."""
+        return [Dof(self.first_dof + 3 * turning + k) for k in range(3)]
 
 
 class Link(Table):
@@ -83,20 +123,25 @@ class Link(Table):
     end_joint = constant(Int)
     rest_pos = constant(Vec3)  # in the parent's frame
     rest_quat = constant(Quat)
-    weight_share = constant(Real)  # 1 less the gravity compensation
+    weight_share = constant(Real)  # 1, or 0 if gravity is switched off for it
+    compensation = constant(Real)  # the share of its weight that the joints take upon themselves
     mass = parameter(Real)
     local_com = parameter(Vec3)
     local_inertia = parameter(Symmetric)
     pos = state(Vec3)
     quat = state(Quat)
     vel = state(Motion)
-    bias_acc = state(Motion)  # its acceleration when no joint accelerates
+    mid_vel = scratch(Motion)  # this and the next are at the dofs' `mid_vel`
+    bias_acc = scratch(Motion)  # its acceleration when no joint accelerates
     rotation = scratch(Mat3)
     inertia = scratch(Inertia)
     subtree_inertia = scratch(Inertia)
     subtree_load = scratch(Wrench)  # what its joint must exert so that no joint accelerates, contacts aside
+    subtree_lift = scratch(Wrench)  # of gravity compensation
+    coriolis_load = scratch(Wrench)  # the part of `subtree_load` that velocities call for
     joint_acc = scratch(Motion)  # what the joints' accelerations add to `bias_acc`
     joint_wrench = scratch(Wrench)  # what those accelerations and the contacts add to `subtree_load`
+    turning_wrench = scratch(Wrench)  # the centripetal and gyroscopic part of their sum
 
     @staticmethod
     def ground() -> Link:
@@ -109,6 +154,16 @@ class Link(Table):
     @classmethod
     def leaves_first(cls) -> Iterator[Link]:
         return cls.backwards(cls.count() - 1)
+
+    def inertia_at(self, rotation: Mat3) -> Inertia:
+        return Inertia.of_body(self.mass, self.pos + rotation @ self.local_com, self.local_inertia.rotated(rotation))
+
+    @property
+    def center_vel(self) -> Vec3:
+        return self.vel.at_point(self.pos + self.rotation @ self.local_com)
+
+    def joints(self) -> Iterator[Joint]:
+        return Joint.between(self.first_joint, self.end_joint)
 
     @property
     def origin(self) -> Vec3:
@@ -149,12 +204,16 @@ class JointKind(IntEnum):
 class Joint(Table):
     kind = constant(Int)
     first_dof = constant(Int)
+    end_dof = constant(Int)
     first_q = constant(Int)
     anchor = constant(Vec3)  # in the link's frame
     axis = constant(Vec3)
     reference = constant(Real)
     is_off_center = constant(Int)
     moves_origin = constant(Int)  # a root's leading slides carry the tree's origin with them
+
+    def dofs(self) -> Iterator[Dof]:
+        return Dof.between(self.first_dof, self.end_dof)
 
 
 class Coordinate(Table):
@@ -169,6 +228,11 @@ class Coordinate(Table):
     @staticmethod
     def quat(first: Value) -> Quat:
         return Quat.of([Coordinate(first + k).value for k in range(4)])
+
+    @staticmethod
+    def set_quat(first: Value, quat: Quat) -> None:
+        for k, part in enumerate(quat):
+            Coordinate(first + k).value = part
 
 
 class ControlMode(IntEnum):
@@ -186,6 +250,8 @@ class Command(Struct):
 class Dof(Table):
     link = constant(Int)
     coordinate = constant(Int)  # for a ball's dof, the first of its quaternion
+    place = constant(Int)  # in the solver's velocities, where each tree starts a run of its own
+    is_angular = constant(Int)
     ball_axis = constant(Int)  # 0, 1 or 2; -1 if it is not a ball's
     first_entry = constant(Int)
     end_entry = constant(Int)
@@ -204,9 +270,14 @@ class Dof(Table):
     axis = state(Motion)
     vel = state(Real)
     acc = state(Real)
+    swing = state(Real)  # its part of its tree's, if it is a free root's
     roundoff = state(Real)  # travel that its coordinate was too coarse to take, as in Kahan summation
     effort = state(Real)  # what the drive really applied in the last substep
+    mid_vel = scratch(Real)  # the guess of the mean of `vel` and `next_vel`, at which `bias` is taken
+    mid_miss = scratch(Real)
+    best_mid_vel = scratch(Real)
     bias = scratch(Real)
+    compensation = scratch(Real)  # the effort that holds up compensated links
     drive_effort = scratch(Real)  # the drive asks for drive_effort - drive_slope * next_vel
     drive_slope = scratch(Real)
     drive_has_row = scratch(Int)
@@ -215,6 +286,7 @@ class Dof(Table):
     work = scratch(Real)  # zero between uses, as is the next
     work3 = scratch(Vec3)
     next_vel = scratch(Real)
+    lag = scratch(Real)  # travel that it loses by having its next velocity only from the time of a bounce
 
     @property
     def command(self) -> Command:

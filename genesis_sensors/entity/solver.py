@@ -50,6 +50,13 @@ class RigidSolver(Control, Parameters, Contacts):
         """([B,]) N: the largest change in a force during the last sweep. Far under the forces means converged."""
         return self._batch.reading(envs_idx).get(self._batch.simulation.items(Env.residual)[0])
 
+    def get_unconverged_envs_mask(self, envs_idx: Any = None) -> torch.Tensor:
+        """([B,]) bool: the environments whose last step ended with forces that should not be trusted.
+
+        The first time, one warning names such an environment. docs/solver.md says what is checked.
+        """
+        return self._batch.reading(envs_idx).get(self._batch.simulation.items(Env.is_unconverged)[0]) != 0
+
     def get_error_envs_mask(self) -> torch.Tensor:
         """([B,]) bool: the environments that have diverged. They are frozen until `reset` or `set_qpos`."""
         return self._batch.reading().result(self._batch.simulation.frozen()[:, 0])

@@ -44,6 +44,7 @@ class Health:
         if now is not None and now.tobytes() != self._reported.tobytes():
             self._report_divergence(now)
             self._report_overflow(now)
+            self._report_unconverged(now)
             self._report_checks(now)
 
     def report_at_end(self) -> None:
@@ -87,6 +88,16 @@ class Health:
         self._reported[status.CAPACITY_NEEDED] = needed = int(now[status.CAPACITY_NEEDED])
         if is_first and (advice := self._advice(needed)):
             warn(advice)
+
+    def _report_unconverged(self, now: NDArray[np.int32]) -> None:
+        is_first = not self._reported[status.UNCONVERGED]
+        self._reported[status.UNCONVERGED] = number = int(now[status.UNCONVERGED])
+        if is_first and number:
+            warn(
+                f"The solver did not converge in environment {number - 1}, so that step's forces should not be "
+                "trusted. More SimOptions.substeps help most, then more RigidOptions.iterations. This is said once: "
+                "rigid_solver.get_unconverged_envs_mask() tells of each step."
+            )
 
     def _report_checks(self, now: NDArray[np.int32]) -> None:
         failed = [(*check, cell) for check, cell in self._cells.items() if now[cell] != self._reported[cell]]

@@ -102,6 +102,7 @@ class Link:
     joints: list[Joint] = field(default_factory=list)
     geoms: list[Geom] = field(default_factory=list)
     visuals: list[Visual] = field(default_factory=list)
+    has_weight: bool = True
     gravity_compensation: float = 0.0
     path: str | None = None
     report_threshold: float | None = 0.0

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import torch
 
 from ..common.validation import Color, Positive
+from ..engine.algebra import Vec3
 from ..engine.collision.tables import Group
+from ..engine.dynamics import inertial_load
 from ..engine.kinematics import update_accelerations
 from ..engine.solver.tables import Slot
 from ..engine.spatial import Wrench
-from ..engine.tables import Link, env, world
-from ..jit import Int, Table, Value, constant, each_lane
+from ..engine.tables import Link, Tree, env, world
+from ..jit import Int, Table, Value, Var, constant, each_lane, scratch, select
 from ..utils import geom
 from .canvas import Canvas
 from .options import SubstepOptions
@@ -19,7 +21,7 @@ from .tables import SensorInfo
 
 
 class ForceTorqueReading(NamedTuple):
-    """Each is ([B,] [H,] 3), in the sensor's frame: N, and N m about the sensor's origin."""
+    """Each is ([B,] [H,] 3), in the sensor's frame at the end of the step: N, and N m about the sensor's origin."""
 
     force: torch.Tensor
     torque: torch.Tensor
@@ -41,6 +43,8 @@ class ForceTorque(SubstepOptions):
 
 class ForceTorqueTable(Table):
     sensor = constant(Int)
+    held_force = scratch(Vec3)
+    held_torque = scratch(Vec3)
 
 
 class ForceTorqueSensor(Sensor):
@@ -53,9 +57,10 @@ class ForceTorqueSensor(Sensor):
     def _prepare() -> None:
         """Newton-Euler: what the joints' accelerations and the contacts add to each link's `subtree_load`."""
         update_accelerations()
-        Link.ground().joint_wrench = Wrench.zero()
+        Link.ground().clear(Link.joint_wrench, Link.turning_wrench)
         for link in Link.all():
             link.joint_wrench = link.inertia @ link.joint_acc
+            link.turning_wrench = inertial_load(link, link.bias_acc - Tree(link.tree).swing)
         for group in Group.head(env.n_groups):
             origin_shift = Link(group.a.link).origin - Link(group.b.link).origin
             for slot in Slot.of(group):
@@ -66,13 +71,22 @@ class ForceTorqueSensor(Sensor):
                     Link(slot.link_b).joint_wrench += on_b.at(lane)
         for link in Link.leaves_first():
             Link(link.parent).joint_wrench += link.joint_wrench
+            Link(link.parent).turning_wrench += link.turning_wrench
 
     @staticmethod
     def _sample(info: SensorInfo, record: ForceTorqueTable, substep: Value) -> None:
-        link, turn = Link(info.link), info.world_to_sensor
-        wrench = link.subtree_load + link.joint_wrench
-        info.blend_vector(substep, turn.rotate(wrench.linear))
-        info.blend_vector(substep, turn.rotate(wrench.torque_about(info.point)), first=3)
+        link, point = Link(info.link), info.point
+        whole = link.subtree_load + link.joint_wrench
+        held = _without_efforts(link, whole - link.turning_wrench)
+        turning = whole - held
+        record.held_force = info.blend_split(substep, record.held_force, held.linear, turning.linear)
+        torques = held.torque_about(point), turning.torque_about(point)
+        record.held_torque = info.blend_split(substep, record.held_torque, *torques, first=3)
+
+    @staticmethod
+    def _finish(info: SensorInfo, record: ForceTorqueTable) -> None:
+        info.add_held(record.held_force)
+        info.add_held(record.held_torque, first=3)
 
     def _present(self, channels: torch.Tensor) -> ForceTorqueReading:
         return ForceTorqueReading(*channels.split(3, dim=-1))
@@ -82,3 +96,16 @@ class ForceTorqueSensor(Sensor):
         canvas.arrows(pos, geom.transform_by_quat(truth[..., :3], quat) * options.debug_scale, options.debug_color)
         torque = geom.transform_by_quat(truth[..., 3:], quat)
         canvas.arrows(pos, torque * options.debug_torque_scale, options.debug_torque_color)
+
+
+def _without_efforts(link: Link, wrench: Wrench) -> Wrench:
+    """Less what it exerts along the link's own dofs, which turns with the link as a motor's effort does."""
+    rest = Var(wrench)
+    for joint in link.joints():
+        for dof in joint.dofs():
+            axis = dof.axis
+            direction = select(
+                dof.is_angular != 0, Wrench(axis.angular, Vec3.zero()), Wrench.of_force(axis.linear, link.pos)
+            )
+            rest.value -= direction * axis.dot(rest.value)
+    return rest.value

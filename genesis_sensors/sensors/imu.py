@@ -9,9 +9,9 @@ from pydantic import BeforeValidator, model_validator
 
 from ..common.validation import Color, Positive, Vector3
 from ..engine.algebra import Mat3, Vec3
-from ..engine.kinematics import point_acceleration, update_accelerations
-from ..engine.tables import Link, env, world
-from ..jit import Int, Table, Value, constant
+from ..engine.kinematics import bias_acceleration, point_acceleration, update_accelerations
+from ..engine.tables import Link, Tree, env
+from ..jit import Int, Table, Value, constant, scratch
 from ..utils import geom
 from .canvas import Canvas
 from .options import AxisOffsets, AxisSpreads, SubstepOptions
@@ -34,7 +34,7 @@ _NONE, _ALIGNED = (0.0, 0.0, 0.0), ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0,
 
 
 class IMUReading(NamedTuple):
-    """Each is ([B,] [H,] 3), in the sensor's frame.
+    """Each is ([B,] [H,] 3), in the sensor's frame at the end of the step.
 
     Attributes:
         lin_acc: m/s2, less gravity: +9.81 upwards at rest, and zero in free fall.
@@ -92,6 +92,7 @@ class IMUTable(Table):
     acc_leak = constant(Mat3)  # the coupling matrix, less the identity
     gyro_leak = constant(Mat3)
     mag_leak = constant(Mat3)
+    held_acc = scratch(Vec3)
 
 
 class IMUSensor(Sensor):
@@ -113,13 +114,19 @@ class IMUSensor(Sensor):
 
     @staticmethod
     def _sample(info: SensorInfo, record: IMUTable, substep: Value) -> None:
-        link, turn = Link(info.link), info.world_to_sensor
-        spin = (link.vel + (link.bias_acc + link.joint_acc) * world.h).angular  # at the end of the substep
-        for k, vector in enumerate((point_acceleration(link, info.point) - env.gravity, spin, record.field)):
-            info.blend_vector(substep, turn.rotate(vector), first=3 * k)
+        link, point = Link(info.link), info.point
+        turning = bias_acceleration(link, point) - Tree(link.tree).swing.at_point(point)
+        held = point_acceleration(link, point) - turning - env.gravity
+        record.held_acc = info.blend_split(substep, record.held_acc, held, turning)
+
+    @staticmethod
+    def _sample_moved(info: SensorInfo, record: IMUTable, substep: Value) -> None:
+        info.blend_vector(substep, info.world_to_sensor.rotate(Link(info.link).vel.angular), first=3)
 
     @staticmethod
     def _finish(info: SensorInfo, record: IMUTable) -> None:
+        info.add_held(record.held_acc)
+        info.set_vector(info.world_to_sensor.rotate(record.field), first=6)
         for k, leak in enumerate((record.acc_leak, record.gyro_leak, record.mag_leak)):
             for axis, error in enumerate(leak @ info.vector(3 * k)):
                 info.channel(3 * k + axis).distortion = error

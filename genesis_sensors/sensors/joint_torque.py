@@ -19,7 +19,10 @@ from .tables import SensorInfo
 
 class JointTorque(SubstepOptions):
     """Reads ([B,] [H,] n), N m or N, positive along each dof: the effort really applied, less armature times
-    acceleration, plus the joint's friction and damping. That is what the joint hands on to its link.
+    acceleration, plus the joint's friction and damping. The effort includes gravity compensation.
+
+    It is what a sensor in the gearbox would read, so it leaves out what springs, couplings and limits exert: a joint
+    that rests on its limit reads 0. `ForceTorque` reads all that passes through the joint.
 
     Attributes:
         dofs_idx_local: None is all of the entity's dofs. With `reduce="peak"`, each takes its own largest substep.

@@ -58,7 +58,8 @@ class Sensor:
     Setters take one number, one for each channel, or a row for each environment chosen, and touch only those.
 
     A kind of sensor subclasses this in one file. On the host it gives its channels and its record of its own `_table`;
-    in the step, `_prepare` runs once after each solve, `_sample` then for each record, and `_finish` at the end.
+    in the step, `_prepare` runs once after each solve, `_sample` then for each record, `_sample_moved` once the
+    links have moved, and `_finish` at the end.
     """
 
     type: ClassVar[types]
@@ -184,6 +185,10 @@ class Sensor:
     @staticmethod
     def _sample(info: SensorInfo, record: Any, substep: Value) -> None:
         raise NotImplementedError
+
+    @staticmethod
+    def _sample_moved(info: SensorInfo, record: Any, substep: Value) -> None:
+        """Links are now where the substep left them."""
 
     @staticmethod
     def _finish(info: SensorInfo, record: Any) -> None:

@@ -45,6 +45,9 @@ class _SensorObserver:
             with when(kind._table.count() > 0):
                 _sample_all(kind, substep)
 
+    def after_move(self, substep: Value) -> None:
+        _sample_all_moved(substep)
+
     def after_step(self) -> None:
         _finish_all()
         run_pipeline(custom=False)
@@ -55,6 +58,13 @@ def _sample_all(kind: type[Sensor], substep: Value) -> None:
     kind._prepare()
     for record in kind._table.all():
         kind._sample(SensorInfo(record.sensor), record, substep)
+
+
+@stage
+def _sample_all_moved(substep: Value) -> None:
+    for kind in _BUILT_IN:
+        for record in kind._table.all():
+            kind._sample_moved(SensorInfo(record.sensor), record, substep)
 
 
 @stage

@@ -111,6 +111,17 @@ class SensorInfo(Table):
     def blend_vector(self, substep: Value, vector: Vec3, first: int = 0) -> None:
         self.set_vector(self.blend(substep, vector.norm2(), first)(self.vector(first), vector), first)
 
+    def blend_split(self, substep: Value, held_so_far: Vec3, held: Vec3, turning: Vec3, first: int = 0) -> Vec3:
+        """Blend a vector that is given in world axes as two parts: one `held` in the world, as weight is, and one
+        `turning` with the link, as centripetal force is. Returns the first's blend, for `add_held`."""
+        blend = self.blend(substep, (held + turning).norm2(), first)
+        self.set_vector(blend(self.vector(first), self.world_to_sensor.rotate(turning)), first)
+        return blend(held_so_far, held)
+
+    def add_held(self, held: Vec3, first: int = 0) -> None:
+        """At the end of the step, whose frame every reading is in."""
+        self.set_vector(self.vector(first) + self.world_to_sensor.rotate(held), first)
+
     def contacts(self) -> Iterator[tuple[Slot, Value]]:
         """This substep's slots that may touch its link, each with a factor by lane: 1 if the impulse acts on the link,
         -1 if its opposite does, and 0 if the contact is another link's or is filtered out."""

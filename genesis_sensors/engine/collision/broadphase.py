@@ -6,6 +6,7 @@ from operator import and_, or_
 from ...jit import Value, Var, any_lane, each_lane, maximum, minimum, otherwise, select, skip_if, stage, when
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3
+from ..kinematics import bias_acceleration
 from ..status import report_overflow
 from ..tables import Env, Link, env, live, world
 from .narrowphase import collide_in_lane
@@ -52,9 +53,7 @@ def _place_geoms() -> None:
         geom.pos = pos = link.pos + link.rotation @ geom.local_pos
         geom.rotation = rotation = link.rotation @ geom.local_rotation
         geom.vel = vel = link.vel.at_point(pos)
-        geom.arc_offset = arc_offset = (link.bias_acc.at_point(pos) + link.vel.angular.cross(vel)) * (
-            0.5 * world.h * world.h
-        )
+        geom.arc_offset = arc_offset = bias_acceleration(link, pos) * (0.5 * world.h * world.h)
         geom.spin_speed = spin_speed = link.vel.angular.norm() * geom.core_radius
         pad = geom.rounding + world.max_margin + fall + spin_speed * world.h
         extent = rotation.map(abs) @ geom.core + (vel * world.h + arc_offset).abs() + Vec3(pad, pad, pad)
@@ -83,12 +82,13 @@ def _collide(pair: GeomPair, is_live: Value, fall: Value) -> None:
     offset = (first.origin - second.origin) + (first.pos - second.pos)
     travel = (first.vel - second.vel) * world.h + (first.arc_offset - second.arc_offset)
     slack = pair.margin + fall + (first.spin_speed + second.spin_speed) * world.h
+    rebound = 1.0 + pair.restitution * 2.0  # a bounce at one end throws the other on faster than it came
     with when((second.type == GeomType.PLANE) & (first.type != GeomType.MESH)):
         normal = second.rotation.axes[2]
-        max_gap = slack + maximum(-travel.dot(normal), 0.0)
+        max_gap = slack + maximum(-travel.dot(normal), 0.0) * rebound
         collide_with_plane(pair, normal, offset.dot(normal), max_gap, near.value)
     with otherwise():
-        max_gap = slack + travel.norm()
+        max_gap = slack + travel.norm() * rebound
         to_second = second.rotation.T
         pos, rotation = to_second @ offset, to_second @ first.rotation
         with when(second.type < GeomType.TERRAIN):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ...jit import Table, Value, Var, double, loop, maximum, minimum, own_block, select, shared, when
+from ...jit import Table, Value, Var, double, loop, maximum, minimum, own_block, select, shared, skip_if, when
 from ...model.shapes import GeomType
 from ..algebra import Vec3, X, Y, Z, sign
 from .points import Points
@@ -154,7 +154,11 @@ def _clip(shape: _Polygon, window: _Polygon, direction: Vec3, slack: Value) -> _
     for k in loop(window.size):
         start = Outline(window.first + k).pos
         stop = Outline(window.first + select(k + 1 < window.size, k + 1, 0)).pos
-        inwards = direction.cross(stop - start).unit()
+        inwards, lowest = direction.cross(stop - start), Var(double(0.0))
+        for corner in Outline.between(source.value, source.value + size.value):
+            lowest.value = minimum(lowest.value, (corner.pos - start).dot(inwards))
+        skip_if(lowest.value >= 0.0)  # this edge cuts nothing
+        inwards = inwards.unit()
         size.value = _cut(_Polygon(source.value, size.value), target.value, inwards, inwards.dot(start) - slack)
         source.value, target.value = target.value, source.value
     return _Polygon(source.value, size.value)

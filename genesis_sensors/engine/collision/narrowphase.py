@@ -1,8 +1,8 @@
 """Narrowphase: the contact points of any pair of shapes, for one lane, in doubles and in the second geom's frame."""
 
-from ...jit import Value, Var, double, loop, otherwise, select, skip_if, stage, to_real, when
+from ...jit import Value, Var, double, loop, maximum, minimum, otherwise, select, skip_if, stage, to_real, when
 from ...model.shapes import GeomType
-from ..algebra import Mat3, Vec3, Z
+from ..algebra import Mat3, Vec3, X, Y, Z, sign
 from .candidates import add_candidate
 from .epa import Overlap
 from .gjk import TOUCHING, Simplex
@@ -42,9 +42,15 @@ def _convex_on_pieces(points: Points, a: Solid, b: Solid, travel: Vec3) -> None:
     is_terrain = b.geom.type == GeomType.TERRAIN
     ground = Ground(b.geom, a, points.max_gap)
     witness = Witness(Var(double(Z)), Var(double(Z)), Var(double(0.0)), Var(False))
+    roundings = a.geom.rounding + b.geom.rounding
     for piece in loop(select(is_terrain, ground.n_triangles, 1)):
         with when(is_terrain):
             ground.take_triangle(piece, witness)
+        with when(b.geom.type == GeomType.BOX):
+            _try_box_face(b, a, witness, box_is_first=False)
+        with when((a.geom.type == GeomType.BOX) & (b.geom.type == GeomType.MESH)):
+            _try_box_face(a, b, witness, box_is_first=True)
+        skip_if(witness.has_point.value & ~is_terrain & (witness.distance.value - roundings > points.max_gap))
         with when(~witness.has_point.value):
             normal, on_a, distance = _separation(a, b, points.max_gap, guess=select(is_terrain, Z, a.pos))
             is_valid = Var(True)
@@ -60,6 +66,23 @@ def _convex_on_pieces(points: Points, a: Solid, b: Solid, travel: Vec3) -> None:
             ground.drop_beyond_ridge(points)
         points.thin(above=SPARE_POINTS - OUTLINE_ROOM - 1)
     ground.add_if_buried(points)
+
+
+def _try_box_face(box: Solid, other: Solid, witness: Witness, box_is_first: bool) -> None:
+    """If the shape's lowest point over a face is further from the box's other faces, GJK and EPA would find no more."""
+    center = box.rotation.T @ (other.pos - box.pos)
+    x, y, z = center.abs() - box.geom.core
+    axis = select(x > maximum(y, z), X, select(y > z, Y, Z))
+    face = axis * sign(axis.dot(center))
+    normal = box.rotation @ face
+    lowest = other.support(-normal)
+    local = box.rotation.T @ (lowest - box.pos)
+    distance = local.dot(face) - box.geom.core.dot(axis)
+    is_clear = minimum(*(box.geom.core - local.abs() + axis * abs(distance) * 3.0)) > maximum(-distance, 0.0)
+    with when(is_clear & (local.dot(face) > 0.0)):
+        witness.normal.value = -normal if box_is_first else normal
+        witness.on_a.value = lowest - normal * distance if box_is_first else lowest
+        witness.distance.value, witness.has_point.value = distance, True
 
 
 def _separation(a: Solid, b: Solid, max_gap: Value, guess: Vec3) -> tuple[Vec3, Vec3, Value]:

@@ -1,13 +1,21 @@
-"""Contacts, limits, joint friction, couplings and saturating drives, as rows of one projected Gauss-Seidel solve."""
+"""Contacts, limits, joint friction, couplings and saturating drives, as rows of one solve. docs/solver.md has the
+equations."""
 
-from ...jit import Value, any_lane, break_if, forever
+from ...jit import Value, Var, any_lane, break_if, forever, lanes, skip_if, when
+from ..dynamics import update_bias_forces
+from ..midpoint import refine_midpoint
+from ..tables import env, unsettled, world
 from .contact_law import settle_contacts
 from .contact_rows import build_contact_rows
+from .direct import solve_directly
 from .factor import apply_free_forces, factor_mass_matrix, find_next_velocities
+from .impacts import apply_impacts, count_impacts_in, finish_impact, set_impact_laws, start_impacts
 from .joint_rows import add_missed_rows, build_joint_rows, plan_limits, settle_joint_rows
+from .kinds import KINDS
 from .patches import rebalance_patches
 from .persistence import forget_teleported, inherit_contacts, store_contacts
 from .slots import assign_slots
+from .stiffness import add_missed_stiffness, plan_stiffness
 from .sweeps import run_sweeps
 
 __all__ = ["forget_teleported", "solve_constraints"]
@@ -16,18 +24,58 @@ __all__ = ["forget_teleported", "solve_constraints"]
 def solve_constraints(substep: Value) -> None:
     assign_slots()
     inherit_contacts(substep)
+    plan_stiffness()
     rebalance_patches()
     plan_limits()
-    # Most drives and limits need no row. If one that had none is violated, solve again with it; lanes that gained
-    # no row get the same bits again.
-    with forever():
-        factor_mass_matrix()
-        apply_free_forces()
-        build_joint_rows()
-        build_contact_rows()
-        run_sweeps()
-        find_next_velocities()
-        break_if(~any_lane(add_missed_rows()))
+    env.was_wary, env.is_wary = env.is_wary, 0
+    _solve_until_complete()
     settle_joint_rows()
     settle_contacts()
     store_contacts()
+
+
+def _solve_until_complete() -> None:
+    """Bounces come first, a pass each. Then most drives and limits have no row, and stiffness and Coriolis forces are
+    guessed: if the result shows that wrong, solve again. Lanes in which nothing has changed get the same bits again.
+
+    It is all one loop so that the solver is compiled once."""
+    is_first, has_bounced, env.is_impact_pass = Var(True), Var(False), 0
+    with forever():
+        with when(env.is_impact_pass == 0):
+            _build_rows()
+            with when(has_bounced.value):
+                apply_impacts(KINDS)
+            with when(is_first.value & (world.has_restitution != 0)):
+                start_impacts()
+        is_first.value, is_impact = False, env.is_impact_pass != 0
+        with when(is_impact):
+            set_impact_laws()
+        run_sweeps(KINDS)
+        find_next_velocities()
+        with when(~is_impact):
+            skip_if(any_lane(add_missed_rows()))  # before any time goes to Newton's method
+        is_changed = Var(lanes(False))
+        with when(any_lane(unsettled())):
+            solve_directly(KINDS)
+            find_next_velocities()
+            with when(~is_impact):
+                is_changed.value = add_missed_rows()
+        with when(is_impact):
+            has_bounced.value = True
+            env.is_unconverged |= env.is_untrusted
+            finish_impact()
+        skip_if(is_impact)
+        is_respun = refine_midpoint()
+        with when(any_lane(is_respun)):
+            update_bias_forces()
+        break_if(~any_lane(is_changed.value | is_respun | add_missed_stiffness()))
+    env.is_unconverged |= env.is_untrusted
+    with when(has_bounced.value):
+        count_impacts_in(KINDS)
+
+
+def _build_rows() -> None:
+    factor_mass_matrix()
+    apply_free_forces()
+    build_joint_rows()
+    build_contact_rows()

@@ -1,6 +1,6 @@
 """Every contact is an implicit spring and damper in three directions: J v + b + R impulse = 0, then projected."""
 
-from ...jit import Value, Var, any_lane, clamp, maximum, minimum, select, sqrt, stage, when
+from ...jit import Value, Var, clamp, maximum, minimum, select, stage, when
 from ..algebra import Mat3, Vec3, X, ratio
 from ..collision.tables import GeomPair, Impedance
 from ..tables import world
@@ -8,15 +8,22 @@ from .tables import Slot
 
 TANGENTS = Vec3(0.0, 1.0, 1.0)  # a slot's friction rows
 BAUMGARTE = 0.25  # share of an overlap that is undone in a substep
+REAL_STIFFNESS = 5e6  # N/m of a point or a stop, or N m/rad: a steel ball of 1 cm under 30 N
+ON_CONE = 0.999  # the share of its bound from which friction counts as sliding
 _FRICTION_SOFTNESS = 8.0  # Rt / Rn
 _PUSH_OUT_SPEED = 0.25  # m/s
-_SLIDING_SQUARED = 0.9999  # (friction / its bound)^2 from which a point is reported as sliding
+_STEADY_TREND = 0.5  # a change in an impulse is expected again if it differs from the last by under this share
 _WELL_POSED = 1e-4  # a rigid contact on a link with fewer than three dofs is not
+
+
+def real_softness() -> Value:
+    """The R of a row that rests as deep as a spring of `REAL_STIFFNESS`."""
+    return (BAUMGARTE / REAL_STIFFNESS) / (world.h * world.h)
 
 
 def spring_of(pair: GeomPair, mass: Value, gap: Value) -> tuple[Value, Value]:
     """R and beta of a normal row, for one lane. `mass` is that of the heavier movable body."""
-    h, g, mass = world.h, Var(world.regularization), select(mass > 0.0, mass, 1.0)  # armature alone may move a link
+    h, g = world.h, Var(world.regularization)
     compliance, relaxation = Var(pair.compliance), Var(pair.relaxation)
     deepest_impedance = pair.impedance.parts[1]
     with when(deepest_impedance > 0.0):
@@ -45,23 +52,17 @@ def normal_bias(slot: Slot) -> Value:
     return closing + slot.arc_offset / world.h
 
 
-def apply_law(slot: Slot, free_change: Value) -> None:
-    """Set a slot's bias, R and step sizes. `free_change` is what gravity and drives would add to its normal speed."""
-    h, gap, vel = world.h, slot.gap, slot.start_vel
-    bias, softness = Var(normal_bias(slot)), Var(slot.softness)
-    bounces = (slot.restitution > 0.0) & (vel.x < -world.bounce_speed) & (gap + (vel.x + free_change) * h < 0.0)
-    with when(any_lane(bounces)):
-        bias.value = select(bounces, -_rebound_speed(slot, free_change), bias.value)
-        softness.value = select(bounces, 0.0, softness.value)
-    _, slip_u, slip_v = slot.frame.T @ slot.anchor * (world.anchor_beta / h)
-    slot.offset = vel + Vec3(bias.value, slip_u, slip_v)
-    slot.r = (X + TANGENTS * _FRICTION_SOFTNESS) * softness.value + (X + TANGENTS) * world.cfm
-    _set_gains(slot)
+def apply_law(slot: Slot) -> None:
+    """Set a slot's bias, R and step sizes."""
+    _, slip_u, slip_v = slot.frame.T @ slot.anchor * (world.anchor_beta / world.h)
+    slot.offset = slot.start_vel + Vec3(normal_bias(slot), slip_u, slip_v)
+    slot.r = (X + TANGENTS * _FRICTION_SOFTNESS) * slot.softness + (X + TANGENTS) * world.cfm
+    set_gains(slot, slot.is_used != 0)
 
 
-def _set_gains(slot: Slot) -> None:
+def set_gains(slot: Slot, is_used: Value) -> None:
     """The largest steps that overshoot in no direction."""
-    is_used, (n, u, v), (uv, nu, nv) = slot.is_used != 0, slot.delassus + slot.r, slot.responses.off_diagonal()
+    (n, u, v), (uv, nu, nv) = slot.delassus + slot.r, slot.responses.off_diagonal()
     lift = slot.friction * Vec3(0.0, nu, nv).norm()
     most_mobile = (u + v) * 0.5 + Vec3((u - v) * 0.5, uv, 0.0).norm()  # the tangents' larger eigenvalue
     slot.normal_gain, slot.lift_share = select(is_used, ratio(1.0, n), 0.0), ratio(lift, n + lift)
@@ -69,13 +70,6 @@ def _set_gains(slot: Slot) -> None:
     mobility = Mat3(Vec3(n, nu, nv), Vec3(nu, u, uv), Vec3(nv, uv, v))
     slot.sticking_gains = mobility.inverse()
     slot.can_stick = select(mobility.determinant() > n * u * v * _WELL_POSED, 1, 0)
-
-
-def _rebound_speed(slot: Slot, free_change: Value) -> Value:
-    """The speed that leaves the body with e^2 of its energy at impact, although it turns round short of the surface."""
-    fall, e = free_change / world.h * slot.gap * 2.0, slot.restitution
-    speed = slot.start_vel.x + free_change * 0.5
-    return maximum(sqrt(maximum(e * e * (speed * speed - fall) + fall, 0.0)) + free_change * 0.5, 0.0)
 
 
 @stage
@@ -86,8 +80,13 @@ def settle_contacts() -> None:
         frame, (load, along_u, along_v) = slot.frame, slot.impulse
         slot.friction_impulse = friction = frame @ Vec3(0.0, along_u, along_v)
         slot.slip = slip = frame @ vel.times(TANGENTS)
+        trend = slot.impulse - slot.warm_impulse
+        slot.is_steady, slot.trend = (
+            select((trend - slot.trend).norm2() < trend.norm2() * _STEADY_TREND**2, 1, 0),
+            trend,
+        )
         grip = slot.friction * load
-        slides = (load > 0.0) & (friction.norm2() >= grip * grip * _SLIDING_SQUARED)
+        slides = (load > 0.0) & (friction.norm() >= grip * ON_CONE)
         slot.is_sliding = select(slides, 1, 0)
         anchor = slot.anchor.without(slot.normal) + slip * world.h
         longest = ratio(grip * slot.r.y * world.h, world.anchor_beta)

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
-from ...jit import Value, Var, break_if, forever, maximum, select, stage
+from ...jit import Value, Var, break_if, forever, maximum, select, stage, when
 from ..algebra import Mat3, Vec3, X
 from ..collision.tables import Body, Group
-from ..tables import Dof, Entry, Link, env, world
+from ..tables import Dof, Entry, Link, Tree, env, world
 from .contact_law import apply_law
 from .responses import Change, Responses, take_response
 from .tables import Slot
+
+# A robot on the ground or on itself has joints that give, so an error is not multiplied as in a heap or a grip.
+_ROBOTS_LENIENCY = 4.0
 
 
 @stage
@@ -17,7 +20,9 @@ def build_contact_rows() -> None:
         a, b = group.a, group.b
         link_a, link_b = Link(a.link), Link(b.link)
         origin_shift = link_a.origin - link_b.origin
+        is_robots_own = (Tree(link_a.tree).is_lone == 0) & ((link_b.moves == 0.0) | (link_a.tree == link_b.tree))
         for slot in Slot.of(group):
+            slot.leniency = select(is_robots_own, _ROBOTS_LENIENCY, 1.0)
             slot.frame = frame = slot.normal.frame()
             on_a, on_b = slot.acting_points(origin_shift)
             slot.start_vel = frame.T @ (link_a.vel.at_point(on_a) - link_b.vel.at_point(on_b))
@@ -25,7 +30,9 @@ def build_contact_rows() -> None:
             _add_jacobian(b, on_b, -frame)
             responses = Responses.store((dof, take_response(dof, Dof.work3)) for dof in _dofs_of_both(a, b))
             slot.first_run, slot.end_run, slot.delassus = responses.first_run, responses.end_run, responses.diagonal()
-            apply_law(slot, free_change=responses.velocity(X, Change.free).x)
+            with when(world.has_restitution != 0):
+                slot.free_change = responses.velocity(X, Change.free).x
+            apply_law(slot)
             _warm_start(slot)
 
 
@@ -54,6 +61,8 @@ def _dof_at(entry: Value, body: Body) -> Value:
 
 def _warm_start(slot: Slot) -> None:
     _, along_u, along_v = slot.frame.T @ slot.last_friction_impulse
-    slot.impulse = impulse = Vec3(slot.last_normal_impulse, along_u, along_v) * world.warm_start
-    slot.momentum = Vec3.zero()
+    slot.warm_impulse = last = Vec3(slot.last_normal_impulse, along_u, along_v) * world.warm_start
+    expected = last + slot.trend * world.warm_start
+    slot.impulse = impulse = select((slot.is_steady != 0) & (expected.x > 0.0), expected, last)
+    slot.momentum = slot.increment = Vec3.zero()
     slot.responses.apply(impulse)

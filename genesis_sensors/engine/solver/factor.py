@@ -25,21 +25,21 @@ def factor_mass_matrix() -> None:
 @stage
 def apply_free_forces() -> None:
     env.n_runs = 0
-    for padding in Change.between(Dof.count(), Change.count()):
+    for padding in Change.head(select(Change.count() > Dof.count(), Change.count(), 0)):
         padding.value = padding.free = 0.0
     for dof in Dof.all():
         spring = dof.stiffness * (dof.spring_rest - dof.position)
         drive = select(dof.drive_has_row == 0, dof.drive_effort, 0.0)
-        dof.work = (drive + spring - _resistance(dof) * dof.vel - dof.bias) * world.h
+        dof.work = (drive + spring - _resistance(dof) * dof.vel + dof.compensation - dof.bias) * world.h
     for dof in Dof.backwards(Dof.count()):
-        change = Change(dof.index)
+        change = Change(dof.place)
         change.value = change.free = take_response(dof, Dof.work)
 
 
 @stage
 def find_next_velocities() -> None:
     for dof in Dof.all():
-        change = Var(Change(dof.index).value * dof.scale)
+        change = Var(Change(dof.place).value * dof.scale)
         for entry in dof.ancestors():
             change.value -= entry.factor * Dof(entry.dof).next_vel
         dof.next_vel = change.value

@@ -7,12 +7,12 @@ from ...jit import Value, Var, any_lane, clamp, lanes, maximum, minimum, otherwi
 from ..actuation import exceeds_range
 from ..algebra import X, ratio
 from ..tables import Dof, Entry, env, live, world
-from .contact_law import BAUMGARTE
+from .constraint import UNBOUNDED
+from .contact_law import BAUMGARTE, real_softness
 from .responses import Responses, take_response
 from .tables import ActiveRow, Coupling, CouplingPart, DofRow, JointRow
 
-_UNBOUNDED = 1e15
-_STOP_SOFTNESS = 1e-3  # of the row's diagonal; keeps limits that contradict each other solvable
+_STOP_SOFTNESS = 1e-5  # of the row's diagonal; keeps limits that contradict each other solvable
 _RECOVERY_SPEED = 1.0  # rad/s or m/s, at which a joint that is outside its limits comes back
 _NEAR_LIMIT = 0.01  # rad or m
 
@@ -21,10 +21,10 @@ _NEAR_LIMIT = 0.01  # rad or m
 class _Law:
     min_vel: Value | float
     max_vel: Value | float
-    min_impulse: Value | float = -_UNBOUNDED
-    max_impulse: Value | float = _UNBOUNDED
+    min_impulse: Value | float = -UNBOUNDED
+    max_impulse: Value | float = UNBOUNDED
     r: Value | float = 0.0
-    relative_r: Value | float = 0.0
+    relative_r: float = 0.0
 
 
 @stage
@@ -60,8 +60,11 @@ def settle_joint_rows() -> None:
     for dof in Dof.all():
         row = JointRow.of(dof, DofRow.DRIVE)
         folded = dof.drive_effort - dof.drive_slope * dof.next_vel
-        dof.effort = select(dof.drive_has_row == 0, folded, row.impulse / world.h)
-        row.last_impulse = dof.effort * world.h  # so that a row which is new next time starts warm
+        effort = select(dof.drive_has_row == 0, folded, row.impulse / world.h)
+        dof.effort, row.last_impulse = (
+            effort + dof.compensation,
+            effort * world.h,
+        )  # so that a row which is new next time starts warm
 
 
 def _passes_limit(dof: Dof, vel: Value, margin: float) -> Value:
@@ -105,16 +108,20 @@ def _build_coupling_row(coupling: Coupling) -> None:
         _activate(row, live(), rate.value, _stop(length.value, coupling.lower, coupling.upper))
 
 
-def _spring(force: Value, slope: Value, *impulse_range: Value) -> _Law:
+def _spring(force: Value, slope: Value, low: Value | float = -UNBOUNDED, high: Value | float = UNBOUNDED) -> _Law:
     """A force of `force - slope * next_vel`."""
     rest_vel = ratio(force, slope)
-    return _Law(rest_vel, rest_vel, *impulse_range, r=ratio(1.0, slope * world.h))  # type: ignore[misc]
+    return _Law(rest_vel, rest_vel, low, high, r=ratio(1.0, slope * world.h))
 
 
 def _stop(position: Value, lower: Value, upper: Value) -> _Law:
     def allowed_approach(gap: Value) -> Value:
         speed = gap / world.h
-        return clamp(select(gap > 0.0, speed, speed * BAUMGARTE), -_RECOVERY_SPEED, _UNBOUNDED)
+        return clamp(
+            select((gap > 0.0) & (lower < upper), speed, speed * BAUMGARTE),
+            -_RECOVERY_SPEED,
+            select(lower < upper, UNBOUNDED, _RECOVERY_SPEED),
+        )
 
     return _Law(-allowed_approach(position - lower), allowed_approach(upper - position), relative_r=_STOP_SOFTNESS)
 
@@ -125,11 +132,14 @@ def _activate(row: JointRow, is_needed: Value, vel: Value, law: _Law) -> None:
     env.n_active_rows += 1
     row.min_vel, row.max_vel = law.min_vel - vel, law.max_vel - vel
     row.min_impulse, row.max_impulse = select(is_needed, law.min_impulse, 0.0), select(is_needed, law.max_impulse, 0.0)
-    row.impulse = impulse = clamp(row.last_impulse * world.warm_start, row.min_impulse, row.max_impulse)
+    row.impulse = row.warm_impulse = impulse = clamp(
+        row.last_impulse * world.warm_start, row.min_impulse, row.max_impulse
+    )
     dofs = (Dof(entry.dof) for entry in Entry.between(row.first_entry, row.end_entry))
     responses = Responses.store((dof, X * take_response(dof, Dof.work)) for dof in dofs)
     responses.apply(X * impulse)
     row.first_run, row.end_run, row.momentum = responses.first_run, responses.end_run, 0.0
     row.delassus = diagonal = responses.diagonal().x
-    row.r = r = diagonal * law.relative_r + law.r + world.cfm
+    row.r = r = minimum(diagonal * law.relative_r, real_softness()) + law.r + world.cfm
+    row.is_stop = law.relative_r > 0.0
     row.gain = ratio(1.0, diagonal + r)

@@ -32,6 +32,7 @@ def store_contacts() -> None:
     for _ in each_lane(env.n_candidates > 0):
         for candidate in Candidate.head(env.n_candidates):
             contact, slot = Contact(candidate.index), Slot(candidate.slot)
+            contact.trend, contact.is_steady = slot.trend, slot.is_steady
             contact.pair, contact.offset, contact.normal, contact.gap = (
                 candidate.pair,
                 candidate.offset,
@@ -53,11 +54,13 @@ def forget_teleported() -> None:
             with when(_was_teleported(Link(pair.link_a)) | _was_teleported(Link(pair.link_b))):
                 contact.clear(Contact.normal_impulse, Contact.friction_impulse, Contact.anchor, Contact.gap)
                 contact.clear(Contact.step_normal_impulse, Contact.step_friction_impulse)
+                contact.clear(Contact.trend, Contact.is_steady)
     for row in JointRow.all():
         link = Link(Dof(Entry(row.first_entry).dof).link)
         row.last_impulse = select(_was_teleported(link), 0.0, row.last_impulse)
     for dof in Dof.all():
-        dof.roundoff = select(_was_teleported(Link(dof.link)), 0.0, dof.roundoff)
+        for column in (Dof.roundoff, Dof.acc, Dof.swing):
+            column[dof] = select(_was_teleported(Link(dof.link)), 0.0, column[dof])
     for tree in Tree.all():
         tree.was_teleported = 0
 
@@ -81,6 +84,7 @@ def _nearest_candidate(old: Contact, cursor: Var[Value]) -> Value:
 
 
 def _hand_over(old: Contact, slot: Slot, substep: Value) -> None:
+    slot.trend, slot.is_steady = old.trend, old.is_steady
     slot.last_normal_impulse += old.normal_impulse
     slot.last_friction_impulse += old.friction_impulse
     slot.anchor += old.anchor

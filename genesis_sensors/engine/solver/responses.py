@@ -19,7 +19,7 @@ RUN = 3
 
 
 class Change(Table):
-    """A dof's change in velocity over the substep, in factor coordinates. The table is padded to whole runs."""
+    """A dof's change in velocity over the substep, in factor coordinates. Each tree is padded to whole runs."""
 
     value = scratch(Real)
     free = scratch(Real)  # without constraints
@@ -61,14 +61,14 @@ class Responses:
         """From responses in descending order of dof."""
         first_run, open_run = env.n_runs, Var(-1)
         for dof, response in responses:
-            with when(dof.index // RUN != open_run.value):
-                open_run.value = dof.index // RUN
+            with when(dof.place // RUN != open_run.value):
+                open_run.value = dof.place // RUN
                 run = Run(env.n_runs)
                 run.first_dof = open_run.value * RUN
                 for term, _ in run.terms():
                     term.response = Vec3.zero()
                 env.n_runs += 1
-            Term((env.n_runs - 1) * RUN + dof.index % RUN).response = response
+            Term((env.n_runs - 1) * RUN + dof.place % RUN).response = response
         return Responses(first_run, env.n_runs)
 
     def velocity(self, rows: Vec3, change: Column[Value] = Change.value) -> Vec3:
@@ -92,8 +92,8 @@ class Responses:
             total.value += function(term.response)
         return total.value
 
-    def apply(self, impulse: Vec3) -> None:
+    def apply(self, impulse: Vec3, change: Column[Value] = Change.value) -> None:
         for run in Run.between(self.first_run, self.end_run):
-            updates = [(change, change.value + term.response.dot(impulse)) for term, change in run.terms()]
-            for change, value in updates:
-                change.value = value
+            updates = [(of_dof, change[of_dof] + term.response.dot(impulse)) for term, of_dof in run.terms()]
+            for of_dof, value in updates:
+                change[of_dof] = value

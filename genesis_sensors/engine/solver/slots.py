@@ -1,16 +1,18 @@
 """Lines up the lanes' own lists of contact points, so that one pass over a slot serves them all."""
 
-from ...jit import Value, Var, break_if, each_lane, maximum, select, stage, when
+from ...jit import Value, Var, break_if, each_lane, maximum, minimum, select, stage, when
+from ...model.shapes import GeomType
 from ..collision.tables import Body, BodyPair, Candidate, Geom, GeomPair, Group
 from ..tables import Link, Tree, env
 from .contact_law import spring_of
 from .tables import Slot
 
 _LEAST_LIMB_SHARE = 0.02
+_ENDLESS = 1e9  # m
 _INPUTS = (
     *(Slot.is_used, Slot.point, Slot.normal, Slot.gap, Slot.friction, Slot.restitution, Slot.softness, Slot.beta),
-    *(Slot.last_normal_impulse, Slot.last_friction_impulse, Slot.anchor),
-    *(Slot.step_normal_impulse, Slot.step_friction_impulse, Slot.link_a, Slot.link_b, Slot.arc_offset),
+    *(Slot.last_normal_impulse, Slot.last_friction_impulse, Slot.anchor, Slot.trend, Slot.is_steady),
+    *(Slot.step_normal_impulse, Slot.step_friction_impulse, Slot.link_a, Slot.link_b, Slot.arc_offset, Slot.radius),
 )
 
 
@@ -48,7 +50,15 @@ def _fill(slot: Slot, candidate: Candidate) -> None:
     with when(b.moves == 0.0):
         slot.arc_offset = Geom(select(pair.side > 0.0, first.index, second.index)).arc_offset.dot(candidate.normal)
     slot.restitution = pair.restitution
-    slot.softness, slot.beta = spring_of(pair, _pair_mass(a, b), candidate.gap)
+    mass = _pair_mass(a, b)
+    slot.mass = mass = select(mass > 0.0, mass, 1.0)  # armature alone may move a link
+    slot.softness, slot.beta = spring_of(pair, mass, candidate.gap)
+    with when(pair.compliance + pair.time_constant + pair.impedance.parts[1] == 0.0):
+        slot.radius = minimum(_radius(first), _radius(second))
+
+
+def _radius(geom: Geom) -> Value:
+    return select(geom.type < GeomType.TERRAIN, geom.core_radius + geom.rounding, _ENDLESS)
 
 
 def _pair_mass(a: Link, b: Link) -> Value:

@@ -1,110 +1,79 @@
 """Projected Gauss-Seidel in a fixed order, with momentum that restarts whenever the changes grow or turn back."""
 
-from ...jit import Value, Var, any_lane, clamp, lanes, loop, maximum, minimum, select, skip_if, stage, when
-from ..algebra import Vec3, X, ratio
-from ..tables import env, world
-from .contact_law import TANGENTS
+from ...jit import Value, Var, any_lane, break_if, clamp, lanes, loop, maximum, select, sqrt, stage, when
+from ...jit.lanes import parts_of
+from ..tables import env, unsettled, world
+from .constraint import Constraint, Kinds, as_rows, constraints
 from .responses import Change
-from .tables import JointRow, Slot
+from .tolerance import fall_speed, largest, tolerance
 
-_ON_CONE = 0.999  # during the sweeps, where the load still moves; `settle_contacts` judges the result more strictly
+_FLOAT32_ROUNDING = 1e-7
+_MOST_CHANGES_TO_COME = 10.0  # sweeps that converge more slowly than this implies are left to the direct solver
+_WARY_CAUTION = 30.0
 
 
 @stage
-def run_sweeps() -> None:
+def run_sweeps(kinds: Kinds) -> None:
+    """Each lane stops when it is within its tolerance, and then changes no bit. The others stay `unsettled`."""
     for change in Change.all():
         change.before_sweep, change.momentum = change.value, 0.0
+    has_rows = env.n_active_rows + env.n_slots > 0
+    env.is_unsettled, env.is_untrusted, env.residual = select(has_rows, env.is_live, 0), 0, 0.0
     last_size = Var(lanes(0.0))
-    n_sweeps = select(env.n_active_rows + env.n_slots > 0, world.sweeps, 0)
-    for sweep in loop(n_sweeps):
-        for row in JointRow.in_use():
-            _relax_joint_row(row)
-        for slot in Slot.in_use():
-            _relax_normal(slot)
-        for slot in Slot.in_use():
-            skip_if(~any_lane(slot.impulse.x > 0.0))  # a speculative point that has not closed its gap
-            _relax_friction(slot)
-        with when(sweep + 1 < n_sweeps):
-            size, along_momentum = _measure_sweep()
-            is_settling = (sweep == 0) | ((size <= last_size.value) & (along_momentum >= 0.0))
-            _extrapolate(keeps_momentum=select(is_settling, 1.0, 0.0))
-            last_size.value = size
-    env.residual = _largest_increment() / world.h
+    for sweep in loop(select(has_rows, world.sweeps, 0)):
+        for kind in kinds:
+            kind.sweep()
+        (size, along_momentum), is_last = _measure_sweep(kinds), sweep + 1 == world.sweeps
+        with when((sweep % 2 == 0) | is_last):  # a test costs a third of a sweep
+            _settle_converged(kinds, _caution(size, last_size.value))
+        break_if(~any_lane(unsettled()) | is_last)
+        is_settling = (sweep == 0) | ((size <= last_size.value) & (along_momentum >= 0.0))
+        _extrapolate(kinds, keeps_momentum=select(unsettled() & is_settling, 1.0, 0.0))
+        last_size.value = size
 
 
-def _relax_joint_row(row: JointRow) -> None:
-    old, gain, responses = row.impulse, row.gain, row.responses
-    vel = row.r * old + responses.velocity(X).x
-    raised, lowered = old + (row.min_vel - vel) * gain, old + (row.max_vel - vel) * gain
-    row.impulse = new = clamp(maximum(raised, 0.0) + minimum(lowered, 0.0), row.min_impulse, row.max_impulse)
-    row.increment = increment = new - old
-    responses.apply(X * increment)
+def sweep_excess(constraint: Constraint, fall: Value) -> Value:
+    """The error that the last sweep met, with what rounding may hide, over the error that is allowed."""
+    diagonal, impulse = as_rows(constraint.delassus + constraint.r), as_rows(constraint.impulse)
+    error = largest(diagonal.times(as_rows(constraint.increment))) + diagonal.x * abs(impulse.x) * _FLOAT32_ROUNDING
+    allowed = tolerance(fall, diagonal, as_rows(constraint.r).x, impulse, as_rows(constraint.warm_impulse))
+    return error / (allowed * constraint.leniency)
 
 
-def _relax_normal(slot: Slot) -> None:
-    """Update the normal impulse, and project friction onto the new cone.
-
-    On a leg, friction can lift the foot more than the load does, so
-    the part of a step that changes the friction too is shortened: otherwise the sweeps swing for ever."""
-    old, responses = slot.impulse, slot.responses
-    error = slot.offset.x + slot.r.x * old.x + responses.velocity(X).x
-    wanted, friction = old.x - error * slot.normal_gain, old.times(TANGENTS)
-    holding = ratio(friction.norm(), slot.friction)  # the least load that holds this friction
-    slides = holding > maximum(old.x * _ON_CONE, 0.0)
-    with_friction = select(slides, wanted - holding, minimum(wanted - holding, 0.0))
-    load = maximum(wanted - with_friction * slot.lift_share, 0.0)
-    slot.impulse = new = _within_cone(slot, load, friction)
-    slot.increment = increment = new - old
-    responses.apply(increment)
-
-
-def _relax_friction(slot: Slot) -> None:
-    """A point that can stick has its three rows solved at once. Table by row, a slanting leg would sink in first."""
-    old, responses = slot.impulse, slot.responses
-    error = slot.offset + slot.r.times(old) + responses.velocity(X + TANGENTS)
-    stuck = old - slot.sticking_gains @ error
-    sticks = (old.x > 0.0) & (slot.can_stick != 0) & (stuck.times(TANGENTS).norm() < slot.friction * stuck.x)
-    wanted = (old - error * slot.friction_gain).times(TANGENTS)
-    slot.impulse = new = select(sticks, stuck, _within_cone(slot, old.x, wanted))
-    slot.increment += new - old
-    responses.apply(new - old)
-
-
-def _within_cone(slot: Slot, load: Value, friction: Vec3) -> Vec3:
-    length, grip = friction.norm(), slot.friction * load
-    return X * load + friction * select(length > grip, grip / length, 1.0)
-
-
-def _measure_sweep() -> tuple[Value, Value]:
+def _measure_sweep(kinds: Kinds) -> tuple[Value, Value]:
     """The product of the sweep's increments with themselves, and with the momentum, weighted by the diagonal."""
     size, along_momentum = Var(lanes(0.0)), Var(lanes(0.0))
-    for row in JointRow.in_use():
-        size.value += row.delassus * row.increment * row.increment
-        along_momentum.value += row.delassus * row.increment * row.momentum
-    for slot in Slot.in_use():
-        weighted = slot.delassus.times(slot.increment)
-        size.value += weighted.dot(slot.increment)
-        along_momentum.value += weighted.dot(slot.momentum)
+    for constraint in constraints(kinds):
+        for weight, increment, momentum in zip(
+            *map(parts_of, (constraint.delassus, constraint.increment, constraint.momentum))
+        ):
+            size.value += weight * increment * increment
+            along_momentum.value += weight * increment * momentum
     return size.value, along_momentum.value
 
 
-def _extrapolate(keeps_momentum: Value) -> None:
-    for row in JointRow.in_use():
-        row.momentum = momentum = (row.momentum + row.increment) * keeps_momentum
-        row.impulse += momentum
-    for slot in Slot.in_use():
-        slot.momentum = momenta = (slot.momentum + slot.increment) * keeps_momentum
-        slot.impulse += momenta
+def _settle_converged(kinds: Kinds, caution: Value) -> None:
+    excess, residual, fall = Var(lanes(0.0)), Var(lanes(0.0)), fall_speed()
+    for constraint in constraints(kinds):
+        excess.value = maximum(excess.value, sweep_excess(constraint, fall))
+        residual.value = maximum(residual.value, largest(constraint.increment))
+    env.residual = select(unsettled(), residual.value / world.h, env.residual)
+    env.caution = select(unsettled(), caution, env.caution)
+    env.is_unsettled = select(excess.value * caution > 1.0, env.is_unsettled, 0)
+
+
+def _caution(size: Value, last_size: Value) -> Value:
+    """Changes that shrink at some rate add up to rate / (1 - rate) times the last."""
+    rate = sqrt(size / last_size)
+    to_come = select(size < last_size, clamp(rate / (1.0 - rate), 1.0, _MOST_CHANGES_TO_COME), _MOST_CHANGES_TO_COME)
+    return select(env.was_wary != 0, _WARY_CAUTION, to_come)
+
+
+def _extrapolate(kinds: Kinds, keeps_momentum: Value) -> None:
+    for constraint in constraints(kinds):
+        constraint.momentum = momentum = (constraint.momentum + constraint.increment) * keeps_momentum
+        constraint.impulse += momentum
     for change in Change.all():
         value = change.value
         change.momentum = momentum = (change.momentum + (value - change.before_sweep)) * keeps_momentum
         change.value = change.before_sweep = value + momentum
-
-
-def _largest_increment() -> Value:
-    largest = Var(lanes(0.0))
-    for row in JointRow.in_use():
-        largest.value = maximum(largest.value, abs(row.increment))
-    for slot in Slot.in_use():
-        largest.value = maximum(largest.value, *slot.increment.abs())
-    return largest.value

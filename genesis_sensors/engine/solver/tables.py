@@ -39,6 +39,7 @@ class Slot(Table):
     tree = shared(Int)  # body a's
     first_run = shared(Int)
     end_run = shared(Int)
+    leniency = shared(Real)
     is_used = scratch(Int)
     link_a = scratch(Int)
     link_b = scratch(Int)
@@ -50,7 +51,11 @@ class Slot(Table):
     restitution = scratch(Real)
     softness = scratch(Real)  # the normal row's R, before cfm
     beta = scratch(Real)
+    mass = scratch(Real)  # of the heavier side
+    radius = scratch(Real)  # of the smaller geom; 0 if a material sets the stiffness
     last_normal_impulse = scratch(Real)
+    trend = scratch(Vec3)  # how the last solve changed `impulse`
+    is_steady = scratch(Int)  # whether that was much as the change before, so that it may be expected again
     last_friction_impulse = scratch(Vec3)
     anchor = scratch(Vec3)  # the slip from the friction anchor
     step_normal_impulse = scratch(Vec3)  # summed over the step so far
@@ -58,6 +63,7 @@ class Slot(Table):
     load_correction = scratch(Real)
     frame = scratch(Mat3)
     start_vel = scratch(Vec3)
+    free_change = scratch(Real)  # what gravity and drives would add to its normal speed
     offset = scratch(Vec3)  # J v + b at the start
     delassus = scratch(Vec3)  # the diagonal of the Delassus matrix J M^-1 J'
     r = scratch(Vec3)
@@ -67,6 +73,9 @@ class Slot(Table):
     sticking_gains = scratch(Mat3)
     can_stick = scratch(Int)  # whether those gains can be trusted
     impulse = scratch(Vec3)
+    warm_impulse = scratch(Vec3)
+    impact_impulse = scratch(Vec3)
+    impact_jump = scratch(Vec3)  # what the substep's bounces have added to `start_vel`
     increment = scratch(Vec3)
     momentum = scratch(Vec3)
     friction_impulse = scratch(Vec3)  # this and the next are results, in world axes
@@ -113,10 +122,12 @@ class JointRow(Table):
     Every dof has three and every coupling one; only those that some lane needs are swept.
     """
 
+    leniency = 1.0
     first_entry = constant(Int)
     end_entry = constant(Int)
     first_run = shared(Int)
     end_run = shared(Int)
+    is_stop = shared(Int)  # a limit or an equality, which an impact does not overcome
     last_impulse = state(Real)
     min_vel = scratch(Real)  # less the velocity at the start
     max_vel = scratch(Real)
@@ -126,6 +137,8 @@ class JointRow(Table):
     delassus = scratch(Real)
     gain = scratch(Real)
     impulse = scratch(Real)
+    warm_impulse = scratch(Real)
+    impact_impulse = scratch(Real)
     increment = scratch(Real)
     momentum = scratch(Real)
 
@@ -187,6 +200,8 @@ class Contact(Table):
     normal_impulse = state(Real)  # these three are the next substep's warm start
     friction_impulse = state(Vec3)
     anchor = state(Vec3)
+    trend = state(Vec3)  # this and the next are as in `Slot`
+    is_steady = state(Int)
     step_normal_impulse = state(Vec3)
     step_friction_impulse = state(Vec3)
 

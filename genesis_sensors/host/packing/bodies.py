@@ -36,6 +36,10 @@ _KINDS = {
     JointType.FREE: (JointKind.TRANSLATION, JointKind.BALL),
 }
 
+# What `RigidOptions.iterations` buys besides sweeps. docs/solver.md gives the reasons.
+_USUAL_SWEEPS, _FINEST_TOLERANCE = 10, 1e-3
+_NEWTON_STEPS_A_SWEEP, _MOST_NEWTON_STEPS = 12, 500
+
 
 def symmetric_parts(matrices: Array) -> Array:
     """(..., 3, 3) in the order of `Symmetric`."""
@@ -52,6 +56,8 @@ def pack_bodies(blueprint: Blueprint, assembly: Assembly, sim: SimOptions, rigid
         h=h,
         substeps=sim.substeps,
         sweeps=rigid.iterations,
+        newton_steps=min(_NEWTON_STEPS_A_SWEEP * max(rigid.iterations - 2, 0), _MOST_NEWTON_STEPS),
+        tolerance_scale=max((_USUAL_SWEEPS / rigid.iterations) ** 2, _FINEST_TOLERANCE),
         regularization=rigid.contact_regularization,
         cfm=rigid.cfm,
         anchor_beta=rigid.friction_anchor_beta,
@@ -60,6 +66,7 @@ def pack_bodies(blueprint: Blueprint, assembly: Assembly, sim: SimOptions, rigid
         bounce_speed=rigid.restitution_velocity_threshold,
         joint_limits=rigid.enable_joint_limit,
         queue_depth=queue_depth,
+        is_compensated=any(link.record.gravity_compensation for link in assembly.links),
     )
     blueprint.add(Env, 1, gravity=sim.gravity, is_stale=1)
     blueprint.add(Coordinate, len(assembly.qpos), value=assembly.qpos)
@@ -71,21 +78,21 @@ def pack_bodies(blueprint: Blueprint, assembly: Assembly, sim: SimOptions, rigid
 def _pack_trees(blueprint: Blueprint, assembly: Assembly) -> None:
     roots = [assembly.links[root].record for root in assembly.tree_roots]
     mounts = [Pose() if is_free(root) else root.pose for root in roots]
+    are_free = np.array(list(map(is_free, roots)), bool)
+    of_dofs = [assembly.links[dof.joint.link].tree for dof in assembly.dofs]
+    first_dof, end_dof = (np.searchsorted(of_dofs, range(len(roots)), side) for side in ("left", "right"))
     blueprint.add(
         Tree,
         len(roots),
         first_link=assembly.tree_roots,
         end_link=[*assembly.tree_roots[1:], len(assembly.links)],
-        lone_dof=[_lone_dof(assembly, root) for root in assembly.tree_roots],
+        first_dof=first_dof,
+        end_dof=end_dof,
+        is_free=are_free,
+        is_lone=are_free & (end_dof - first_dof == 6),
         mount_pos=[mount.pos for mount in mounts],
         mount_quat=[mount.quat for mount in mounts],
     )
-
-
-def _lone_dof(assembly: Assembly, root: int) -> int:
-    link, after = assembly.links[root], assembly.links[root].last_dof + 1
-    has_limbs = after < len(assembly.dofs) and link.last_dof in assembly.dofs[after].chain
-    return after - 6 if is_free(link.record) and not has_limbs else -1
 
 
 def _pack_links(blueprint: Blueprint, assembly: Assembly) -> None:
@@ -102,7 +109,8 @@ def _pack_links(blueprint: Blueprint, assembly: Assembly) -> None:
         "end_joint": end_joint,
         "rest_pos": [rest.pos for rest in rests],
         "rest_quat": [rest.quat for rest in rests],
-        "weight_share": [1 - record.gravity_compensation for record in records],
+        "weight_share": [record.has_weight for record in records],
+        "compensation": [record.gravity_compensation * record.has_weight for record in records],
         "mass": [record.inertial.mass for record in records],
         "local_com": [record.inertial.com for record in records],
         "local_inertia": [symmetric_parts(record.inertial.inertia) for record in records],
@@ -128,6 +136,7 @@ def _pack_joints(blueprint: Blueprint, assembly: Assembly) -> Sequence[Sized]:
         len(rows),
         kind=[kind for _, kind, _, _ in rows],
         first_dof=[joint.first_dof + shift for joint, _, shift, _ in rows],
+        end_dof=[joint.first_dof + shift + min(joint.record.type.n_dofs, 3) for joint, _, shift, _ in rows],
         first_q=[joint.first_q + shift for joint, _, shift, _ in rows],
         anchor=anchors,
         is_off_center=[anchor.any() for anchor in anchors],
@@ -149,6 +158,7 @@ def _pack_dofs(blueprint: Blueprint, assembly: Assembly, queue_depth: int) -> No
         len(dofs),
         link=[dof.joint.link for dof in dofs],
         coordinate=[dof.coordinate for dof in dofs],
+        is_angular=[dof.ball_axis >= 0 or dof.joint.record.type == JointType.REVOLUTE for dof in dofs],
         ball_axis=[dof.ball_axis for dof in dofs],
         first_entry=first_entry,
         end_entry=end_entry,

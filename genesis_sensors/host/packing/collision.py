@@ -70,7 +70,8 @@ def pair_materials(
     table = np.array(rows).reshape(-1, 11)[of_pair]
     scalars = ("margin", "restitution", "compliance", "relaxation", "time_constant", "damping_ratio")
     columns = {getattr(GeomPair, name): table[:, k] for k, name in enumerate(scalars)}
-    return {**columns, GeomPair.impedance: table[:, 6:], World.max_margin: table[:, 0].max(initial=0)}
+    of_all = {World.max_margin: table[:, 0].max(initial=0), World.has_restitution: table[:, 1].any()}
+    return {**columns, GeomPair.impedance: table[:, 6:], **of_all}
 
 
 def _without_friction(material: ContactMaterial | None) -> ContactMaterial | None:

@@ -4,13 +4,17 @@ import math
 
 import numpy as np
 
+from ...engine.solver.direct.tables import Block, Incidence, Member, Node, Pivot, Row, Workspace
 from ...engine.solver.responses import RUN, Change, Run, Term
 from ...engine.solver.tables import ActiveRow, Contact, Coupling, CouplingPart, DofRow, JointRow, Slot
-from ...engine.tables import Entry
+from ...engine.tables import Dof, Entry
+from ...jit import Table
 from ...jit.arena import Blueprint
 from ...model.assembly import Assembly
 from ...model.pairs import Pairs
 from . import bounds
+
+_MOST_MEAN_WIDTH = 96  # of the direct solver's matrix, in blocks; a heap of about 300 bodies fits
 
 
 def pack_joint_rows(blueprint: Blueprint, assembly: Assembly) -> None:
@@ -44,8 +48,13 @@ def pack_joint_rows(blueprint: Blueprint, assembly: Assembly) -> None:
     n_rows = int(repeats.sum())
     blueprint.add(JointRow, n_rows, first_entry=first_entry.repeat(repeats), end_entry=end_entry.repeat(repeats))
     blueprint.add(ActiveRow, n_rows)
-    blueprint.add(Change, -(-len(assembly.dofs) // RUN) * RUN)
-    _reserve_runs(blueprint, int(np.array(list(map(_n_runs, chains)), int) @ repeats))
+    places = _places(assembly)
+    n_nodes = places[-1] // RUN + 1 if places else 0
+    blueprint.contents[Dof.place] = places
+    blueprint.counts |= {Change: n_nodes * RUN, Node: n_nodes, Pivot: n_nodes, Workspace: 1}
+    blueprint.add(Block, n_nodes * min(n_nodes // 2, _MOST_MEAN_WIDTH))
+    n_runs = int(np.array([_n_runs(chain, places) for chain in chains], int) @ repeats)
+    _reserve(blueprint, {Run: n_runs, Term: n_runs * RUN, Row: 2 * n_rows, Member: 2 * n_rows, Incidence: 2 * n_runs})
 
 
 def pack_contact_rows(
@@ -53,16 +62,27 @@ def pack_contact_rows(
 ) -> None:
     """In the worst case no two lanes of a block share a slot."""
     n_slots = min(capacity * width, int(pairs.most_points.sum()))
-    depths = np.array([_n_runs(assembly.chain(root)) for root in assembly.body_roots], int)
+    places = _places(assembly)
+    depths = np.array([_n_runs(assembly.chain(root), places) for root in assembly.body_roots], int)
     blueprint.add(Slot, n_slots)
-    _reserve_runs(blueprint, n_slots * int((depths[pairs.body_a] + depths[pairs.body_b]).max(initial=0)))
+    depth = int((depths[pairs.body_a] + depths[pairs.body_b]).max(initial=0))
+    _reserve(blueprint, {Run: n_slots * depth, Term: n_slots * depth * RUN})
+    _reserve(blueprint, {Row: capacity, Member: capacity, Incidence: capacity * depth})
     blueprint.add(Contact, capacity * (2 if substeps > 1 else 1))
 
 
-def _n_runs(chain: tuple[int, ...]) -> int:
-    return len({dof // RUN for dof in chain})
+def _places(assembly: Assembly) -> list[int]:
+    """Trees that shared a run would be one island."""
+    places: list[int] = []
+    for dof in assembly.dofs:
+        place = places[-1] + 1 if places else 0
+        places.append(place if len(dof.chain) > 1 else -(-place // RUN) * RUN)
+    return places
 
 
-def _reserve_runs(blueprint: Blueprint, n_runs: int) -> None:
-    total = blueprint.counts.get(Run, 0) + n_runs
-    blueprint.counts |= {Run: total, Term: total * RUN}
+def _n_runs(chain: tuple[int, ...], places: list[int]) -> int:
+    return len({places[dof] // RUN for dof in chain})
+
+
+def _reserve(blueprint: Blueprint, counts: dict[type[Table], int]) -> None:
+    blueprint.counts |= {table: blueprint.counts.get(table, 0) + count for table, count in counts.items()}

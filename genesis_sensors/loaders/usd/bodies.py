@@ -73,7 +73,7 @@ class BodyReader:
             inertial=self._inertial(body, colliders, frame),
             geoms=geoms,
             visuals=visuals or [Visual(geom.shape, geom.pose) for geom in geoms],
-            gravity_compensation=1.0 if prim.value("physxRigidBody:disableGravity") else 0.0,
+            has_weight=not prim.value("physxRigidBody:disableGravity"),
             path=prim.path,
             report_threshold=_report_threshold(prim),
         )

@@ -1,0 +1,30 @@
+"""When a row has converged. Errors are speeds, in m/s or rad/s."""
+
+from typing import Any
+
+from ...jit import Value, maximum, minimum
+from ...jit.lanes import parts_of
+from ..algebra import Vec3
+from ..tables import env, world
+
+_LEAST_ACCELERATION = 1.0  # m/s2, which stands in for gravity where that is weaker
+# Shares of the fall speed and of a row's change. The first pair serves steady loads, and the second caps it in impacts.
+_STEADY, _SUDDEN = (1e-4, 1e-2), (2e-3, 7e-4)
+_MOST_ERROR = 1e-2
+_SPRING_SHARE = 2e-3  # of its impulse, by which a row may be out where its own compliance decides it
+
+
+def largest(rows: Any) -> Value:
+    return maximum(*map(abs, parts_of(rows)))
+
+
+def fall_speed() -> Value:
+    """What gravity adds in a substep. An error of some share of this misreads a weight by that share."""
+    return maximum(env.gravity.norm(), _LEAST_ACCELERATION) * world.h
+
+
+def tolerance(fall: Value, diagonal: Vec3, r: Value, impulse: Vec3, warm_impulse: Vec3) -> Value:
+    """`diagonal` is that of Delassus + r, so the change is the speed that the solve has given the constraint."""
+    change = largest(diagonal.times(impulse - warm_impulse))
+    steady, sudden = (fall * of_fall + change * of_change for of_fall, of_change in (_STEADY, _SUDDEN))
+    return (minimum(steady, sudden, _MOST_ERROR) + r * abs(impulse.x) * _SPRING_SHARE) * world.tolerance_scale
