@@ -4,7 +4,7 @@ BACKEND = cpu
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint robots benchmark costs accuracy soak package clean
+.PHONY: demo test lint robots benchmark costs accuracy stress soak package clean
 
 # A Go2 stands in 4096 environments, then steps in place; out/ gets a GIF and a plot of its foot forces.
 demo: $(INSTALLED)
@@ -26,7 +26,7 @@ robots: $(INSTALLED)
 benchmark: $(INSTALLED)
 	$(BIN)/python examples/benchmarks/speed.py --backend $(BACKEND)
 
-costs accuracy soak: $(INSTALLED)
+costs accuracy stress soak: $(INSTALLED)
 	$(BIN)/python examples/benchmarks/$@.py --backend $(BACKEND)
 
 # Installs a wheel, and then the last commit by its git URL, into a clean environment, and runs the Go2 from each.

@@ -5,6 +5,7 @@ import importlib.util
 from functools import partial
 
 from cases import CASES, Figure, Make
+from extreme_cases import EXTREME_CASES
 from worlds import MuJoCoWorld, OurWorld
 
 import genesis_sensors as gs
@@ -26,7 +27,7 @@ def main() -> None:
         engines |= {"MuJoCo": MuJoCoWorld, "MuJoCo, elliptic": partial(MuJoCoWorld, elliptic=True)}
     print("| Case | Right value | Tolerance | " + " | ".join(engines) + " |")
     print("|---" * (3 + len(engines)) + "|")
-    for case in CASES:
+    for case in (*CASES, *EXTREME_CASES):
         for figures in zip(*(case(make) for make in engines.values())):
             first = figures[0]
             right = f"{first.right:.4g} {first.unit}".strip()

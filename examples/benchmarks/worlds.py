@@ -20,10 +20,11 @@ class Setup:
     gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)
     materials: dict[str, gs.materials.ContactMaterial] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
+    rest: str = ""  # of the file, after its bodies
 
     @property
     def xml(self) -> str:
-        return f"<mujoco><default><joint armature='0'/></default><worldbody>{self.bodies}</worldbody></mujoco>"
+        return f"<mujoco><worldbody>{self.bodies}</worldbody>{self.rest}</mujoco>"
 
 
 @dataclass
@@ -49,6 +50,7 @@ class World(Protocol):
     def contacts(self, body: str, other: str) -> Contacts: ...
     def set_velocity(self, dof: int, velocity: float) -> None: ...
     def push(self, dof: int, force: float) -> None: ...
+    def hold(self) -> None: ...
 
 
 class OurWorld:
@@ -86,6 +88,9 @@ class OurWorld:
     def push(self, dof: int, force: float) -> None:
         self._entity.control_dofs_force(force, dof)
 
+    def hold(self) -> None:
+        self._entity.control_dofs_position(0)
+
 
 class MuJoCoWorld:
     def __init__(self, setup: Setup, elliptic: bool = False) -> None:
@@ -121,6 +126,9 @@ class MuJoCoWorld:
 
     def push(self, dof: int, force: float) -> None:
         self._data.qfrc_applied[dof] = force
+
+    def hold(self) -> None:
+        self._data.ctrl[:] = 0
 
     def _present(self) -> Any:
         """After a step, MuJoCo's poses are still those from before it."""

@@ -5,13 +5,14 @@ import itertools
 import cases
 import numpy as np
 import pytest
+from extreme_cases import EXTREME_CASES
 from scenes import LEGS, PANDA_POSE, G, add_cube, add_go2, add_panda, close, new_scene, run
 from worlds import OurWorld
 
 from genesis_sensors.utils import geom
 
 
-@pytest.mark.parametrize("case", cases.CASES, ids=lambda case: case.__name__)
+@pytest.mark.parametrize("case", (*cases.CASES, *EXTREME_CASES), ids=lambda case: case.__name__)
 def test_case_is_within_its_tolerance(case):
     figures = list(case(OurWorld))
     assert figures

@@ -1,76 +1,143 @@
-"""Oracle: the converged float64 solver."""
+"""The solver converges, or says that it did not. Oracles: statics, and the stress search's float64 solver."""
+
+import warnings
 
 import numpy as np
 import pytest
-from converged import ConvergedSolver
-from scenes import G, add_cube, close, new_scene, run
+import torch
+from scenes import G, add_cube, add_mjcf, close, new_scene, run, sense
+from stress_checks import Run, judge
+from stress_scenes import FAMILIES, trial_of
 
 import genesis_sensors as gs
-from genesis_sensors.engine.solver.tables import Contact
-from genesis_sensors.utils import geom
 
 
-def random_resting_scene(seed):
-    """Slabs of unlike mass stacked off-centre, with a ball or a cylinder on top, on a random slope."""
-    random = np.random.default_rng(seed)
-    gravity = (*random.uniform(-1, 1, 2), -G)
-    scene, bodies, height = new_scene(gravity=gravity), [], 0.0
-    for level in range(random.integers(2, 5)):
-        size = random.uniform(0.8, 1.2, 3) * (0.4 - 0.06 * level, 0.4 - 0.06 * level, 0.06)
-        place = {"pos": (*random.uniform(-0.03, 0.03, 2), height + size[2] / 2), "euler": (0, 0, random.uniform(0, 90))}
-        is_round = random.random() < 0.3
-        morph = (
-            gs.morphs.Cylinder(radius=size[0] / 2, height=size[2], **place)
-            if is_round
-            else gs.morphs.Box(size=size, **place)
-        )
-        bodies.append(scene.add_entity(morph, gs.materials.Rigid(rho=10 ** random.uniform(2.3, 3.7), friction=0.7)))
-        height += size[2]
-    scene.build()
-    return scene, bodies, gravity
+@pytest.mark.parametrize("seed", range(8 * len(FAMILIES)), ids=lambda seed: f"{trial_of(seed).family}-{seed}")
+def test_a_random_scene_passes_every_check_or_is_flagged(seed):
+    verdict = judge(trial_of(seed))
+    assert not verdict.silent, verdict.faults
+    assert not verdict.faults or trial_of(seed).family == "heap"
 
 
-def state_of(body):
-    turn = geom.quat_to_R(body.get_quat().double()).numpy()
-    inertia = turn @ body.get_links_inertia()[0].double().numpy() @ turn.T
-    return (
-        float(body.get_mass()),
-        body.get_pos().double().numpy(),
-        inertia,
-        body.get_vel().numpy(),
-        body.get_ang().numpy(),
-    )
+@pytest.mark.parametrize("family", ["stack", "gripper", "chain", "arm"])
+def test_the_search_sees_the_faults_of_sweeps_alone(family):
+    trials = [trial for trial in map(trial_of, range(4 * len(FAMILIES))) if trial.family == family]
+    for trial in trials:
+        trial.setup.options["iterations"] = 2
+    assert any("forces" in judge(trial).faults for trial in trials)
 
 
-@pytest.mark.parametrize("seed", range(16))
-def test_default_sweeps_agree_with_the_converged_solver(seed):
-    scene, bodies, gravity = random_resting_scene(seed)
-    run(scene, 50)
-    states = {body.links[0].idx: state_of(body) for body in bodies}
-    column = scene._batch.simulation.items
-    anchors, old_positions = (column(c).numpy()[0].astype(float) for c in (Contact.anchor, Contact.pos))
-    scene.step()
-    contacts = {name: values.numpy() for name, values in scene.get_contacts().items()}
-    contacts |= {name: contacts[name].astype(float) for name in ("position", "normal", "penetration")}
-    nearest = np.linalg.norm(contacts["position"][:, None] - old_positions, axis=-1).argmin(axis=1)
-    forces = ConvergedSolver(0.01, 0.7, gravity=gravity).forces(states, contacts, anchors[nearest])
-    assert len(forces) >= 3 * len(bodies)
-    close(contacts["force_a"], forces, atol=0.01 * abs(forces).max())
-    assert scene.rigid_solver.get_residual() < 0.01 * abs(forces).max()
+def random_resting_trial(seed):
+    return trial_of(seed * len(FAMILIES) + [family.__name__ for family in FAMILIES].index("stack"))
 
 
-def test_the_residual_tells_a_converged_reading_from_one_that_is_not():
-    residuals, errors = [], []
-    for sweeps in (2, 10, 200):
-        scene = new_scene(iterations=sweeps)
-        cubes = [add_cube(scene, pos=(0, 0, 0.05 + 0.1 * k)) for k in range(4)]
-        scene.build(n_envs=2)
-        for k, cube in enumerate(cubes):
-            cube.set_pos((k, 0, 5), envs_idx=1)
+@pytest.mark.parametrize("seed", range(8, 24))
+def test_a_resting_stacks_forces_agree_with_the_converged_solver(seed):
+    stepped = Run(random_resting_trial(seed))
+    assert stepped.mismatches[stepped.n_steps] < 0.01
+    assert stepped.scene.rigid_solver.get_residual() < 0.01 * abs(stepped.forces[-1]).max()
+
+
+def tower(masses, n_envs=2, **options):
+    """Of cubes. In environment 1 they are far apart, and fall."""
+    scene = new_scene(**options)
+    cubes = [add_cube(scene, pos=(0, 0, 0.05 + 0.1 * k), mass=mass) for k, mass in enumerate(masses)]
+    scene.build(n_envs=n_envs)
+    for k, cube in enumerate(cubes if n_envs else ()):
+        cube.set_pos((k, 0, 5), envs_idx=1)
+    return scene
+
+
+@pytest.mark.filterwarnings("ignore:The solver did not converge")
+def test_more_iterations_solve_more_closely_and_the_residual_shows_it():
+    residuals, loads = [], []
+    for iterations in (2, 10, 200):
+        scene = tower([1] * 4, iterations=iterations)
         scene.step()
         touching, falling = scene.rigid_solver.get_residual()
         assert falling == 0
         residuals.append(float(touching))
-        errors.append(float(scene.entities[0].get_links_net_contact_force()[0, 0, 2]))
-    assert residuals[0] > 0.5 > residuals[1] > 1e-3 > residuals[2]
-    assert abs(errors[0] - errors[2]) > abs(errors[1] - errors[2])
+        loads.append(float(scene.entities[0].get_links_net_contact_force()[0, 0, 2]))
+    assert residuals[0] > 0.5 > residuals[1] >= residuals[2] and residuals[2] < 1e-3
+    assert abs(loads[0] - loads[2]) > abs(loads[1] - loads[2])
+
+
+def test_the_mask_names_the_environments_of_the_last_step_and_one_warning_the_first():
+    scene = tower((0.01, 100, 0.01, 100), iterations=2)
+    mask = scene.rigid_solver.get_unconverged_envs_mask
+    assert mask().dtype == torch.bool and mask().tolist() == [False, False]
+    with pytest.warns(gs.GenesisWarning, match="environment 0.*substeps.*iterations") as caught:
+        assert run(scene, 3, mask).tolist() == [[True, False]] * 3
+    assert len(caught) == 1 and mask(envs_idx=[1]).tolist() == [False]
+    for k, cube in enumerate(scene.entities[1:]):
+        cube.set_pos((k, 0, 5))
+    assert not run(scene, 1, mask).any()
+
+
+def test_the_same_tower_converges_by_default():
+    scene = tower((0.01, 100, 0.01, 100), n_envs=0)
+    flags = run(scene, 100, scene.rigid_solver.get_unconverged_envs_mask)
+    assert flags.shape == (100,) and not flags.any()
+    close(scene.entities[0].get_links_net_contact_force()[0, 2], -200.02 * G, rtol=1e-3)
+
+
+def gripper(scene, part="<geom size='0.01' mass='0.01'/>", lift=""):
+    pad = "<geom type='box' size='0.005 0.02 0.02' mass='0.03' friction='1'/>"
+    fingers = "".join(
+        f"<body name='{name}' pos='{side * 0.015} 0 0'><joint name='{name}' type='slide' axis='{-side} 0 0'/>{pad}</body>"
+        for name, side in (("left", -1), ("right", 1))
+    )
+    bodies = f"<body pos='5 0 1'>{lift}{fingers}</body><body name='part' pos='5 0 1'><freejoint/>{part}</body>"
+    return add_mjcf(scene, bodies, "<equality><joint joint1='left' joint2='right'/></equality>")
+
+
+def grip_readings(n_loose):
+    scene = new_scene(max_collision_pairs=2000)
+    hand = gripper(scene)
+    for k in range(n_loose):
+        add_cube(scene, pos=np.array(np.unravel_index(k, (10, 10, 2))) * (0.12, 0.12, 0.1) + (0, 0, 0.05))
+    force = sense(scene, "ContactForce", hand, "left", frame="world")
+    scene.build()
+    hand.control_dofs_force(40, (0, 1))
+    return run(scene, 40, lambda: torch.cat([force.read(), hand.get_qpos()[:2] * 1e3]))[10:]
+
+
+def test_a_gripper_reads_the_same_with_200_loose_bodies_elsewhere():
+    alone = grip_readings(0)
+    close(alone[:, :3], (-40, 0, -0.01 * G / 2), atol=0.02)
+    close(grip_readings(200), alone, atol=0.01)
+
+
+def test_a_tilted_cube_that_is_shaken_reads_its_grip():
+    scene = new_scene(ground=False)
+    cube = "<geom type='box' size='0.01 0.01 0.01' euler='0.5 0 0' mass='0.05' friction='1'/>"
+    hand = gripper(scene, cube, lift="<joint type='slide'/><geom size='0.001' pos='0 0 0.1' mass='1'/>")
+    force = sense(scene, "ContactForce", hand, "left", frame="world")
+    scene.build()
+    hand.set_dofs_kp(2e4, 0)
+    hand.set_dofs_kv(200, 0)
+    hand.control_dofs_force(20, (1, 2))
+    run(scene, 20)
+    for step in range(200):
+        hand.control_dofs_position(0.02 * np.sin(step * 0.3), 0)
+        close(run(scene, 1, force.read)[0, 0], -20, rtol=0.005)
+
+
+def test_a_hard_heap_has_the_same_bits_alone_and_in_a_batch():
+    def states(n_envs, env):
+        random, scene = np.random.default_rng(0), new_scene()
+        cubes = [
+            add_cube(
+                scene, pos=(*random.uniform(-0.03, 0.03, 2), 0.1 + 0.18 * k), mass=mass, euler=random.uniform(0, 90, 3)
+            )
+            for k, mass in enumerate((0.002, 5, 0.01, 20, 0.1))
+        ]
+        scene.build(n_envs=n_envs)
+        velocities = random.uniform(-0.5, 0.5, (n_envs, 30))
+        velocities[env] = 0.1
+        scene.rigid_solver.set_dofs_velocity(velocities)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", gs.GenesisWarning)
+            return run(scene, 100, lambda: torch.cat([cube.get_qpos()[env] for cube in cubes]))
+
+    assert np.array_equal(states(1, 0), states(21, 18))

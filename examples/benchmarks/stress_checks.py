@@ -1,0 +1,286 @@
+"""Runs one random scene, and checks what must hold for any. MuJoCo only measures here: it never steps."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import mujoco
+import numpy as np
+from oracle import NotConverged, Oracle, Points, Solution
+from stress_scenes import Trial
+from worlds import Array
+
+import genesis_sensors as gs
+from genesis_sensors.engine.solver.tables import Contact
+from genesis_sensors.engine.tables import Env
+
+ENERGY_RISE, MOMENTUM_ERROR, WEIGHT_ERROR, FORCE_ERROR = 0.02, 0.02, 0.01, 0.02
+OVERLAP, OVERLAP_SHARE = 2e-4, 0.01  # m, or of the smaller geom's size if that is more
+REST_TIME, REST_TRAVEL = 0.2, 1e-3  # s, and the share of its size within which a settled body stays that long
+N_COMPARISONS = 6
+GAP_ROUNDING = 3e-7  # m: about the spacing of float32 at 2 m
+POINT_COLUMNS = "pair", "offset", "pos", "normal", "gap", "anchor", "normal_impulse", "friction_impulse"
+ROUNDING = 1e-6  # of the largest force on a body
+
+
+@dataclass
+class Verdict:
+    faults: dict[str, str] = field(default_factory=dict)  # by check
+    silent: list[str] = field(default_factory=list)  # the checks that failed before any step was flagged
+    n_flagged: int = 0  # steps
+    n_steps: int = 0
+    n_compared: int = 0
+    n_wedged: int = 0  # of those, whose forces differ but would be right if a surface moved by GAP_ROUNDING
+
+
+class Run:
+    """A trial, stepped to its end. Row k of each record is after k steps."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial, setup = trial, trial.setup
+        self.dt, self.gravity = setup.dt, np.array(setup.gravity, float)
+        self.model = model = mujoco.MjModel.from_xml_string(setup.xml)
+        model.opt.gravity, model.opt.disableflags = self.gravity, mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
+        self.scene, self.entity = _build(trial)
+        links = sorted(self.entity.links, key=lambda link: link.name != "world")  # MuJoCo has it first, and always
+        self.link_of_body = np.array([-1] * (model.nbody - len(links)) + [link.idx for link in links])
+        self.model_geom = np.argsort([geom.idx for link in links for geom in link.geoms])
+        self.n_steps = max(round(trial.seconds / self.dt), 20)
+        self.n_rest = max(round(REST_TIME / self.dt), 2)
+        self.mismatches: dict[int, float] = {}
+        self.wedged: set[int] = set()
+        compared = set(np.geomspace(1, self.n_steps, N_COMPARISONS + 1).round()[1:]) if not trial.restitution else ()
+        rows = [self._observe()]
+        for step in range(1, self.n_steps + 1):
+            self._step_and_compare(step) if step in compared else self.scene.step()
+            rows.append(self._observe())
+        self.qpos, self.qvel, self.forces, self.flags, self.overlaps = (
+            np.array(column, float) for column in zip(*rows)
+        )
+
+    def _observe(self) -> tuple[Any, ...]:
+        entity, solver = self.entity, self.scene.rigid_solver
+        is_flagged = solver.get_unconverged_envs_mask() | solver.get_error_envs_mask()
+        readings = entity.get_qpos(), entity.get_dofs_velocity(), entity.get_links_net_contact_force(), is_flagged
+        return *(reading.cpu().numpy() for reading in readings), -self.points(["gap"])["gap"].min(initial=0)
+
+    def points(self, names: Sequence[str] = POINT_COLUMNS) -> dict[str, Array]:
+        """Unlike `get_contacts`, with the speculative points and the anchors."""
+        simulation = self.scene._batch.simulation
+        count = int(simulation.items(Env.n_contacts).numpy()[0, 0])
+        return {name: simulation.items(getattr(Contact, name)).numpy()[0, :count].astype(float) for name in names}
+
+    def _step_and_compare(self, step: int) -> None:
+        entity = self.entity
+        getters, old = (entity.get_qpos, entity.get_dofs_velocity, entity.get_dofs_acc), self.points()
+        qpos, qvel, last_acc = (get().double().cpu().numpy() for get in getters)
+        self.scene.step()
+        new, pairs = self.points(), self.scene._batch.simulation.pairs
+        anchors, loads = np.zeros_like(new["pos"]), np.zeros_like(new["gap"])
+        for k, pair in enumerate(old["pair"]):
+            if len(heirs := np.flatnonzero(new["pair"] == pair)):
+                heir = heirs[np.linalg.norm(new["offset"][heirs] - old["offset"][k], axis=1).argmin()]
+                anchors[heir] += old["anchor"][k]
+                loads[heir] += old["normal_impulse"][k]
+        impulses = new["normal"] * new["normal_impulse"][:, None] + new["friction_impulse"]
+        geoms = (self.model_geom[side[new["pair"].astype(int)]] for side in (pairs.a, pairs.b))
+        points = Points(*geoms, new["pos"], new["normal"], new["gap"], anchors, loads, impulses)
+        acc, oracle = entity.get_dofs_acc().double().cpu().numpy(), Oracle(self.model, self.dt)
+        # The law takes Coriolis forces at the step's mean velocity or, for slow joints, at a guess of it.
+        for ahead in (last_acc, acc):
+            with suppress(NotConverged):
+                right = oracle.solve(qpos, qvel, ahead, points, self.trial.drives)
+                error = self._contact_mismatch(points, right.forces)
+                if error > FORCE_ERROR and right.miss < GAP_ROUNDING:  # forces that wedge a body can hang on nanometres
+                    self.wedged.add(step)
+                    error = 0.0
+                error = max(error, self._joint_mismatch(acc, right))
+                self.mismatches[step] = min(error, self.mismatches.get(step, error))
+                if error <= FORCE_ERROR:
+                    break
+
+    def _contact_mismatch(self, points: Points, right: Array) -> float:
+        """Of the force between two bodies, over the largest that either meets, or its weight if that is more."""
+        bodies = self.model.geom_bodyid[np.c_[points.geom_a, points.geom_b]]
+        pairs, pair_of_point = np.unique(bodies, axis=0, return_inverse=True)
+        by_pair = (np.arange(len(pairs))[:, None] == pair_of_point.ravel()).astype(float)
+        scales = self.model.body_mass * 9.81
+        np.maximum.at(scales, pairs, _lengths(by_pair @ right)[:, None])
+        scales[0] = 0
+        errors, scales = _lengths(by_pair @ (points.guess / self.dt - right)), scales[pairs].max(axis=1, initial=0)
+        return float((errors / scales).max(initial=0))
+
+    def _joint_mismatch(self, acc: Array, right: Solution) -> float:
+        """Of the net generalised force at each hinge and slide, over the forces that make it up."""
+        is_joint = self.model.jnt_type[self.model.dof_jntid] >= int(mujoco.mjtJoint.mjJNT_SLIDE)
+        errors, sizes = abs(right.mass @ (acc - right.acc)), right.force_sizes
+        return float((errors / np.maximum(sizes, 1e-30))[is_joint & (sizes > 0)].max(initial=0))
+
+
+def _lengths(vectors: Array) -> Array:
+    return np.linalg.norm(vectors, axis=-1)
+
+
+def _build(trial: Trial) -> tuple[gs.Scene, Any]:
+    setup = trial.setup
+    scene = gs.Scene(
+        gs.options.SimOptions(dt=setup.dt, gravity=setup.gravity), gs.options.RigidOptions(**setup.options)
+    )
+    entity = scene.add_entity(gs.morphs.MJCF(file=setup.xml))
+    for link in entity.links if trial.restitution else ():
+        friction = getattr(scene.contact_materials()[link.path], "friction", 0.0)
+        entity.set_link_material(
+            link.name, gs.materials.ContactMaterial(friction=friction, restitution=trial.restitution)
+        )
+    scene.build()
+    if trial.velocity is not None:
+        entity.set_dofs_velocity(trial.velocity)
+    if drives := trial.drives:
+        dofs = np.arange(len(drives.kp)) + drives.first_dof
+        entity.set_dofs_kp(drives.kp, dofs)
+        entity.set_dofs_kv(drives.kv, dofs)
+        entity.set_dofs_force_range(-drives.limit, drives.limit, dofs)
+        entity.control_dofs_position(drives.target, dofs)
+    return scene, entity
+
+
+class Motion:
+    """What MuJoCo measures of a run's states: (steps, ...) each."""
+
+    def __init__(self, run: Run) -> None:
+        model, data, rows = run.model, mujoco.MjData(run.model), []
+        for data.qpos, data.qvel in zip(run.qpos, run.qvel):
+            mujoco.mj_fwdPosition(model, data)
+            mujoco.mj_comVel(model, data)
+            mujoco.mj_subtreeVel(model, data)
+            mujoco.mj_energyVel(model, data)
+            totals = data.subtree_linvel[0] * model.body_mass[1:].sum(), data.subtree_angmom[0]
+            rows.append([np.copy(x) for x in (data.energy[1], data.xipos[1:], data.xmat[1:], *totals)])
+        self.kinetic, self.centers, self.rotations, self.linear, self.angular = map(np.array, zip(*rows))
+
+
+Fault = tuple[int, str]  # the step, and what was wrong
+
+
+def check_energy(run: Run, motion: Motion) -> Iterator[Fault]:
+    """A velocity is that of the whole step, so the potential energy that goes with it is that of the step's middle."""
+    if run.trial.drives is None:
+        weights = run.model.body_mass[1:, None] * run.gravity
+        potential = -(motion.centers * weights).sum(axis=(1, 2))
+        energy = motion.kinetic[1:] + (potential[1:] + potential[:-1]) / 2
+        scale = max(motion.kinetic.max(), np.ptp(potential), np.linalg.norm(weights, axis=1) @ _sizes(run) / 10)
+        # Bodies that have sunk into each other get back the height that they lost.
+        in_springs = np.linalg.norm(weights, axis=1).sum() * np.maximum(run.overlaps.max(), OVERLAP)
+        yield from _first_over(
+            (energy - np.minimum.accumulate(energy) - in_springs) / scale, ENERGY_RISE, "energy rose by"
+        )
+
+
+def check_momentum(run: Run, motion: Motion) -> Iterator[Fault]:
+    """Of free bodies: it changes by their weight and the contact forces that are read, and in space not at all."""
+    model = run.model
+    if (model.jnt_type[model.body_jntadr[np.unique(model.body_rootid[1:])]] == int(mujoco.mjtJoint.mjJNT_FREE)).all():
+        mass, forces = model.body_mass[1:].sum(), run.forces[1:, run.link_of_body[1:]].sum(axis=1)
+        gained = np.cumsum((forces + mass * run.gravity) * run.dt, axis=0)
+        scale = max(np.sqrt(2 * mass * motion.kinetic.max()), mass * np.linalg.norm(run.gravity) * 0.1)
+        errors = np.linalg.norm(motion.linear[1:] - motion.linear[0] - gained, axis=1) / scale
+        yield from _first_over(errors, MOMENTUM_ERROR / 10, "momentum is off by")
+        if not run.gravity.any():
+            orbit = scale * np.ptp(motion.centers[0], axis=0).max() if run.forces.any() else 0
+            errors = np.linalg.norm(motion.angular[1:] - motion.angular[0], axis=1)
+            errors /= max(np.linalg.norm(motion.angular[0]), orbit, 1e-30)
+            yield from _first_over(errors, MOMENTUM_ERROR, "angular momentum is off by")
+
+
+def check_rest(run: Run, motion: Motion) -> Iterator[Fault]:
+    trial, end = run.trial, run.n_steps
+    if trial.must_rest and not _settled(run, motion).all():
+        yield end, "it has not come to rest"
+    strayed = np.linalg.norm(motion.centers[-1] - motion.centers[0], axis=1).max()
+    if trial.stays_within is not None and strayed > trial.stays_within:
+        yield end, f"a body strayed by {strayed * 1e3:.2g} mm"
+    if trial.efforts is not None:
+        efforts = run.entity.get_dofs_control_force(range(len(trial.efforts))).cpu().numpy()
+        if (error := abs(efforts / trial.efforts - 1).max()) > WEIGHT_ERROR:
+            yield end, f"a drive's effort is off by {error:.1%}"
+
+
+def check_weight(run: Run, motion: Motion) -> Iterator[Fault]:
+    """In every step of the last stretch, if everything has settled."""
+    model, contacts = run.model, _contacts(run)
+    for body in np.flatnonzero(_settled(run, motion).all() & (model.body_dofnum[1:] == 6)) + 1:
+        link, weight = run.link_of_body[body], model.body_mass[body] * run.gravity
+        own = contacts["force_a"][(contacts["link_a"] == link) | (contacts["link_b"] == link)]
+        error = np.linalg.norm(run.forces[-run.n_rest :, link] + weight, axis=1).max() - ROUNDING * abs(own).sum()
+        if weight.any() and error > WEIGHT_ERROR * np.linalg.norm(weight):
+            yield run.n_steps, f"body {body} misreads its weight by {error / np.linalg.norm(weight):.1%}"
+
+
+def check_overlap(run: Run, motion: Motion) -> Iterator[Fault]:
+    contacts, sizes = _contacts(run), 2 * run.model.geom_aabb[run.model_geom, 3:].max(axis=1)
+    rests = np.ones(run.entity.n_links, bool)
+    rests[run.link_of_body[1:]] = _settled(run, motion)
+    allowed = np.maximum(OVERLAP, OVERLAP_SHARE * np.minimum(sizes[contacts["geom_a"]], sizes[contacts["geom_b"]]))
+    is_deep = rests[contacts["link_a"]] & rests[contacts["link_b"]] & (contacts["penetration"] > allowed)
+    if is_deep.any():
+        yield run.n_steps, f"settled bodies overlap by {contacts['penetration'][is_deep].max() * 1e3:.2g} mm"
+    model = run.model
+    for joint in np.flatnonzero(model.jnt_limited):
+        (lower, upper), position = model.jnt_range[joint], run.qpos[-1, model.jnt_qposadr[joint]]
+        if (beyond := max(lower - position, position - upper)) > OVERLAP_SHARE:
+            yield run.n_steps, f"joint {joint} is {beyond:.2g} beyond its limit"
+
+
+def check_forces(run: Run, motion: Motion) -> Iterator[Fault]:
+    for step, mismatch in run.mismatches.items():
+        if mismatch > FORCE_ERROR:
+            yield step, f"a force differs from the converged one by {mismatch:.1%}"
+
+
+def check_finite(run: Run, motion: Motion) -> Iterator[Fault]:
+    if run.scene.rigid_solver.get_error_envs_mask():
+        yield run.n_steps, "it diverged"
+
+
+CHECKS = check_finite, check_energy, check_momentum, check_rest, check_weight, check_overlap, check_forces
+
+
+def judge(trial: Trial) -> Verdict:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", gs.GenesisWarning)
+        run = Run(trial)
+    motion, verdict = Motion(run), Verdict(n_flagged=int(run.flags.sum()), n_steps=run.n_steps)
+    verdict.n_compared, verdict.n_wedged = len(run.mismatches), len(run.wedged)
+    for check in CHECKS:
+        for step, fault in check(run, motion):
+            name = check.__name__.removeprefix("check_")
+            verdict.faults.setdefault(name, f"{fault} in step {step}")
+            # A wrong force must be flagged in its own step; the other faults may be the work of an earlier one.
+            if not run.flags[step if check is check_forces else 0 : step + 1].any():
+                verdict.silent.append(name)
+    run.scene.destroy()
+    return verdict
+
+
+def _first_over(errors: Array, limit: float, what: str) -> Iterator[Fault]:
+    if not (errors <= limit).all():
+        yield int((errors <= limit).argmin()) + 1, f"{what} {errors.max():.1%}"
+
+
+def _sizes(run: Run) -> Array:
+    sizes = np.zeros(run.model.nbody)
+    np.maximum.at(sizes, run.model.geom_bodyid, 2 * run.model.geom_rbound)
+    return sizes[1:]
+
+
+def _settled(run: Run, motion: Motion) -> Array:
+    travel, turn = (
+        np.ptp(record[-run.n_rest - 1 :], axis=0).max(axis=1) for record in (motion.centers, motion.rotations)
+    )
+    return np.maximum(travel / _sizes(run), turn) < REST_TRAVEL
+
+
+def _contacts(run: Run) -> dict[str, Array]:
+    return {name: values.cpu().numpy() for name, values in run.scene.get_contacts().items()}
