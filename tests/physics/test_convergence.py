@@ -84,7 +84,8 @@ def test_the_same_tower_converges_by_default():
 def gripper(scene, part="<geom size='0.01' mass='0.01'/>", lift=""):
     pad = "<geom type='box' size='0.005 0.02 0.02' mass='0.03' friction='1'/>"
     fingers = "".join(
-        f"<body name='{name}' pos='{side * 0.015} 0 0'><joint name='{name}' type='slide' axis='{-side} 0 0'/>{pad}</body>"
+        f"<body name='{name}' pos='{side * 0.015} 0 0'><joint name='{name}' type='slide' axis='{-side} 0 0'/>"
+        f"{pad}</body>"
         for name, side in (("left", -1), ("right", 1))
     )
     bodies = f"<body pos='5 0 1'>{lift}{fingers}</body><body name='part' pos='5 0 1'><freejoint/>{part}</body>"
