@@ -9,6 +9,7 @@ from collections.abc import Callable
 from ..jit import Value, Var, any_lane, clamp, lanes, select, skip_if, sqrt, stage, when
 from .dynamics import inertial_load
 from .free_flight import set_root_velocity
+from .kinematics import update_velocities
 from .midpoint import mean_velocity
 from .spatial import Inertia, Motion, Wrench
 from .tables import Dof, Entry, Link, Tree, env, live, world
@@ -67,10 +68,9 @@ def restore_energies() -> None:
 def _scale_motion(tree: Tree, rigid: Motion, scale: Value, applies: Value) -> None:
     for dof in Dof.between(tree.first_dof + tree.is_free * 6, tree.end_dof):
         dof.vel = select(applies, dof.vel * scale, dof.vel)
-    for link in tree.links():
-        link.vel = select(applies, rigid + (link.vel - rigid) * scale, link.vel)
     with when(tree.is_free != 0):
-        set_root_velocity(tree, applies)
+        set_root_velocity(tree, rigid + (Link(tree.first_link).vel - rigid) * scale, applies)
+    update_velocities(tree)
 
 
 def _product(tree: Tree, left: Callable[[Dof], Value], right: Callable[[Dof], Value]) -> Value:

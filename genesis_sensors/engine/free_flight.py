@@ -21,6 +21,7 @@ from ..jit import (
     when,
 )
 from .algebra import Mat3, Quat, Vec3, X, Y, Z, polynomial, ratio
+from .kinematics import update_velocities
 from .spatial import Inertia, Motion, Wrench, inverse_inertia
 from .tables import Coordinate, Dof, Entry, Link, Tree, live, world
 
@@ -83,16 +84,13 @@ def restore_momenta() -> None:
             whole.value += inertia
             missing.value -= inertia @ (link.vel - Motion.sliding(origin_vel))
         missing.value += Wrench(whole.value.center.cross(tree.momentum.linear), Vec3.zero())
-        change = select(live(), whole.value.solve(missing.value), Motion.zero())
-        for link in tree.links():
-            link.vel += change
-        set_root_velocity(tree, live())
+        set_root_velocity(tree, Link(tree.first_link).vel + whole.value.solve(missing.value), live())
+        update_velocities(tree)
 
 
-def set_root_velocity(tree: Tree, applies: Value) -> None:
-    """Bring a free root's dofs into line with its link's velocity."""
-    root = Link(tree.first_link)
-    for turning, velocity in ((False, root.vel.linear), (True, root.quat.inverse().rotate(root.vel.angular))):
+def set_root_velocity(tree: Tree, vel: Motion, applies: Value) -> None:
+    """Give a free root's dofs this motion, which is in world axes."""
+    for turning, velocity in ((False, vel.linear), (True, Link(tree.first_link).quat.inverse().rotate(vel.angular))):
         _set_velocity(tree, turning, select(applies, velocity, _velocity(tree, turning)))
 
 

@@ -17,6 +17,14 @@ def update_kinematics() -> None:
                 _apply_joint(joint, link, tree)
 
 
+def update_velocities(tree: Tree) -> None:
+    """After its dofs' velocities have changed. It gives the bits of `update_kinematics`, so a refresh changes none."""
+    for link in tree.links():
+        link.vel = Link(link.parent).vel
+        for joint in link.joints():
+            link.vel += joint_motion(joint, Dof.vel)
+
+
 @stage
 def update_bias_accelerations(vel: Column[Value]) -> None:
     """Fill the links' `mid_vel` and `bias_acc` from these velocities of the dofs."""
@@ -25,11 +33,9 @@ def update_bias_accelerations(vel: Column[Value]) -> None:
         parent = Link(link.parent)
         link.mid_vel, link.bias_acc = parent.mid_vel, parent.bias_acc
         for joint in link.joints():
-            motion = Var(lanes(Motion.zero()))
-            for dof in joint.dofs():
-                motion.value += dof.axis * vel[dof]
-            link.bias_acc += link.mid_vel.cross(motion.value)
-            link.mid_vel += motion.value
+            motion = joint_motion(joint, vel)
+            link.bias_acc += link.mid_vel.cross(motion)
+            link.mid_vel += motion
 
 
 @stage
@@ -53,6 +59,13 @@ def bias_acceleration(link: Link, point: Vec3) -> Vec3:
     """Of the material point, when no joint accelerates."""
     vel = link.mid_vel
     return link.bias_acc.at_point(point) + vel.angular.cross(vel.at_point(point))
+
+
+def joint_motion(joint: Joint, rate: Column[Value]) -> Motion:
+    motion = Var(lanes(Motion.zero()))
+    for dof in joint.dofs():
+        motion.value += dof.axis * rate[dof]
+    return motion.value
 
 
 def _follow_parent(link: Link) -> None:

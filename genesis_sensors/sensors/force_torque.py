@@ -85,8 +85,10 @@ class ForceTorqueSensor(Sensor):
 
     @staticmethod
     def _finish(info: SensorInfo, record: ForceTorqueTable) -> None:
-        info.add_held(record.held_force)
-        info.add_held(record.held_torque, first=3)
+        force, point = record.held_force, info.point
+        held = _without_efforts(Link(info.link), Wrench(record.held_torque + point.cross(force), force))  # axes moved
+        info.add_held(held.linear)
+        info.add_held(held.torque_about(point), first=3)
 
     def _present(self, channels: torch.Tensor) -> ForceTorqueReading:
         return ForceTorqueReading(*channels.split(3, dim=-1))

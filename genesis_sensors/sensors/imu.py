@@ -9,9 +9,11 @@ from pydantic import BeforeValidator, model_validator
 
 from ..common.validation import Color, Positive, Vector3
 from ..engine.algebra import Mat3, Vec3
-from ..engine.kinematics import bias_acceleration, point_acceleration, update_accelerations
-from ..engine.tables import Link, Tree, env
-from ..jit import Int, Table, Value, constant, scratch
+from ..engine.collision.tables import Body
+from ..engine.kinematics import bias_acceleration, joint_motion, point_acceleration, update_accelerations
+from ..engine.spatial import Motion
+from ..engine.tables import Dof, Link, Tree, env
+from ..jit import Int, Table, Value, Var, constant, lanes, scratch, when
 from ..utils import geom
 from .canvas import Canvas
 from .options import AxisOffsets, AxisSpreads, SubstepOptions
@@ -115,7 +117,7 @@ class IMUSensor(Sensor):
     @staticmethod
     def _sample(info: SensorInfo, record: IMUTable, substep: Value) -> None:
         link, point = Link(info.link), info.point
-        turning = bias_acceleration(link, point) - Tree(link.tree).swing.at_point(point)
+        turning = bias_acceleration(link, point) + (_own_acceleration(link) - Tree(link.tree).swing).at_point(point)
         held = point_acceleration(link, point) - turning - env.gravity
         record.held_acc = info.blend_split(substep, record.held_acc, held, turning)
 
@@ -139,3 +141,12 @@ class IMUSensor(Sensor):
         for part, vector in zip(_PARTS, np.split(self._newest_truth(canvas), 3, axis=-1)):
             scale, color = (getattr(self.options, f"debug_{part}_{what}") for what in ("scale", "color"))
             canvas.arrows(pos, geom.transform_by_quat(vector, quat) * scale, color)
+
+
+def _own_acceleration(link: Link) -> Motion:
+    """What the joints between the link's body and its parent give it, which turns with the link."""
+    total, carrier, tree = Var(lanes(Motion.zero())), Link(Body(link.body).link), Tree(link.tree)
+    with when((tree.is_free == 0) | (carrier.index != tree.first_link)):
+        for joint in carrier.joints():
+            total.value += joint_motion(joint, Dof.acc)
+    return total.value
