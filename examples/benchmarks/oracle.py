@@ -28,8 +28,10 @@ class Points:
     pos: Array
     normal: Array
     gap: Array
+    recovery: Array  # the share of an overlap's push-out that is asked for, which is less in a jam
     anchor: Array  # the slip that friction remembers
     last_load: Array  # the normal impulse of the last substep
+    bearing: Array  # the part of that which sets the stiffness
     guess: Array  # of the impulse. Coulomb's law can have several solutions, and the one nearest to this is found
 
 
@@ -71,8 +73,9 @@ class Oracle:
             return Solution(np.zeros((0, 3)), inertia, (free - qvel) / h, np.zeros(model.nv), 0.0)
         bodies = model.geom_bodyid[np.c_[points.geom_a, points.geom_b]]
         same_pair = (bodies[:, None] == bodies).all(axis=-1)
-        softness = self._softness(points, same_pair @ points.last_load)
-        points = replace(points, anchor=_eased_anchors(points, same_pair))
+        softness = self._softness(points, same_pair @ points.bearing)
+        is_deep = same_pair @ np.maximum(-points.gap, 0) > 3.01e-4
+        points = replace(points, anchor=_eased_anchors(points, same_pair) * ~is_deep[:, None])
         while True:
             contacts = [self._contact(points, k, frame, softness[k]) for k, frame in enumerate(frames)]
             rows = _stack(contacts + in_joints)
@@ -146,7 +149,7 @@ class Oracle:
         bodies, jacobians = model.geom_bodyid[geoms], np.zeros((2, 3, model.nv))
         for body, jacobian in zip(bodies, jacobians):
             mujoco.mj_jac(model, self.data, jacobian, None, points.pos[k], body)
-        closing = gap / h if gap > 0 else max(BETA * gap / h, -0.25 - r * points.last_load[k])
+        closing = gap / h if gap > 0 else max(BETA * gap / h, -0.25 - r * points.last_load[k]) * points.recovery[k]
         if not bodies[1]:  # against fixed ground, the gap allows for the curve of the geom's path
             curving = np.zeros((3, model.nv))
             mujoco.mj_jacDot(model, self.data, curving, None, self.data.geom_xpos[geoms[0]], bodies[0])

@@ -21,7 +21,7 @@ OVERLAP, OVERLAP_SHARE = 2e-4, 0.01  # m, or of the smaller geom's size if that 
 REST_TIME, REST_TRAVEL = 0.2, 1e-3  # s, and the share of its size within which a settled body stays that long
 N_COMPARISONS = 6
 GAP_ROUNDING = 3e-7  # m: about the spacing of float32 at 2 m
-POINT_COLUMNS = "pair", "offset", "pos", "normal", "gap", "anchor", "normal_impulse", "friction_impulse"
+POINT_COLUMNS = "pair", "offset", "pos", "normal", "gap", "recovery", "bearing", "anchor", "normal_impulse", "friction_impulse"
 ROUNDING = 1e-6  # of the largest force on a body
 
 
@@ -78,15 +78,16 @@ class Run:
         qpos, qvel, last_acc = (get().double().cpu().numpy() for get in getters)
         self.scene.step()
         new, pairs = self.points(), self.scene._batch.simulation.pairs
-        anchors, loads = np.zeros_like(new["pos"]), np.zeros_like(new["gap"])
+        anchors, (loads, bearings) = np.zeros_like(new["pos"]), np.zeros((2, len(new["gap"])))
         for k, pair in enumerate(old["pair"]):
             if len(heirs := np.flatnonzero(new["pair"] == pair)):
                 heir = heirs[np.linalg.norm(new["offset"][heirs] - old["offset"][k], axis=1).argmin()]
                 anchors[heir] += old["anchor"][k]
                 loads[heir] += old["normal_impulse"][k]
+                bearings[heir] += old["bearing"][k]
         impulses = new["normal"] * new["normal_impulse"][:, None] + new["friction_impulse"]
         geoms = (self.model_geom[side[new["pair"].astype(int)]] for side in (pairs.a, pairs.b))
-        points = Points(*geoms, new["pos"], new["normal"], new["gap"], anchors, loads, impulses)
+        points = Points(*geoms, new["pos"], new["normal"], new["gap"], new["recovery"], anchors, loads, bearings, impulses)
         acc, oracle = entity.get_dofs_acc().double().cpu().numpy(), Oracle(self.model, self.dt)
         # The law takes Coriolis forces at the step's mean velocity or, for slow joints, at a guess of it.
         for ahead in (last_acc, acc):
@@ -211,9 +212,9 @@ def check_weight(run: Run, motion: Motion) -> Iterator[Fault]:
     """In every step of the last stretch, if everything has settled."""
     model, contacts = run.model, _contacts(run)
     for body in np.flatnonzero(_settled(run, motion).all() & (model.body_dofnum[1:] == 6)) + 1:
-        link, weight = run.link_of_body[body], model.body_mass[body] * run.gravity
-        own = contacts["force_a"][(contacts["link_a"] == link) | (contacts["link_b"] == link)]
-        error = np.linalg.norm(run.forces[-run.n_rest :, link] + weight, axis=1).max() - ROUNDING * abs(own).sum()
+        links, weight = run.link_of_body[model.body_rootid == body], model.body_subtreemass[body] * run.gravity
+        own = contacts["force_a"][np.isin(contacts["link_a"], links) | np.isin(contacts["link_b"], links)]
+        error = _lengths(run.forces[-run.n_rest :, links].sum(axis=1) + weight).max() - ROUNDING * abs(own).sum()
         if weight.any() and error > WEIGHT_ERROR * np.linalg.norm(weight):
             yield run.n_steps, f"body {body} misreads its weight by {error / np.linalg.norm(weight):.1%}"
 

@@ -17,7 +17,7 @@ from .tables import Dof, Entry, Link, Tree, env, live, world
 _MOST_SCALE = 1.2  # a joint that hardly moves is not flung to make up for an error
 _LEAST_INNER_SHARE = 1e-4  # of the energy; under this, float32 does not tell the joints' part from the rigid one
 _MOST_WORK = 0.5  # of the energy; more than that in a substep is an impact, in which the pose plays no part
-_TRUSTED_ERROR = 0.02  # of the energy, in one substep
+_TRUSTED_ERROR = 0.1  # of the energy, in one substep
 
 
 @stage

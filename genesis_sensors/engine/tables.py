@@ -50,6 +50,7 @@ class Env(Table):
     is_unsettled = scratch(Int)
     was_wary = scratch(Int)
     caution = scratch(Real)  # how many times its last change a sweep's error is taken to be
+    is_recovering = scratch(Int)  # some pair overlaps by more than a load would make it
     is_untrusted = scratch(Int)  # the last solve, in the end, missed by much
     impact_time = scratch(Real)  # as a share of the substep
     n_impacts = scratch(Int)

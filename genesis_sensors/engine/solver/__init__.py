@@ -14,6 +14,7 @@ from .joint_rows import add_missed_rows, build_joint_rows, plan_limits, settle_j
 from .kinds import KINDS
 from .patches import rebalance_patches
 from .persistence import forget_teleported, inherit_contacts, store_contacts
+from .recovery import plan_recoveries, slow_recoveries
 from .slots import assign_slots
 from .stiffness import add_missed_stiffness, plan_stiffness
 from .sweeps import run_sweeps
@@ -25,6 +26,7 @@ def solve_constraints(substep: Value) -> None:
     assign_slots()
     inherit_contacts(substep)
     plan_stiffness()
+    plan_recoveries()
     rebalance_patches()
     plan_limits()
     env.was_wary, env.is_wary = env.is_wary, 0
@@ -35,8 +37,9 @@ def solve_constraints(substep: Value) -> None:
 
 
 def _solve_until_complete() -> None:
-    """Bounces come first, a pass each. Then most drives and limits have no row, and stiffness and Coriolis forces are
-    guessed: if the result shows that wrong, solve again. Lanes in which nothing has changed get the same bits again.
+    """Bounces come first, a pass each. Then most drives and limits have no row, and stiffness, push-out and Coriolis
+    forces are guessed: if the result shows that wrong, solve again. Lanes in which nothing has changed get the same
+    bits again.
 
     It is all one loop so that the solver is compiled once."""
     is_first, has_bounced, env.is_impact_pass = Var(True), Var(False), 0
@@ -68,7 +71,8 @@ def _solve_until_complete() -> None:
         is_respun = refine_midpoint()
         with when(any_lane(is_respun)):
             update_bias_forces()
-        break_if(~any_lane(is_changed.value | is_respun | add_missed_stiffness()))
+        is_slowed = slow_recoveries()  # first, since the load of a jam is no reason to stiffen
+        break_if(~any_lane(is_changed.value | is_respun | is_slowed | add_missed_stiffness(~is_slowed)))
     env.is_unconverged |= env.is_untrusted
     with when(has_bounced.value):
         count_impacts_in(KINDS)

@@ -11,7 +11,7 @@ BAUMGARTE = 0.25  # share of an overlap that is undone in a substep
 REAL_STIFFNESS = 5e6  # N/m of a point or a stop, or N m/rad: a steel ball of 1 cm under 30 N
 ON_CONE = 0.999  # the share of its bound from which friction counts as sliding
 _FRICTION_SOFTNESS = 8.0  # Rt / Rn
-_PUSH_OUT_SPEED = 0.25  # m/s
+PUSH_OUT_SPEED = 0.25  # m/s
 _STEADY_TREND = 0.5  # a change in an impulse is expected again if it differs from the last by under this share
 _WELL_POSED = 1e-4  # a rigid contact on a link with fewer than three dofs is not
 
@@ -45,11 +45,14 @@ def _impedance(curve: Impedance, depth: Value) -> Value:
     return touching + (deepest - touching) * select(x < middle, rising, levelling)
 
 
+def push_out(slot: Slot) -> Value:
+    """The speed at which an overlap would be undone. It is capped, but the force is not."""
+    return minimum(slot.beta * -slot.gap / world.h, PUSH_OUT_SPEED + slot.softness * slot.last_normal_impulse)
+
+
 def normal_bias(slot: Slot) -> Value:
-    """An open gap may close within the substep. An overlap is undone at a capped speed, but with no cap on force."""
-    push_out = -_PUSH_OUT_SPEED - slot.softness * slot.last_normal_impulse
-    closing = select(slot.gap > 0.0, slot.gap / world.h, maximum(slot.beta * slot.gap / world.h, push_out))
-    return closing + slot.arc_offset / world.h
+    """An open gap may close within the substep."""
+    return select(slot.gap > 0.0, slot.gap / world.h, -push_out(slot) * slot.recovery) + slot.arc_offset / world.h
 
 
 def apply_law(slot: Slot) -> None:
@@ -91,5 +94,6 @@ def settle_contacts() -> None:
         anchor = slot.anchor.without(slot.normal) + slip * world.h
         longest = ratio(grip * slot.r.y * world.h, world.anchor_beta)
         slot.anchor = anchor * select(load > 0.0, select(slides, minimum(ratio(longest, anchor.norm()), 1.0), 1.0), 0.0)
+        slot.bearing = select(slot.is_pushing_out != 0, minimum(slot.bearing, load), load)
         slot.step_normal_impulse += slot.normal * load
         slot.step_friction_impulse += friction

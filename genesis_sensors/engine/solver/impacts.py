@@ -26,7 +26,7 @@ def start_impacts() -> None:
     """Find the first impact, once the rows are built."""
     env.n_impacts, env.impact_time = 0, 0.0
     for slot in Slot.in_use():
-        slot.impact_impulse = slot.impact_jump = Vec3.zero()
+        slot.impact_impulse = Vec3.zero()
     for row in JointRow.all():
         row.impact_impulse = 0.0
     _find_next_impact()

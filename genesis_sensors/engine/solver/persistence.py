@@ -41,7 +41,7 @@ def store_contacts() -> None:
             )
             contact.pos = slot.origin + slot.point
             contact.normal_impulse, contact.friction_impulse = slot.impulse.x, slot.friction_impulse
-            contact.anchor = slot.anchor
+            contact.anchor, contact.recovery, contact.bearing = slot.anchor, slot.recovery, slot.bearing
             contact.step_normal_impulse = slot.step_normal_impulse
             contact.step_friction_impulse = slot.step_friction_impulse
 
@@ -54,7 +54,7 @@ def forget_teleported() -> None:
             with when(_was_teleported(Link(pair.link_a)) | _was_teleported(Link(pair.link_b))):
                 contact.clear(Contact.normal_impulse, Contact.friction_impulse, Contact.anchor, Contact.gap)
                 contact.clear(Contact.step_normal_impulse, Contact.step_friction_impulse)
-                contact.clear(Contact.trend, Contact.is_steady)
+                contact.clear(Contact.trend, Contact.is_steady, Contact.bearing)
     for row in JointRow.all():
         link = Link(Dof(Entry(row.first_entry).dof).link)
         row.last_impulse = select(_was_teleported(link), 0.0, row.last_impulse)
@@ -88,6 +88,7 @@ def _hand_over(old: Contact, slot: Slot, substep: Value) -> None:
     slot.last_normal_impulse += old.normal_impulse
     slot.last_friction_impulse += old.friction_impulse
     slot.anchor += old.anchor
+    slot.bearing += old.bearing
     with when(substep > 0):
         slot.step_normal_impulse += old.step_normal_impulse
         slot.step_friction_impulse += old.step_friction_impulse

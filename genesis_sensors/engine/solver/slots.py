@@ -13,6 +13,7 @@ _INPUTS = (
     *(Slot.is_used, Slot.point, Slot.normal, Slot.gap, Slot.friction, Slot.restitution, Slot.softness, Slot.beta),
     *(Slot.last_normal_impulse, Slot.last_friction_impulse, Slot.anchor, Slot.trend, Slot.is_steady),
     *(Slot.step_normal_impulse, Slot.step_friction_impulse, Slot.link_a, Slot.link_b, Slot.arc_offset, Slot.radius),
+    *(Slot.is_deep, Slot.is_pushing_out, Slot.recovery, Slot.bearing, Slot.impact_jump),
 )
 
 
@@ -49,7 +50,7 @@ def _fill(slot: Slot, candidate: Candidate) -> None:
     slot.friction = maximum(first.friction * first.friction_ratio, second.friction * second.friction_ratio)
     with when(b.moves == 0.0):
         slot.arc_offset = Geom(select(pair.side > 0.0, first.index, second.index)).arc_offset.dot(candidate.normal)
-    slot.restitution = pair.restitution
+    slot.restitution, slot.recovery = pair.restitution, 1.0
     mass = _pair_mass(a, b)
     slot.mass = mass = select(mass > 0.0, mass, 1.0)  # armature alone may move a link
     slot.softness, slot.beta = spring_of(pair, mass, candidate.gap)

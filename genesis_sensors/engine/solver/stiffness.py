@@ -15,7 +15,7 @@ _USUAL_REGULARIZATION = 0.03  # at which the stiffness and the roughness are as 
 _SMALL_SHARE, _LARGE_SHARE, _LARGE_ROUGHNESS = 1e-3, 5e-5, 3e-5
 _HALF_DEPTH_LOAD = 50.0  # N/kg: five times its weight presses a body half way through the layer
 _MOST_DEPTH = 1.5e-4  # m, which no load exceeds
-_MOST_YIELD = 1e-4  # m in a substep, beyond which a layer that was too soft for its new load is solved again
+MOST_YIELD = 1e-4  # m in a substep, beyond which a layer that was too soft for its new load is solved again
 
 
 @stage
@@ -24,20 +24,25 @@ def plan_stiffness() -> None:
     for group in Group.head(env.n_groups):
         load = Var(lanes(0.0))
         for slot in Slot.of(group):
-            load.value += slot.last_normal_impulse
+            load.value += slot.bearing
         for slot in Slot.of(group):
-            slot.softness = _softness(slot, load.value * world.warm_start)
+            slot.softness = _softness(slot, load.value)
 
 
-def add_missed_stiffness() -> Value:
+def deepest_rest() -> Value:
+    """What the depths of a pair's points add up to under an endless load."""
+    return world.regularization * (_MOST_DEPTH / _USUAL_REGULARIZATION)
+
+
+def add_missed_stiffness(is_settled: Value) -> Value:
     """Stiffen the contacts that a sudden load has pressed too far, and return the lanes that have one."""
-    n_added, is_live = Var(lanes(0)), live()
+    n_added, is_live = Var(lanes(0)), live() & is_settled
     for group in Group.head(env.n_groups):
         load, deepest = Var(lanes(0.0)), Var(lanes(0.0))
         for slot in Slot.of(group):
             load.value += slot.impulse.x
             deepest.value = maximum(deepest.value, slot.impulse.x * slot.softness)
-        is_pressed = is_live & (deepest.value * world.h > _MOST_YIELD)
+        is_pressed = is_live & (deepest.value * world.h > MOST_YIELD)
         with when(any_lane(is_pressed)):
             for slot in Slot.of(group):
                 softness = _softness(slot, load.value)

@@ -51,6 +51,10 @@ class Slot(Table):
     restitution = scratch(Real)
     softness = scratch(Real)  # the normal row's R, before cfm
     beta = scratch(Real)
+    is_deep = scratch(Int)  # its pair overlaps by more than any load would make it
+    is_pushing_out = scratch(Int)  # that overlap is being undone, and not only held
+    recovery = scratch(Real)  # the share of the push-out speed that is asked for
+    bearing = scratch(Real)  # the last normal impulse, less what pushing out has added to it
     mass = scratch(Real)  # of the heavier side
     radius = scratch(Real)  # of the smaller geom; 0 if a material sets the stiffness
     last_normal_impulse = scratch(Real)
@@ -197,6 +201,8 @@ class Contact(Table):
     pos = state(Vec3)  # in the world
     normal = state(Vec3)
     gap = state(Real)
+    recovery = state(Real)  # this and the next are as in `Slot`
+    bearing = state(Real)
     normal_impulse = state(Real)  # these three are the next substep's warm start
     friction_impulse = state(Vec3)
     anchor = state(Vec3)
