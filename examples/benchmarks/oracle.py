@@ -61,16 +61,19 @@ class Oracle:
     def __init__(self, model: Any, h: float) -> None:
         self.model, self.data, self.h = model, mujoco.MjData(model), h
 
-    def solve(self, qpos: Array, qvel: Array, qacc: Array, points: Points, drives: Any) -> Solution:
-        """Coriolis forces are taken half a substep of `qacc` ahead."""
+    def solve(self, qpos: Array, qvel: Array, expected: Array, mid_acc: Array, points: Points, drives: Any) -> Solution:
+        """Coriolis forces are taken half a substep of `mid_acc` ahead, and geoms' arcs half a substep of `expected`."""
         model, h = self.model, self.h
-        inertia, bias = self._dynamics(qpos, qvel, qacc)
+        inertia, bias = self._dynamics(qpos, qvel, mid_acc)
+        withheld = self._half_swing(inertia)
+        bias -= inertia @ withheld
+        self._dynamics(qpos, qvel, expected)
         mass = inertia + np.diag(h * model.dof_damping)
         free = qvel - h * np.linalg.solve(mass, bias + model.dof_damping * qvel)
         frames = np.array([_frame(normal) for normal in points.normal]).reshape(-1, 3, 3)
         in_joints = [*self._drives(drives), *self._brakes(), *self._stops(np.linalg.inv(mass))]
         if not len(frames) + len(in_joints):
-            return Solution(np.zeros((0, 3)), inertia, (free - qvel) / h, np.zeros(model.nv), 0.0)
+            return Solution(np.zeros((0, 3)), inertia, (free - qvel) / h - withheld, np.zeros(model.nv), 0.0)
         bodies = model.geom_bodyid[np.c_[points.geom_a, points.geom_b]]
         same_pair = (bodies[:, None] == bodies).all(axis=-1)
         softness = self._softness(points, same_pair @ points.bearing)
@@ -89,13 +92,8 @@ class Oracle:
         at_dofs = np.einsum("nid,ni->nd", rows.jacobian, forces)
         acc = (free - qvel) / h + np.linalg.solve(mass, at_dofs.sum(axis=0))
         sizes = abs(at_dofs).sum(axis=0) + abs(bias) + abs(inertia @ acc)
-        return Solution(
-            np.einsum("nij,ni->nj", frames, forces[: len(frames)]),
-            inertia,
-            acc,
-            sizes,
-            _miss(mass, free, contacts, in_joints) * h,
-        )
+        on_bodies = np.einsum("nij,ni->nj", frames, forces[: len(frames)])
+        return Solution(on_bodies, inertia, acc - withheld, sizes, _miss(mass, free, contacts, in_joints) * h)
 
     def _softness(self, points: Points, pair_impulses: Array) -> Array:
         model, h, geoms, load = self.model, self.h, np.c_[points.geom_a, points.geom_b], pair_impulses / self.h
@@ -122,7 +120,7 @@ class Oracle:
         mass = np.zeros((model.nv, model.nv))
         for row, unit in zip(mass, np.eye(model.nv)):
             mujoco.mj_mulM(model, data, row, unit)
-        return mass, data.qfrc_bias - self._half_swing(mass)
+        return mass, data.qfrc_bias.copy()
 
     def _half_swing(self, mass: Array) -> Array:
         """The solve leaves out half of the acceleration that velocities give the free root of an articulation."""
@@ -134,7 +132,7 @@ class Oracle:
             if len(dofs := np.flatnonzero(model.dof_treeid == model.body_treeid[body])) > 6:
                 root = dofs[:6]
                 swing[root] = np.linalg.solve(mass[np.ix_(root, root)], (data.qfrc_bias - still.qfrc_bias)[root])
-        return mass @ swing / 2
+        return swing / 2
 
     def _gyroscopic_share(self, body: int, spin: Array) -> float:
         inertia, principal = self.model.body_inertia[body], np.zeros(3)

@@ -14,14 +14,25 @@ from worlds import Array
 
 import genesis_sensors as gs
 from genesis_sensors.engine.solver.tables import Contact
-from genesis_sensors.engine.tables import Env
+from genesis_sensors.engine.tables import Dof, Env
 
 ENERGY_RISE, MOMENTUM_ERROR, WEIGHT_ERROR, FORCE_ERROR = 0.02, 0.02, 0.01, 0.02
 OVERLAP, OVERLAP_SHARE = 2e-4, 0.01  # m, or of the smaller geom's size if that is more
 REST_TIME, REST_TRAVEL = 0.2, 1e-3  # s, and the share of its size within which a settled body stays that long
 N_COMPARISONS = 6
 GAP_ROUNDING = 3e-7  # m: about the spacing of float32 at 2 m
-POINT_COLUMNS = "pair", "offset", "pos", "normal", "gap", "recovery", "bearing", "anchor", "normal_impulse", "friction_impulse"
+POINT_COLUMNS = (
+    "pair",
+    "offset",
+    "pos",
+    "normal",
+    "gap",
+    "recovery",
+    "bearing",
+    "anchor",
+    "normal_impulse",
+    "friction_impulse",
+)
 ROUNDING = 1e-6  # of the largest force on a body
 
 
@@ -74,8 +85,8 @@ class Run:
 
     def _step_and_compare(self, step: int) -> None:
         entity = self.entity
-        getters, old = (entity.get_qpos, entity.get_dofs_velocity, entity.get_dofs_acc), self.points()
-        qpos, qvel, last_acc = (get().double().cpu().numpy() for get in getters)
+        qpos, qvel = (get().double().cpu().numpy() for get in (entity.get_qpos, entity.get_dofs_velocity))
+        old, expected = self.points(), self._acc_without_swing()
         self.scene.step()
         new, pairs = self.points(), self.scene._batch.simulation.pairs
         anchors, (loads, bearings) = np.zeros_like(new["pos"]), np.zeros((2, len(new["gap"])))
@@ -87,12 +98,14 @@ class Run:
                 bearings[heir] += old["bearing"][k]
         impulses = new["normal"] * new["normal_impulse"][:, None] + new["friction_impulse"]
         geoms = (self.model_geom[side[new["pair"].astype(int)]] for side in (pairs.a, pairs.b))
-        points = Points(*geoms, new["pos"], new["normal"], new["gap"], new["recovery"], anchors, loads, bearings, impulses)
+        points = Points(
+            *geoms, new["pos"], new["normal"], new["gap"], new["recovery"], anchors, loads, bearings, impulses
+        )
         acc, oracle = entity.get_dofs_acc().double().cpu().numpy(), Oracle(self.model, self.dt)
         # The law takes Coriolis forces at the step's mean velocity or, for slow joints, at a guess of it.
-        for ahead in (last_acc, acc):
+        for mid_acc in (expected, self._acc_without_swing()):
             with suppress(NotConverged):
-                right = oracle.solve(qpos, qvel, ahead, points, self.trial.drives)
+                right = oracle.solve(qpos, qvel, expected, mid_acc, points, self.trial.drives)
                 error = self._contact_mismatch(points, right.forces)
                 if error > FORCE_ERROR and right.miss < GAP_ROUNDING:  # forces that wedge a body can hang on nanometres
                     self.wedged.add(step)
@@ -101,6 +114,11 @@ class Run:
                 self.mismatches[step] = min(error, self.mismatches.get(step, error))
                 if error <= FORCE_ERROR:
                     break
+
+    def _acc_without_swing(self) -> Array:
+        """What the last step's forces did, without what velocities alone did to a free root."""
+        simulation = self.scene._batch.simulation
+        return sum(simulation.items(column).numpy()[0].astype(float) for column in (Dof.acc, Dof.swing))
 
     def _contact_mismatch(self, points: Points, right: Array) -> float:
         """Of the force between two bodies, over the largest that either meets, or its weight if that is more."""

@@ -1,6 +1,6 @@
 """Every contact is an implicit spring and damper in three directions: J v + b + R impulse = 0, then projected."""
 
-from ...jit import Value, Var, clamp, maximum, minimum, select, stage, when
+from ...jit import Value, Var, clamp, minimum, select, stage, when
 from ..algebra import Mat3, Vec3, X, ratio
 from ..collision.tables import GeomPair, Impedance
 from ..tables import world
