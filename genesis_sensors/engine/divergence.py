@@ -12,7 +12,7 @@ _RUNAWAY_SPEED = 1e9  # m/s or rad/s; its square still fits float32
 
 # What a step leaves for the next and for the getters, besides positions and velocities.
 HISTORY: tuple[Column[Any], ...] = (
-    *(Env.residual, Env.is_unconverged, Env.is_wary, Env.n_contacts, Env.n_ended),
+    *(Env.residual, Env.is_unconverged, Env.is_wary, Env.debt, Env.n_contacts, Env.n_ended),
     *(JointRow.last_impulse, Dof.acc, Dof.swing, Dof.roundoff, Dof.effort, Push.wrench),
 )
 

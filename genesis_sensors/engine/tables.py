@@ -47,6 +47,8 @@ class Env(Table):
     n_ended = state(Int)
     is_live = scratch(Int)
     is_wary = state(Int)  # the last direct solve found the sweeps far out, so they are held to a finer tolerance
+    debt = state(Real)  # block products that direct steps on costly islands have taken, and time has not yet paid for
+    spent = scratch(Real)  # on them in the last solve
     is_unsettled = scratch(Int)
     was_wary = scratch(Int)
     caution = scratch(Real)  # how many times its last change a sweep's error is taken to be
@@ -93,6 +95,7 @@ class Tree(Table):
     was_teleported = parameter(Int)
     origin = state(Vec3)  # in the world
     moving_mass = scratch(Real)
+    contact_load = scratch(Real)  # Delassus times impulse squared, of its hardest contact with the ground or itself
     swing = scratch(Motion)  # a free root's acceleration from velocities alone, negated; for a lone body, all of it
     solved_share = scratch(Real)  # of `swing`, which is in the solve
     momentum = scratch(Wrench)

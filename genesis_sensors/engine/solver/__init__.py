@@ -7,7 +7,7 @@ from ..midpoint import refine_midpoint
 from ..tables import env, unsettled, world
 from .contact_law import settle_contacts
 from .contact_rows import build_contact_rows
-from .direct import solve_directly
+from .direct import settle_debt, solve_directly
 from .factor import apply_free_forces, factor_mass_matrix, find_next_velocities
 from .impacts import apply_impacts, count_impacts_in, finish_impact, set_impact_laws, start_impacts
 from .joint_rows import add_missed_rows, build_joint_rows, plan_limits, settle_joint_rows
@@ -31,6 +31,7 @@ def solve_constraints(substep: Value) -> None:
     plan_limits()
     env.was_wary, env.is_wary = env.is_wary, 0
     _solve_until_complete()
+    settle_debt()
     settle_joint_rows()
     settle_contacts()
     store_contacts()

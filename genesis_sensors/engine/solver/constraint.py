@@ -21,10 +21,12 @@ class Constraint(Protocol):
     momentum: Any
     delassus: Any  # the diagonal of the Delassus matrix J M^-1 J'
     r: Any  # the compliance: how much velocity a row yields for each unit of impulse
-    leniency: Any  # a factor of its tolerance
 
     @property
     def responses(self) -> Responses: ...
+
+    def allowance(self, fall: Value) -> Value:
+        """An error that is harmless although it is beyond the strict tolerance, or 0."""
 
 
 @dataclass

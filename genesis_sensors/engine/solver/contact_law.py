@@ -70,7 +70,7 @@ def set_gains(slot: Slot, is_used: Value) -> None:
     most_mobile = (u + v) * 0.5 + Vec3((u - v) * 0.5, uv, 0.0).norm()  # the tangents' larger eigenvalue
     slot.normal_gain, slot.lift_share = select(is_used, ratio(1.0, n), 0.0), ratio(lift, n + lift)
     slot.friction_gain = select(is_used, ratio(1.0, most_mobile), 0.0)
-    mobility = Mat3(Vec3(n, nu, nv), Vec3(nu, u, uv), Vec3(nv, uv, v))
+    slot.mobility = mobility = Mat3(Vec3(n, nu, nv), Vec3(nu, u, uv), Vec3(nv, uv, v))
     slot.sticking_gains = mobility.inverse()
     slot.can_stick = select(mobility.determinant() > n * u * v * _WELL_POSED, 1, 0)
 

@@ -9,20 +9,20 @@ from ..tables import Dof, Entry, Link, Tree, env, world
 from .contact_law import apply_law
 from .responses import Change, Responses, take_response
 from .tables import Slot
-
-# A robot on the ground or on itself has joints that give, so an error is not multiplied as in a heap or a grip.
-_ROBOTS_LENIENCY = 4.0
+from .tolerance import largest
 
 
 @stage
 def build_contact_rows() -> None:
+    for tree in Tree.all():
+        tree.contact_load = 0.0
     for group in Group.head(env.n_groups):
         a, b = group.a, group.b
         link_a, link_b = Link(a.link), Link(b.link)
         origin_shift = link_a.origin - link_b.origin
         is_robots_own = (Tree(link_a.tree).is_lone == 0) & ((link_b.moves == 0.0) | (link_a.tree == link_b.tree))
         for slot in Slot.of(group):
-            slot.leniency = select(is_robots_own, _ROBOTS_LENIENCY, 1.0)
+            slot.is_robots_own = select(is_robots_own, 1, 0)
             slot.frame = frame = slot.normal.frame()
             on_a, on_b = slot.acting_points(origin_shift)
             slot.start_vel = frame.T @ (link_a.vel.at_point(on_a) - link_b.vel.at_point(on_b))
@@ -34,6 +34,9 @@ def build_contact_rows() -> None:
                 slot.free_change = responses.velocity(X, Change.free).x
             apply_law(slot)
             _warm_start(slot)
+            with when(is_robots_own):
+                tree, load = Tree(link_a.tree), slot.warm_impulse.x
+                tree.contact_load = maximum(tree.contact_load, largest(slot.delassus) * load * load)
 
 
 def _add_jacobian(body: Body, point: Vec3, frame: Mat3) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...jit import Value, any_lane, clamp, loop, maximum, minimum, select, skip_if, when
+from ...jit import Value, Var, any_lane, clamp, loop, maximum, minimum, select, skip_if, when
 from ..algebra import Vec3, X, ratio
 from ..tables import unsettled
 from .constraint import UNBOUNDED, ConstraintKind, Law
@@ -34,16 +34,33 @@ def _joint_row_laws(row: JointRow) -> Iterator[Law]:
 
 
 def _sweep_contacts() -> None:
+    """Loose bodies lie on patches, which settle sooner if their loads are relaxed once before friction is."""
     going = unsettled()
     for slot in Slot.in_use():
-        skip_if(~any_lane(going & (slot.is_used != 0)))
-        error = slot.offset.x + slot.r.x * slot.impulse.x + slot.responses.velocity(X).x
         slot.increment = select(going, Vec3.zero(), slot.increment)
-        skip_if(~any_lane(going & ((error < 0.0) | (largest(slot.impulse) != 0.0))))
-        _relax_normal(slot, error, going)
+        skip_if(slot.is_robots_own != 0)
+        old, error = _visit(slot, X, going)
+        _accept(slot, _relax_normal(slot, old, error.x), going)
     for slot in Slot.in_use():
-        skip_if(~any_lane(going & (slot.impulse.x > 0.0)))  # a speculative point that has not closed its gap
-        _relax_friction(slot, going)
+        old, error = _visit(slot, X + TANGENTS, going)
+        loaded = _relax_normal(slot, old, error.x)
+        _accept(slot, _relax_friction(slot, loaded, error + slot.mobility @ (loaded - old), going), going)
+
+
+def _visit(slot: Slot, rows: Vec3, going: Value) -> tuple[Vec3, Vec3]:
+    """Its impulse, and the errors of these rows. Skips a speculative point that will not close its gap."""
+    skip_if(~any_lane(going & (slot.is_used != 0)))
+    impulse = slot.impulse
+    error = (slot.offset + slot.r.times(impulse)).times(rows) + slot.responses.velocity(rows)
+    skip_if(~any_lane(going & ((error.x < 0.0) | (largest(impulse) != 0.0))))
+    return impulse, error
+
+
+def _accept(slot: Slot, impulse: Vec3, going: Value) -> None:
+    old = slot.impulse
+    slot.impulse = new = select(going, impulse, old)
+    slot.increment += new - old
+    slot.responses.apply(new - old)
 
 
 def _contact_laws(slot: Slot) -> Iterator[Law]:
@@ -51,36 +68,28 @@ def _contact_laws(slot: Slot) -> Iterator[Law]:
         yield Law(slot.offset, slot.impulse, 0.0, UNBOUNDED, slot.friction)
 
 
-def _relax_normal(slot: Slot, error: Value, going: Value) -> None:
+def _relax_normal(slot: Slot, old: Vec3, error: Value) -> Vec3:
     """Update the normal impulse, and project friction onto the new cone.
 
-    On a leg, friction can lift the foot more than the load does, so
-    the part of a step that changes the friction too is shortened: otherwise the sweeps swing for ever."""
-    old, responses = slot.impulse, slot.responses
+    On a leg, friction can lift the foot more than the load does, so the part of a step that changes the friction too
+    is shortened: otherwise the sweeps swing for ever."""
     wanted, friction = old.x - error * slot.normal_gain, old.times(TANGENTS)
     holding = ratio(friction.norm(), slot.friction)  # the least load that holds this friction
     slides = holding > maximum(old.x * ON_CONE, 0.0)
     with_friction = select(slides, wanted - holding, minimum(wanted - holding, 0.0))
-    load = maximum(wanted - with_friction * slot.lift_share, 0.0)
-    slot.impulse = new = select(going, _within_cone(slot, load, friction), old)
-    slot.increment += new - old
-    responses.apply(new - old)
+    return _within_cone(slot, maximum(wanted - with_friction * slot.lift_share, 0.0), friction)
 
 
-def _relax_friction(slot: Slot, going: Value) -> None:
+def _relax_friction(slot: Slot, old: Vec3, error: Vec3, going: Value) -> Vec3:
     """A point that can stick has its three rows solved at once. Row by row, a slanting leg would sink in first."""
-    old, responses = slot.impulse, slot.responses
-    error = slot.offset + slot.r.times(old) + responses.velocity(X + TANGENTS)
     stuck = old - slot.sticking_gains @ error
     is_loaded, grip = going & (old.x > 0.0), slot.friction * stuck.x
     sticks = is_loaded & (slot.can_stick != 0) & (stuck.times(TANGENTS).norm2() < grip * abs(grip))
-    slot.impulse = select(sticks, stuck, old)
+    new = Var(select(sticks, stuck, old))
     with when(any_lane(is_loaded & ~sticks)):
         wanted = (old - error * slot.friction_gain).times(TANGENTS)
-        slot.impulse = select(is_loaded & ~sticks, _within_cone(slot, old.x, wanted), slot.impulse)
-    new = slot.impulse
-    slot.increment += new - old
-    responses.apply(new - old)
+        new.value = select(is_loaded & ~sticks, _within_cone(slot, old.x, wanted), new.value)
+    return new.value
 
 
 def _within_cone(slot: Slot, load: Value, friction: Vec3) -> Vec3:

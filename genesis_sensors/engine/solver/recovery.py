@@ -53,7 +53,7 @@ def slow_recoveries() -> Value:
 
 def _slow_recovery(group: Group, is_deep: Value) -> Value:
     """A pair that makes no progress is only held. One that strains, or shoots its body out, goes more slowly."""
-    asked, shortfall, gain, pressed, now = (Var(lanes(0.0)) for _ in range(5))
+    asked, shortfall, gain, pressed, strain, now = (Var(lanes(0.0)) for _ in range(6))
     fall = fall_speed()
     for slot in Slot.of(group):
         pushes, speed, load = _overlaps(slot), push_out(slot), slot.impulse.x
@@ -64,11 +64,14 @@ def _slow_recovery(group: Group, is_deep: Value) -> Value:
         gained = vel.norm() - maximum(start.norm(), free_vel.norm())
         asked.value += select(pushes, speed, 0.0)
         now.value = select(pushes, slot.recovery, now.value)
-        shortfall.value += select(pushes, (least - vel.x) * load, 0.0)
+        shortfall.value += select(pushes, (least - vel.x - slot.arc_offset / world.h) * load, 0.0)
         gain.value = select(pushes & (load > 0.0), maximum(gain.value, gained), gain.value)
         pressed.value = maximum(pressed.value, load * slot.softness * world.h)
-    held, slower = ratio(deepest_rest() * (_HELD_SHARE * BAUMGARTE) / world.h, asked.value), now.value * _SLOWING
-    recovery = select(shortfall.value > 0.0, held, select(pressed.value > MOST_YIELD, maximum(slower, held), 1.0))
+        strain.value += load * slot.softness
+    held_speed = deepest_rest() * (_HELD_SHARE * BAUMGARTE) / world.h
+    held, slower = ratio(held_speed, asked.value), now.value * _SLOWING
+    is_jammed = (shortfall.value > 0.0) & (strain.value > held_speed)
+    recovery = select(is_jammed, held, select(pressed.value > MOST_YIELD, maximum(slower, held), 1.0))
     is_shot = (gain.value > _MOST_SPEED_GAIN) & (now.value > _LEAST_RECOVERY)
     recovery = select(is_shot, minimum(recovery, slower), recovery)
     is_slowed = is_deep & (recovery < now.value)

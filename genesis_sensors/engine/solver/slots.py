@@ -1,10 +1,10 @@
 """Lines up the lanes' own lists of contact points, so that one pass over a slot serves them all."""
 
-from ...jit import Value, Var, break_if, each_lane, maximum, minimum, select, stage, when
+from ...jit import Value, Var, break_if, each_lane, maximum, minimum, otherwise, select, stage, when
 from ...model.shapes import GeomType
 from ..collision.tables import Body, BodyPair, Candidate, Geom, GeomPair, Group
 from ..tables import Link, Tree, env
-from .contact_law import spring_of
+from .contact_law import BAUMGARTE, spring_of
 from .tables import Slot
 
 _LEAST_LIMB_SHARE = 0.02
@@ -23,24 +23,25 @@ def assign_slots() -> None:
         slot.clear(*_INPUTS)
     env.n_slots, env.cursor = 0, 0
     for group in Group.head(env.n_groups):
-        group.first_slot = env.n_slots
-        for _ in each_lane(env.cursor < env.n_candidates):
-            _take_candidates(group)
+        group.first_slot, mass = env.n_slots, _pair_mass(Link(group.a.link), Link(group.b.link))
+        mass = select(mass > 0.0, mass, 1.0)  # armature alone may move a link
+        for lane in each_lane(env.cursor < env.n_candidates):
+            _take_candidates(group, mass.at(lane))
         group.end_slot = env.n_slots
 
 
-def _take_candidates(group: Group) -> None:
+def _take_candidates(group: Group, mass: Value) -> None:
     next_slot = Var(group.first_slot)
     for candidate in Candidate.between(env.cursor, env.n_candidates):
         break_if(candidate.pair >= BodyPair(group.body_pair).end_pair)
         candidate.slot = next_slot.value
-        _fill(Slot(next_slot.value), candidate)
+        _fill(Slot(next_slot.value), candidate, mass)
         next_slot.value += 1
     env.cursor += next_slot.value - group.first_slot
     env.n_slots = maximum(env.n_slots, next_slot.value)
 
 
-def _fill(slot: Slot, candidate: Candidate) -> None:
+def _fill(slot: Slot, candidate: Candidate, mass: Value) -> None:
     pair = GeomPair(candidate.pair)
     first, second, a, b = Geom(pair.first), Geom(pair.second), Link(pair.link_a), Link(pair.link_b)
     slot.is_used, slot.tree, slot.link_a, slot.link_b = 1, a.tree, a.index, b.index
@@ -50,12 +51,11 @@ def _fill(slot: Slot, candidate: Candidate) -> None:
     slot.friction = maximum(first.friction * first.friction_ratio, second.friction * second.friction_ratio)
     with when(b.moves == 0.0):
         slot.arc_offset = Geom(select(pair.side > 0.0, first.index, second.index)).arc_offset.dot(candidate.normal)
-    slot.restitution, slot.recovery = pair.restitution, 1.0
-    mass = _pair_mass(a, b)
-    slot.mass = mass = select(mass > 0.0, mass, 1.0)  # armature alone may move a link
-    slot.softness, slot.beta = spring_of(pair, mass, candidate.gap)
+    slot.restitution, slot.recovery, slot.mass = pair.restitution, 1.0, mass
     with when(pair.compliance + pair.time_constant + pair.impedance.parts[1] == 0.0):
-        slot.radius = minimum(_radius(first), _radius(second))
+        slot.radius, slot.beta = minimum(_radius(first), _radius(second)), BAUMGARTE
+    with otherwise():
+        slot.softness, slot.beta = spring_of(pair, mass, candidate.gap)
 
 
 def _radius(geom: Geom) -> Value:

@@ -19,6 +19,7 @@ def run_sweeps(kinds: Kinds) -> None:
         change.before_sweep, change.momentum = change.value, 0.0
     has_rows = env.n_active_rows + env.n_slots > 0
     env.is_unsettled, env.is_untrusted, env.residual = select(has_rows, env.is_live, 0), 0, 0.0
+    env.spent = 0.0
     last_size = Var(lanes(0.0))
     for sweep in loop(select(has_rows, world.sweeps, 0)):
         for kind in kinds:
@@ -36,8 +37,8 @@ def sweep_excess(constraint: Constraint, fall: Value) -> Value:
     """The error that the last sweep met, with what rounding may hide, over the error that is allowed."""
     diagonal, impulse = as_rows(constraint.delassus + constraint.r), as_rows(constraint.impulse)
     error = largest(diagonal.times(as_rows(constraint.increment))) + diagonal.x * abs(impulse.x) * _FLOAT32_ROUNDING
-    allowed = tolerance(fall, diagonal, as_rows(constraint.r).x, impulse, as_rows(constraint.warm_impulse))
-    return error / (allowed * constraint.leniency)
+    r, warm_impulse = as_rows(constraint.r).x, as_rows(constraint.warm_impulse)
+    return error / tolerance(fall, diagonal, r, impulse, warm_impulse, constraint.allowance(fall))
 
 
 def _measure_sweep(kinds: Kinds) -> tuple[Value, Value]:

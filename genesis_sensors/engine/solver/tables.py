@@ -21,12 +21,14 @@ from ...jit import (
     scratch,
     select,
     shared,
+    sqrt,
     state,
 )
 from ..algebra import Mat3, Vec3
 from ..collision.tables import Group
-from ..tables import Dof, Tree, env, world
+from ..tables import Dof, Entry, Link, Tree, env, world
 from .responses import Responses
+from .tolerance import largest, robots_allowance
 
 
 class Slot(Table):
@@ -39,7 +41,7 @@ class Slot(Table):
     tree = shared(Int)  # body a's
     first_run = shared(Int)
     end_run = shared(Int)
-    leniency = shared(Real)
+    is_robots_own = shared(Int)  # between an articulation and fixed ground, or itself
     is_used = scratch(Int)
     link_a = scratch(Int)
     link_b = scratch(Int)
@@ -74,7 +76,8 @@ class Slot(Table):
     normal_gain = scratch(Real)
     lift_share = scratch(Real)  # friction's part in the normal speed that a sliding point gains with its load
     friction_gain = scratch(Real)
-    sticking_gains = scratch(Mat3)
+    mobility = scratch(Mat3)  # its block of Delassus + r
+    sticking_gains = scratch(Mat3)  # the inverse of that
     can_stick = scratch(Int)  # whether those gains can be trusted
     impulse = scratch(Vec3)
     warm_impulse = scratch(Vec3)
@@ -97,6 +100,9 @@ class Slot(Table):
     @property
     def responses(self) -> Responses:
         return Responses(self.first_run, self.end_run)
+
+    def allowance(self, fall: Value) -> Value:
+        return select(self.is_robots_own != 0, robots_allowance(fall, largest(self.delassus) * self.impulse.x), 0.0)
 
     @property
     def origin(self) -> Vec3:
@@ -126,7 +132,6 @@ class JointRow(Table):
     Every dof has three and every coupling one; only those that some lane needs are swept.
     """
 
-    leniency = 1.0
     first_entry = constant(Int)
     end_entry = constant(Int)
     first_run = shared(Int)
@@ -157,6 +162,11 @@ class JointRow(Table):
     @property
     def responses(self) -> Responses:
         return Responses(self.first_run, self.end_run)
+
+    def allowance(self, fall: Value) -> Value:
+        """It cannot settle more finely than the contacts that shake it."""
+        load = Tree(Link(Dof(Entry(self.first_entry).dof).link).tree).contact_load
+        return select(load > 0.0, robots_allowance(fall, sqrt(self.delassus * load)), 0.0)
 
 
 class ActiveRow(Table):

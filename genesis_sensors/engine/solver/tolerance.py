@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...jit import Value, maximum, minimum
+from ...jit import Value, clamp, maximum, minimum
 from ...jit.lanes import parts_of
 from ..algebra import Vec3
 from ..tables import env, world
@@ -12,6 +12,8 @@ _LEAST_ACCELERATION = 1.0  # m/s2, which stands in for gravity where that is wea
 _STEADY, _SUDDEN = (1e-4, 1e-2), (2e-3, 7e-4)
 _MOST_ERROR = 1e-2
 _SPRING_SHARE = 2e-3  # of its impulse, by which a row may be out where its own compliance decides it
+_MOST_LENIENCY = 16.0
+_LENIENT = 5e-4, 1e-3  # shares of the fall speed and of a robot's load
 
 
 def largest(rows: Any) -> Value:
@@ -23,8 +25,15 @@ def fall_speed() -> Value:
     return maximum(env.gravity.norm(), _LEAST_ACCELERATION) * world.h
 
 
-def tolerance(fall: Value, diagonal: Vec3, r: Value, impulse: Vec3, warm_impulse: Vec3) -> Value:
+def robots_allowance(fall: Value, load: Value) -> Value:
+    """Where a robot meets the ground or itself its joints give, so an error is not multiplied as in a heap or a grip.
+    `load` is the speed that the impulse of such a contact would give the row."""
+    return fall * _LENIENT[0] + load * _LENIENT[1]
+
+
+def tolerance(fall: Value, diagonal: Vec3, r: Value, impulse: Vec3, warm_impulse: Vec3, allowance: Value) -> Value:
     """`diagonal` is that of Delassus + r, so the change is the speed that the solve has given the constraint."""
     change = largest(diagonal.times(impulse - warm_impulse))
     steady, sudden = (fall * of_fall + change * of_change for of_fall, of_change in (_STEADY, _SUDDEN))
-    return (minimum(steady, sudden, _MOST_ERROR) + r * abs(impulse.x) * _SPRING_SHARE) * world.tolerance_scale
+    strict = minimum(steady, sudden, _MOST_ERROR) + r * abs(impulse.x) * _SPRING_SHARE
+    return clamp(allowance, strict, strict * _MOST_LENIENCY) * world.tolerance_scale

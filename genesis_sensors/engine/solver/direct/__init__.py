@@ -13,20 +13,30 @@ from .tables import Block, Row, work
 
 _CHEAP = 2e4  # block products in a factorization: a heap of about 40 bodies
 _CHEAP_AIM = 0.1  # of the tolerance. Newton's method converges fast at the end, so this costs little
+_INCOME = 40.0  # block products that each contact earns in a substep, which is about a third of what it costs anyway
+_CREDIT = 40.0  # factorizations of a costly island that may be owed
 
 
 @stage
 def solve_directly(kinds: Kinds) -> None:
-    """A cheap island is solved if the sweeps leave any doubt; a costly one only if it is beyond its tolerance."""
+    """A cheap island is solved if the sweeps leave any doubt. A costly one must be beyond its tolerance, and the
+    environment not too deep in debt: a large heap in motion would take twenty times as long."""
     for _ in each_lane(unsettled()):
         _gather(kinds)
         for row in Row.head(work.n_rows):
             skip_if((row.is_taken != 0) | ~(row.excess * env.caution > 1.0))
             find_island(row)
             is_cheap = work.cost < _CHEAP
-            with when((work.n_blocks <= Block.count()) & (is_cheap | (work.excess > 1.0))):
-                solve_island(aim=select(is_cheap, _CHEAP_AIM, 1.0))
+            is_afforded = (work.excess > 1.0) & (env.debt < work.cost * _CREDIT)
+            with when((work.n_blocks <= Block.count()) & (is_cheap | is_afforded)):
+                n_steps = solve_island(aim=select(is_cheap, _CHEAP_AIM, 1.0))
+                env.spent += select(is_cheap, 0.0, work.cost * n_steps)
         _scatter(kinds)
+
+
+def settle_debt() -> None:
+    """Once a substep, so that a solve which is repeated for another lane's sake gives the same bits."""
+    env.debt = maximum(env.debt + env.spent - env.n_candidates * _INCOME / world.tolerance_scale, 0.0)
 
 
 @stage
@@ -41,7 +51,7 @@ def _gather(kinds: Kinds) -> None:
                 row.swept = row.result = law.impulse
                 row.r, row.warm_impulse = as_rows(constraint.r), as_rows(constraint.warm_impulse)
                 row.diagonal = diagonal = as_rows(constraint.delassus + constraint.r)
-                row.mobility, row.leniency = maximum(*diagonal), constraint.leniency
+                row.mobility, row.allowance = maximum(*diagonal), constraint.allowance(fall)
                 row.residual, row.excess = largest(constraint.increment), sweep_excess(constraint, fall)
                 add_to_graph(row, constraint.responses)
                 work.n_rows += 1

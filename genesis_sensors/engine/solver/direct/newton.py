@@ -15,9 +15,9 @@ _FAR_OUT = 0.02  # of the island's impulses: sweeps that were out by more are no
 _LOST = 1e30
 
 
-def solve_island(aim: Value) -> None:
-    """`aim` is a share of the tolerance."""
-    best = Var(double(_LOST))
+def solve_island(aim: Value) -> Value:
+    """`aim` is a share of the tolerance. Returns the number of steps."""
+    best, n_steps = Var(double(_LOST)), Var(0)
     for k in loop(world.newton_steps + 1):
         is_guess, starts_inside = k < _N_GUESSES, k == _N_GUESSES + 1
         with when((k == 0) | starts_inside):
@@ -36,7 +36,9 @@ def solve_island(aim: Value) -> None:
         break_if(is_done | is_lost | (k == world.newton_steps))
         skip_if(k == _N_GUESSES)
         _step(is_guess)
+        n_steps.value += 1
     _finish()
+    return n_steps.value
 
 
 def _step(is_guess: Value) -> None:
@@ -81,7 +83,7 @@ def _measure() -> None:
     for row in Row.of_island():
         impulse, mobility = row.impulse, row.mobility
         row.miss = miss = largest(projected(row, impulse - row.error * (1.0 / mobility)) - impulse) * mobility
-        own = miss / (tolerance(fall, row.diagonal, row.r.x, impulse, row.warm_impulse) * row.leniency)
+        own = miss / tolerance(fall, row.diagonal, row.r.x, impulse, row.warm_impulse, row.allowance)
         row.iterate_excess = own = select(own + abs(row.vel.x) < _LOST, own, _LOST)  # NaN is lost too
         excess.value, error.value = maximum(excess.value, own), maximum(error.value, miss)
     work.excess, work.error = excess.value, error.value

@@ -39,7 +39,7 @@ class Row(Table):
     mobility = shared(Real, precise=True)  # the largest of those
     low = shared(Real, precise=True)
     high = shared(Real, precise=True)
-    leniency = shared(Real, precise=True)
+    allowance = shared(Real, precise=True)
     friction = shared(Real, precise=True)
     warm_impulse = shared(Vec3, precise=True)
     swept = shared(Vec3, precise=True)  # the impulse that the sweeps left
