@@ -177,3 +177,8 @@ def sin_cos(angle: Value) -> tuple[Value, Value]:
     sine = polynomial(x2, [(-1) ** k / math.factorial(2 * k + 1) for k in range(n_terms)])
     cosine = polynomial(x2, [(-1) ** k / math.factorial(2 * k) for k in range(n_terms)])
     return sine * x * flip, cosine * flip
+
+
+def epsilon() -> float:
+    """The spacing of the scene's numbers at 1."""
+    return 2.0**-23 if trace().layout.precision == 32 else 2.0**-52

@@ -79,7 +79,8 @@ def set_gains(slot: Slot, is_used: Value) -> None:
 def settle_contacts() -> None:
     """Publish each slot's friction and slip, and drag its anchor along if it slid."""
     for slot in Slot.in_use():
-        vel = slot.start_vel + slot.responses.velocity(TANGENTS)
+        vel = slot.start_vel + slot.responses.velocity(X + TANGENTS)
+        slot.tracked_gap = slot.gap + vel.x * world.h + slot.arc_offset
         frame, (load, along_u, along_v) = slot.frame, slot.impulse
         slot.friction_impulse = friction = frame @ Vec3(0.0, along_u, along_v)
         slot.slip = slip = frame @ vel.times(TANGENTS)

@@ -5,10 +5,14 @@ identity while it slides or rolls, and when a patch changes its corners the pair
 """
 
 from ...jit import Value, Var, break_if, each_lane, minimum, otherwise, select, stage, when
+from ..algebra import epsilon
 from ..collision.tables import Candidate, GeomPair
 from ..status import report_overflow
 from ..tables import Dof, Entry, Link, Tree, env, world
 from .tables import Contact, JointRow, Slot
+
+_ROUNDING_STEPS = 2.0  # of a coordinate's last bit, by which a gap may be out
+_MEASURED_SHARE = 0.125  # of a steady gap, so that it does not drift
 
 
 @stage
@@ -24,6 +28,7 @@ def inherit_contacts(substep: Value) -> None:
             with otherwise():
                 with when((substep > 0) & old.is_real):
                     _keep_ended(old)
+    _steady_gaps()
 
 
 @stage
@@ -33,12 +38,8 @@ def store_contacts() -> None:
         for candidate in Candidate.head(env.n_candidates):
             contact, slot = Contact(candidate.index), Slot(candidate.slot)
             contact.trend, contact.is_steady = slot.trend, slot.is_steady
-            contact.pair, contact.offset, contact.normal, contact.gap = (
-                candidate.pair,
-                candidate.offset,
-                candidate.normal,
-                candidate.gap,
-            )
+            contact.pair, contact.offset, contact.normal = candidate.pair, candidate.offset, candidate.normal
+            contact.gap, contact.tracked_gap = slot.gap, slot.tracked_gap
             contact.pos = slot.origin + slot.point
             contact.normal_impulse, contact.friction_impulse = slot.impulse.x, slot.friction_impulse
             contact.anchor, contact.recovery, contact.bearing = slot.anchor, slot.recovery, slot.bearing
@@ -84,7 +85,7 @@ def _nearest_candidate(old: Contact, cursor: Var[Value]) -> Value:
 
 
 def _hand_over(old: Contact, slot: Slot, substep: Value) -> None:
-    slot.trend, slot.is_steady = old.trend, old.is_steady
+    slot.trend, slot.is_steady, slot.tracked_gap = old.trend, old.is_steady, old.tracked_gap
     slot.last_normal_impulse += old.normal_impulse
     slot.last_friction_impulse += old.friction_impulse
     slot.anchor += old.anchor
@@ -92,6 +93,17 @@ def _hand_over(old: Contact, slot: Slot, substep: Value) -> None:
     with when(substep > 0):
         slot.step_normal_impulse += old.step_normal_impulse
         slot.step_friction_impulse += old.step_friction_impulse
+
+
+def _steady_gaps() -> None:
+    """A resting body's gaps flicker by their last bit, and a stiff contact would read that as a force. Velocities say
+    more finely how a gap has changed, so they are believed for as long as only rounding contradicts them."""
+    rounding = _ROUNDING_STEPS * epsilon()
+    for slot in Slot.in_use():
+        reach = (slot.origin + slot.point).times(slot.normal).norm() + slot.point.norm()
+        difference = slot.tracked_gap - slot.gap
+        is_rounding = (slot.last_normal_impulse > 0.0) & (abs(difference) < reach * rounding)
+        slot.gap += select(is_rounding, difference * (1.0 - _MEASURED_SHARE), 0.0)
 
 
 def _keep_ended(old: Contact) -> None:

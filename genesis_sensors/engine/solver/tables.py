@@ -48,6 +48,7 @@ class Slot(Table):
     point = scratch(Vec3)  # from the origin of a's tree
     normal = scratch(Vec3)
     gap = scratch(Real)
+    tracked_gap = scratch(Real)  # the gap that the last solve's velocities lead to
     arc_offset = scratch(Real)  # what the gap gains from a's curved path, against fixed ground
     friction = scratch(Real)
     restitution = scratch(Real)
@@ -211,7 +212,8 @@ class Contact(Table):
     pos = state(Vec3)  # in the world
     normal = state(Vec3)
     gap = state(Real)
-    recovery = state(Real)  # this and the next are as in `Slot`
+    tracked_gap = state(Real)  # this and the next two are as in `Slot`
+    recovery = state(Real)
     bearing = state(Real)
     normal_impulse = state(Real)  # these three are the next substep's warm start
     friction_impulse = state(Vec3)
