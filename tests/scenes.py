@@ -1,6 +1,7 @@
 """Small scenes that several test files share."""
 
 import numpy as np
+import pytest
 import torch
 
 import genesis_sensors as gs
@@ -10,6 +11,9 @@ FEET = ("FL_foot", "FR_foot", "RL_foot", "RR_foot")
 STANCE = (0.0, 0.8, -1.5) * 4
 LEGS = range(6, 18)
 PANDA_POSE = (0, -0.3, 0, -2.0, 0, 1.7, 0.785, 0.04, 0.04)
+
+# For tests of violent scenes, in which the odd step is flagged. Any other test fails on this warning.
+may_not_converge = pytest.mark.filterwarnings("ignore:The solver did not converge")
 
 
 def new_scene(dt=0.01, substeps=1, gravity=(0, 0, -G), ground=True, **rigid):

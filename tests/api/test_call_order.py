@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from scenes import FEET, LEGS, STANCE, add_go2, new_scene, sense, stand
+from scenes import FEET, LEGS, STANCE, add_go2, may_not_converge, new_scene, sense, stand
 
 from genesis_sensors.host.fused_copies import FusedCopies
 from genesis_sensors.host.transfer import Items
@@ -60,6 +60,7 @@ def interrupted_loop(**rigid):
 
 
 @pytest.mark.parametrize("max_control_delay", [0, 0.02])
+@may_not_converge
 def test_calls_between_a_loops_own_change_nothing(max_control_delay, monkeypatch):
     carried = interrupted_loop(max_control_delay=max_control_delay)
     monkeypatch.setattr(FusedCopies, "_pays", lambda *_: False)

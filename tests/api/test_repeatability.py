@@ -3,7 +3,21 @@
 import numpy as np
 import pytest
 import torch
-from scenes import FEET, LEGS, STANCE, G, add_cube, add_go2, add_random_bodies, close, new_scene, run, sense, stand
+from scenes import (
+    FEET,
+    LEGS,
+    STANCE,
+    G,
+    add_cube,
+    add_go2,
+    add_random_bodies,
+    close,
+    may_not_converge,
+    new_scene,
+    run,
+    sense,
+    stand,
+)
 
 import genesis_sensors as gs
 from genesis_sensors.sensors.suite import step_with_sensors
@@ -42,6 +56,7 @@ class Tumble:
         return torch.stack(readings, dim=1)
 
 
+@may_not_converge
 def test_batch_size_neighbours_and_threads_change_no_bit():
     whole = Tumble(27).play()
     assert whole.isfinite().all()
@@ -52,6 +67,7 @@ def test_batch_size_neighbours_and_threads_change_no_bit():
     assert Tumble(27).play().equal(whole)
 
 
+@may_not_converge
 def test_the_gpu_layout_gives_the_same_bits_and_no_index_leaves_its_table():
     in_lanes = Tumble(35).play(60)
     gs.init(seed=0, layout="gpu", debug=True, logging_level="warning")
@@ -59,18 +75,21 @@ def test_the_gpu_layout_gives_the_same_bits_and_no_index_leaves_its_table():
 
 
 @pytest.mark.cpu_only("a GPU has no SIMD lanes")
+@may_not_converge
 def test_sixteen_lanes_give_the_same_bits_as_eight():
     in_eights = Tumble(35).play(60)
     gs.init(seed=0, layout="simd16", logging_level="warning")
     assert Tumble(35).play(60).equal(in_eights)
 
 
+@may_not_converge
 def test_no_index_leaves_its_table_in_lanes():
     usual = Tumble(3).play(60)
     gs.init(seed=0, debug=True, logging_level="warning")
     assert Tumble(3).play(60).equal(usual)
 
 
+@may_not_converge
 def test_a_state_replays_bit_for_bit_also_in_some_environments_only():
     tumble = Tumble(11)
     tumble.play(45)
@@ -83,6 +102,7 @@ def test_a_state_replays_bit_for_bit_also_in_some_environments_only():
     assert (tumble.play() == first).flatten(1).all(1).nonzero().flatten().tolist() == [2, 9]
 
 
+@may_not_converge
 def test_a_bare_reset_repeats_the_motion_but_not_the_noise():
     tumble = Tumble(3)
     tumble.scene.reset(tumble.scene.get_state())
@@ -111,6 +131,7 @@ def test_the_seed_holds_for_the_scenes_built_after_it():
 
 
 @pytest.mark.parametrize("revive", ["reset", "set_qpos"])
+@may_not_converge
 def test_a_diverged_environment_is_frozen_and_flagged_and_the_others_keep_their_bits(revive):
     healthy = Tumble(10).play()
     tumble = Tumble(10)

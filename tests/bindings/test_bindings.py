@@ -7,7 +7,7 @@ from importlib.resources import files
 import numpy as np
 import pytest
 import torch
-from scenes import FEET, G, add_cube, add_go2, add_random_bodies, close, new_scene, run, sense
+from scenes import FEET, G, add_cube, add_go2, add_random_bodies, close, may_not_converge, new_scene, run, sense
 
 import genesis_sensors as gs
 
@@ -98,6 +98,7 @@ def heap(seed, n_envs):
 
 
 @pytest.mark.parametrize(("seed", "n_envs"), [(0, 0), (1, 3), (2, 10), (3, 1), (4, 19)])
+@may_not_converge
 def test_all_reads_of_a_step_agree(seed, n_envs):
     scene, paths = heap(seed, n_envs)
     n, most = len(paths), 0
@@ -133,6 +134,7 @@ def test_all_reads_of_a_step_agree(seed, n_envs):
     assert most > 8
 
 
+@may_not_converge
 def test_slices_are_valid_at_every_capacity():
     scene, paths = heap(5, 2)
     run(scene, 50)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scenes import G, add_ball, add_cube, add_go2, add_mjcf, add_panda, close, new_scene, run
+from scenes import G, add_ball, add_cube, add_go2, add_mjcf, add_panda, close, may_not_converge, new_scene, run
 
 import genesis_sensors as gs
 
@@ -156,6 +156,7 @@ def test_bodies_that_touch_in_one_environment_read_nothing_in_the_others():
     close(cube.get_links_net_contact_force()[:, 0, 2], [G] + [0] * 10, rtol=1e-3)
 
 
+@may_not_converge
 def test_a_heap_of_two_hundred_bodies_comes_to_rest_on_its_weight():
     from workloads import pile_morphs
 

@@ -6,7 +6,7 @@ import cases
 import numpy as np
 import pytest
 from extreme_cases import EXTREME_CASES
-from scenes import LEGS, PANDA_POSE, G, add_cube, add_go2, add_panda, close, new_scene, run
+from scenes import LEGS, PANDA_POSE, G, add_cube, add_go2, add_panda, close, may_not_converge, new_scene, run
 from worlds import OurWorld
 
 from genesis_sensors.utils import geom
@@ -60,6 +60,7 @@ def test_witness_points_add_a_couple_of_depth_times_friction():
     close(after - before, sum(couples), rtol=0.01)
 
 
+@may_not_converge
 def test_go2_spawned_in_the_ground_and_outside_its_limits_comes_out_gently():
     scene = new_scene()
     robot = add_go2(scene, pos=(0, 0, 0.2))

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pytest
 import torch
-from scenes import G, add_cube, add_mjcf, close, new_scene, run, sense
+from scenes import G, add_cube, add_mjcf, close, may_not_converge, new_scene, run, sense
 from stress_checks import Run, judge
 from stress_scenes import FAMILIES, trial_of
 
@@ -48,7 +48,7 @@ def tower(masses, n_envs=2, **options):
     return scene
 
 
-@pytest.mark.filterwarnings("ignore:The solver did not converge")
+@may_not_converge
 def test_more_iterations_solve_more_closely_and_the_residual_shows_it():
     residuals, loads = [], []
     for iterations in (2, 10, 200):

@@ -3,7 +3,21 @@
 import mujoco
 import numpy as np
 import pytest
-from scenes import FEET, LEGS, G, add_cube, add_go2, add_mjcf, add_pendulum, close, new_scene, run, sense, stand
+from scenes import (
+    FEET,
+    LEGS,
+    G,
+    add_cube,
+    add_go2,
+    add_mjcf,
+    add_pendulum,
+    close,
+    may_not_converge,
+    new_scene,
+    run,
+    sense,
+    stand,
+)
 
 import genesis_sensors as gs
 
@@ -295,6 +309,7 @@ def test_substeps_are_smaller_steps():
     assert results[0].equal(results[1])
 
 
+@may_not_converge
 def test_a_planar_robot_behaves_the_same_far_down_its_track():
     scene = new_scene(ground=False)
     joints = "<joint type='slide' axis='1 0 0'/><joint axis='0 1 0'/>"

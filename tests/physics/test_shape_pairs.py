@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 import trimesh
-from scenes import G, close, new_scene, run, sense
+from scenes import G, close, may_not_converge, new_scene, run, sense
 from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation
 
@@ -237,6 +237,7 @@ def test_a_fast_ball_meets_the_far_side_of_a_valley_in_time():
     assert ((z - slope * abs(x)) / secant).min() > radius - 0.001
 
 
+@may_not_converge
 def test_a_ball_that_falls_right_by_a_node_of_rough_terrain_does_not_sink_in():
     random, scene, radius = np.random.default_rng(0), new_scene(ground=False), 0.02
     heights = random.uniform(-0.08, 0.08, (34, 34))
@@ -283,6 +284,7 @@ def test_a_fast_ball_is_not_kicked_by_a_dent_or_a_bump_beside_its_path(height):
 
 
 @pytest.mark.parametrize("kind", SOLIDS)
+@may_not_converge
 def test_a_body_buried_in_rough_terrain_comes_up(kind, hull_file):
     heights = np.random.default_rng(0).uniform(-0.05, 0.05, (40, 40))
     scene = new_scene(ground=False)

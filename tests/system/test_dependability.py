@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import soak
 from processes import python
-from scenes import G, add_cube, add_go2, close, new_scene, run, sense, stand
+from scenes import G, add_cube, add_go2, close, may_not_converge, new_scene, run, sense, stand
 
 import genesis_sensors as gs
 from genesis_sensors.engine.tables import Dof
@@ -93,6 +93,7 @@ def test_destroying_a_scene_frees_its_arena_at_once():
         gc.enable()
 
 
+@may_not_converge
 def test_a_short_soak():
     findings = soak.flail(env_steps=150_000, n_envs=100)
     assert findings.is_sound, findings

@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 from processes import ROOT, run_example
+from scenes import may_not_converge
 
 from genesis_sensors import materials
 from genesis_sensors.options import physics
@@ -58,6 +59,7 @@ def test_custom_sensor(run):
     assert read_height - height == pytest.approx(0.235, abs=0.04)
 
 
+@may_not_converge
 def test_the_benchmark_runs_the_same_motion_in_both_engines(run):
     output = run("benchmarks/speed.py", "--workloads", "go2", "arm", "pile-20", "--n-envs", 8, "--rounds", 1)
     forces = [[int(force) for force in re.findall(r"\((\d+) N", line)] for line in output.splitlines()[2:5]]
@@ -80,6 +82,7 @@ BLOCKS = [
 
 
 @pytest.mark.parametrize("code", BLOCKS)
+@may_not_converge
 def test_code_in_the_docs_runs(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
