@@ -93,5 +93,6 @@ def test_the_pandas_own_fingers_pinch_50_g_evenly(dt):
     )  # the hand sags a little
     close(forces[:, 2], 0.05 * G / 2, rtol=0.03)
     close(forces.norm(dim=1), 20, rtol=0.01)
-    close(geom.inv_transform_by_trans_quat(cube.get_pos(), hand.get_pos(), hand.get_quat())[2], 0.1029, atol=1e-4)
+    in_hand = geom.inv_transform_by_trans_quat(cube.get_pos(), hand.get_pos(), hand.get_quat())
+    assert np.linalg.norm(in_hand.numpy() - (0, 0, 0.1029)) < 1e-4
     assert cube.get_contacts()["penetration"].max() < 1e-3

@@ -292,7 +292,7 @@ def test_a_body_buried_in_rough_terrain_comes_up(kind, hull_file):
     body = scene.add_entity(morph(kind, hull_file))
     scene.build(n_envs=8)
     body.set_pos(np.random.default_rng(1).uniform(-1, 1, (8, 3)) * (0.5, 0.5, 0.2) - (0, 0, 0.3))
-    run(scene, 1000)
+    run(scene, 500)
     assert body.get_pos()[:, 2].min() > -0.01
     assert scene.get_contacts()["penetration"].max() < 0.005
 
