@@ -39,6 +39,20 @@ def test_a_level_arm_reads_its_load_however_it_is_held():
     close(-torque.read()[:, 0], (4.905, 4.905, 9.905), atol=1e-3)
 
 
+@pytest.mark.parametrize("share", [0.4, 1])
+def test_gravity_compensation_is_an_effort_that_the_sensors_read(share):
+    scene = new_scene(ground=False)
+    link = "<body><joint axis='0 1 0'/><inertial pos='0.5 0 0' mass='2' diaginertia='1e-6 1e-6 1e-6'/></body>"
+    morph = gs.morphs.MJCF(file=f"<mujoco><worldbody>{link}</worldbody></mujoco>")
+    arm = scene.add_entity(morph, gs.materials.Rigid(gravity_compensation=share))
+    torque, wrench = sense(scene, "JointTorque", arm), sense(scene, "ForceTorque", arm)
+    scene.build()
+    scene.step()
+    close(arm.get_dofs_acc(), (1 - share) * G / 0.5, atol=1e-3)
+    close(torque.read(), -share * G, rtol=1e-3)
+    close(np.hstack(wrench.read()), (0, 0, share * 2 * G, 0, -share * G, 0), atol=0.02)
+
+
 def test_armature_and_damping_are_not_handed_on_to_the_link():
     scene = new_scene(ground=False, gravity=(0, 0, 0))
     arm = add_pendulum(scene, "armature='0.1'")

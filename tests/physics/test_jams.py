@@ -1,0 +1,56 @@
+"""Overlaps that cannot be undone, or not at once. Oracles: statics, and that nothing is thrown."""
+
+import numpy as np
+import pytest
+from scenes import G, add_ball, add_cube, add_mjcf, close, may_not_converge, new_scene, run
+
+import genesis_sensors as gs
+
+
+@pytest.mark.parametrize("add_body", [add_cube, add_ball])
+@pytest.mark.parametrize("overlap", [0.001, 0.01])
+def test_a_body_jammed_between_walls_stays_and_its_force_levels_off(add_body, overlap):
+    scene = new_scene(ground=False)
+    walls = [
+        scene.add_entity(gs.morphs.Box(size=(0.2, 1, 1), pos=(side * (0.15 - overlap), 0, 0), fixed=True))
+        for side in (-1, 1)
+    ]
+    body = add_body(scene, pos=(0, 0, 0))
+    scene.build()
+    squeeze = run(scene, 200, walls[1].get_links_net_contact_force)[:, 0, 0]
+    close(squeeze[100:], squeeze[-1], rtol=0.01)
+    assert G < squeeze[-1] < 1e4
+    close(body.get_links_net_contact_force()[0], (0, 0, G), atol=0.01 * G)
+    close(body.get_pos(), 0, atol=0.002)
+
+
+def test_a_wheel_that_its_axle_holds_in_the_ground_is_not_spun():
+    scene = new_scene()
+    wheel = add_mjcf(scene, "<body pos='0 0 0.095'><joint axis='0 1 0'/><geom size='0.1' mass='1'/></body>")
+    scene.build()
+    loads = run(scene, 200, wheel.get_links_net_contact_force)[:, -1, 2]
+    close(loads[100:], loads[-1], rtol=0.01)
+    assert 0 < loads[-1] < 1e4
+    close(wheel.get_dofs_velocity(), 0, atol=1e-4)
+
+
+@may_not_converge
+@pytest.mark.parametrize("friction", [0, 0.5])
+def test_a_ball_that_is_put_deep_into_a_wedge_is_not_shot_out(friction):
+    scene, lean = new_scene(ground=False, gravity=(0, 0, 0)), np.radians(5)
+    for side in (-1, 1):
+        place = {"pos": (side * 0.145 / np.cos(lean), 0, 0), "euler": (0, side * np.degrees(lean), 0)}
+        scene.add_entity(gs.morphs.Box(size=(0.2, 1, 1), fixed=True, **place), gs.materials.Rigid(friction=friction))
+    ball = add_ball(scene, pos=(0, 0, 0), friction=friction)
+    scene.build()
+    assert abs(run(scene, 100, ball.get_vel)).max() < 1
+
+
+def test_a_heavy_load_is_not_taken_for_a_jam():
+    scene = new_scene()
+    add_cube(scene, pos=(0, 0, 0.045), mass=0.1)
+    load = add_cube(scene, pos=(0, 0, 0.14), mass=100)
+    scene.build()
+    assert run(scene, 100, load.get_vel)[:, 2].max() < 0.6
+    close(load.get_pos()[2], 0.15, atol=2e-4)
+    close(load.get_links_net_contact_force()[0, 2], 100 * G, rtol=1e-3)
