@@ -177,7 +177,12 @@ def test_a_bodys_softness_follows_its_randomised_mass():
     box.links[0].set_mass([1, 300])
     run(scene, 50)
     close(box.get_links_net_contact_force()[:, 0, 2], (G, 300 * G), rtol=1e-3)
-    close(box.get_pos()[0], box.get_pos()[1], atol=1e-6)
+    for env, mass in enumerate((1, 300)):
+        alone = new_scene()
+        twin = add_cube(alone, mass=mass)
+        alone.build()
+        run(alone, 50)
+        close(box.get_pos()[env], twin.get_pos(), atol=1e-7)
 
 
 def test_an_external_wrench_lasts_one_step_and_calls_add_up():

@@ -50,9 +50,18 @@ def test_the_limits_themselves_are_accepted():
     sensing(history_length=10**6, delay=10_000)
 
 
-def test_the_shortest_step_and_any_max_collision_pairs_read_a_weight():
-    scene = new_scene(dt=1e-15, max_collision_pairs=10**40)
+def test_any_max_collision_pairs_reads_a_weight():
+    scene = new_scene(max_collision_pairs=10**40)
     force = sense(scene, "ContactForce", add_cube(scene))
     scene.build()
-    run(scene, 5)
+    run(scene, 20)
     close(force.read(), (0, 0, 9.81), atol=0.05)
+
+
+def test_the_shortest_step_reads_a_contact_that_has_had_no_time_to_compress():
+    scene = new_scene(dt=1e-15)
+    cube = add_cube(scene)
+    force = sense(scene, "ContactForce", cube)
+    scene.build()
+    close(run(scene, 5, force.read), 0, atol=0.05)
+    close(cube.get_vel(), (0, 0, -9.81 * 5e-15), atol=1e-16)

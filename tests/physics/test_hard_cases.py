@@ -7,16 +7,14 @@ from scenes import G, add_cube, add_mjcf, close, new_scene, run
 import genesis_sensors as gs
 
 
-def test_a_5_g_cube_carries_a_thousand_times_its_weight_given_substeps_and_sweeps():
-    """Its depth is the load times g h^2 / (beta m), shared by four points."""
-    scene = new_scene(substeps=4, iterations=40)
+def test_a_5_g_cube_carries_a_thousand_times_its_weight():
+    scene = new_scene()
     cube = scene.add_entity(gs.morphs.Box(size=(0.02,) * 3, pos=(0, 0, 0.01)))
     geom = "<geom type='box' size='0.1 0.1 0.1' mass='4.8'/>"
     add_mjcf(scene, f"<body pos='0 0 0.12'><joint type='slide' axis='0 0 1'/>{geom}</body>")
     scene.build()
-    heights = run(scene, 300, cube.get_pos)[:, 2]
-    close(0.01 - heights[-1], 1001 * G * 0.03 * 0.0025**2 / 0.25 / 4, rtol=0.01)
-    assert heights.min() > 0.005
+    close(run(scene, 300, cube.get_pos)[:, 2], 0.01, atol=1e-4)
+    close(scene.entities[0].get_links_net_contact_force()[0, 2], -(4.8 + cube.get_mass()) * G, rtol=1e-3)
 
 
 def test_a_tumbling_body_gains_no_energy_and_its_centre_goes_straight():
@@ -87,3 +85,13 @@ def test_friction_that_is_switched_off_leaves_no_force_behind():
     cube.set_friction(0)
     cube.control_dofs_force((0, 30), (0, 2))
     close(run(scene, 1, cube.get_links_net_contact_force), 0, atol=1e-4)
+
+
+@pytest.mark.parametrize("height", [0.3, 1.7])
+def test_the_rounding_of_a_resting_bodys_height_is_not_read_as_force(height):
+    scene = new_scene(ground=False)
+    scene.add_entity(gs.morphs.Box(size=(1, 1, 0.1), pos=(0, 0, height - 0.05), fixed=True))
+    cube = add_cube(scene, pos=(0.2, 0.1, height + 0.15), mass=10, side=0.3, euler=(0, 0, 20))
+    scene.build()
+    run(scene, 200)
+    close(run(scene, 200, lambda: cube.get_contacts()["force_a"].norm(dim=-1)), 10 * G / 4, atol=0.005)

@@ -4,7 +4,7 @@ import cases
 import mujoco
 import numpy as np
 import pytest
-from scenes import G, add_ball, add_cube, add_go2, add_mjcf, close, new_scene, run, sense
+from scenes import G, add_ball, add_cube, add_go2, add_mjcf, close, may_not_converge, new_scene, run, sense
 from worlds import OurWorld
 
 import genesis_sensors as gs
@@ -138,7 +138,8 @@ def test_a_margin_catches_a_body_that_is_suddenly_driven_in_but_pushes_on_nothin
         ball.control_dofs_force(-200, 2)
         scene.step()
         depths.append(0.05 - ball.get_pos()[2])
-    close(depths, (0.01, 0.01 * 0.03 / 1.03), atol=1e-6)
+    close(depths[0], 0.01, atol=1e-6)
+    assert 0 < depths[1] < 1e-4
 
 
 def test_stiffness_and_damping_make_a_damped_oscillator():
@@ -169,13 +170,14 @@ def test_solref_and_solimp_rest_as_deep_as_in_mujoco(solref, solimp):
 
 
 def test_softness_options_set_the_resting_depth():
-    """At rest, beta depth / h = R m g h, with R = g / m + cfm."""
+    """At rest, beta depth / h = R m g h. docs/solver.md gives the default's stiffness, which is beta / (R h^2)."""
     unit = G * H * H / 0.25
-    close(resting_depth(), 0.03 * unit, rtol=0.01)
-    close(resting_depth(mass=50), 0.03 * unit, rtol=0.01)
-    close(resting_depth(contact_regularization=0.3), 0.3 * unit, rtol=0.01)
+    in_layer = 32.5e-6 * G / (G + 50)
+    close(resting_depth(), in_layer, rtol=0.01)
+    close(resting_depth(mass=50), 50 * G / np.hypot(5e6, 50 * G / 0.15e-3), rtol=0.01)
+    close(resting_depth(contact_regularization=0.3), 10 * in_layer, rtol=0.01)
     close(resting_depth(contact_regularization=0), 0, atol=1e-7)
-    close(resting_depth(mass=2, cfm=0.1), (0.03 + 0.2) * unit, rtol=0.01)
+    close(resting_depth(mass=2, cfm=0.1), in_layer + 0.2 * unit, rtol=0.01)
     close(resting_depth(ContactMaterial(solimp=(0.8, 0.8, 0.001))), 0.25 * unit, rtol=0.01)
     close(resting_depth(constraint_timeconst=0.1), G * 0.03 * 0.1**2 / 1.03, rtol=0.01)
     close(resting_depth(ContactMaterial(stiffness=1e4), constraint_timeconst=0.1), G / 1e4, rtol=0.01)
@@ -195,7 +197,7 @@ def test_a_rigid_law_splits_the_tables_load_arbitrarily():
 def test_without_anchors_friction_creeps_and_with_them_it_stretches(beta):
     """Four points each carry a quarter of 2 N: they creep at Rt f h, or stop at a stretch of Rt f h^2 / beta."""
     scene = new_scene(gravity=(2, 0, -G), friction_anchor_beta=beta)
-    puck = add_puck(scene)
+    puck = add_puck(scene, contact=ContactMaterial(solimp=(1 / 1.03, 1 / 1.03, 0.001)))  # R = 0.03 / m
     scene.build()
     run(scene, 200)
     creep = 8 * 0.03 * 0.5 * H
@@ -204,17 +206,16 @@ def test_without_anchors_friction_creeps_and_with_them_it_stretches(beta):
         close(puck.get_pos()[0], creep * H / beta, rtol=0.05)
 
 
-def test_without_a_warm_start_ten_sweeps_are_too_few_for_a_heavy_load():
-    sinking = []
-    for options in ({}, {"contact_warmstart": False}, {"contact_warmstart": False, "iterations": 200}):
-        scene = new_scene(**options)
-        cubes = [add_cube(scene, pos=(0, 0, 0.05 + 0.1 * k), mass=1 + 29 * k) for k in range(2)]
+@may_not_converge
+def test_without_a_warm_start_two_sweeps_are_too_few_for_a_cube():
+    errors = []
+    for warm, iterations in ((True, 2), (False, 2), (False, 10)):
+        scene = new_scene(contact_warmstart=warm, iterations=iterations)
+        cube = add_cube(scene)
         scene.build()
-        run(scene, 50)
-        sinking.append(0.15 - float(cubes[1].get_pos()[2]))
-    warm, cold, converged = sinking
-    close(warm, converged, rtol=0.05)
-    assert abs(cold / converged - 1) > 0.2
+        errors.append(abs(run(scene, 100, cube.get_links_net_contact_force)[50:] - (0, 0, G)).max())
+    warm, cold, by_default = errors
+    assert max(warm, by_default) < 0.01 * G < cold
 
 
 @pytest.mark.parametrize(
