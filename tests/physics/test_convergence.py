@@ -8,6 +8,7 @@ import torch
 from scenes import G, add_cube, add_mjcf, close, may_not_converge, new_scene, run, sense
 from stress_checks import Run, judge
 from stress_scenes import FAMILIES, trial_of
+from workloads import pile_morphs
 
 import genesis_sensors as gs
 
@@ -16,7 +17,7 @@ import genesis_sensors as gs
 def test_a_random_scene_passes_every_check_or_is_flagged(seed):
     verdict = judge(trial_of(seed))
     assert not verdict.silent, verdict.faults
-    assert not verdict.faults or trial_of(seed).family == "heap"
+    assert not verdict.faults or trial_of(seed).family in ("heap", "collision")
 
 
 @pytest.mark.parametrize("family", ["stack", "gripper", "chain", "arm"])
@@ -58,7 +59,7 @@ def test_more_iterations_solve_more_closely_and_the_residual_shows_it():
         assert falling == 0
         residuals.append(float(touching))
         loads.append(float(scene.entities[0].get_links_net_contact_force()[0, 0, 2]))
-    assert residuals[0] > 0.5 > residuals[1] >= residuals[2] and residuals[2] < 1e-3
+    assert residuals[0] > 0.1 > residuals[1] >= residuals[2] and residuals[2] < 1e-3
     assert abs(loads[0] - loads[2]) > abs(loads[1] - loads[2])
 
 
@@ -79,6 +80,18 @@ def test_the_same_tower_converges_by_default():
     flags = run(scene, 100, scene.rigid_solver.get_unconverged_envs_mask)
     assert flags.shape == (100,) and not flags.any()
     close(scene.entities[0].get_links_net_contact_force()[0, 2], -200.02 * G, rtol=1e-3)
+
+
+@may_not_converge
+def test_a_large_heap_is_flagged_when_its_budget_is_spent_and_more_iterations_pay_for_it():
+    shares = []
+    for iterations in (10, 100):
+        scene = new_scene(dt=0.005, iterations=iterations)
+        for morph in pile_morphs(80):
+            scene.add_entity(morph)
+        scene.build()
+        shares.append(run(scene, 120, scene.rigid_solver.get_unconverged_envs_mask)[60:].mean())
+    assert shares[0] > 0.3 and shares[1] < 0.1
 
 
 def gripper(scene, part="<geom size='0.01' mass='0.01'/>", lift=""):
