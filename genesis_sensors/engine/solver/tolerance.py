@@ -12,7 +12,9 @@ _LEAST_ACCELERATION = 1.0  # m/s2, which stands in for gravity where that is wea
 _STEADY, _SUDDEN = (1e-4, 1e-2), (2e-3, 7e-4)
 _MOST_ERROR = 1e-2
 _SPRING_SHARE = 2e-3  # of its impulse, by which a row may be out where its own compliance decides it
-_MOST_LENIENCY = 16.0
+# Times the strict tolerance, in a substep this short. In a longer one an error moves a foot further, and beyond 0.4 um
+# that would shift load between feet.
+_MOST_LENIENCY, _SHORT_SUBSTEP = 16.0, 0.005
 _LENIENT = 5e-4, 1e-3  # shares of the fall speed and of a robot's load
 
 
@@ -36,4 +38,5 @@ def tolerance(fall: Value, diagonal: Vec3, r: Value, impulse: Vec3, warm_impulse
     change = largest(diagonal.times(impulse - warm_impulse))
     steady, sudden = (fall * of_fall + change * of_change for of_fall, of_change in (_STEADY, _SUDDEN))
     strict = minimum(steady, sudden, _MOST_ERROR) + r * abs(impulse.x) * _SPRING_SHARE
-    return clamp(allowance, strict, strict * _MOST_LENIENCY) * world.tolerance_scale
+    leniency = clamp(_MOST_LENIENCY * _SHORT_SUBSTEP**2 / (world.h * world.h), 1.0, _MOST_LENIENCY)
+    return clamp(allowance, strict, strict * leniency) * world.tolerance_scale
