@@ -227,12 +227,12 @@ def check_rest(run: Run, motion: Motion) -> Iterator[Fault]:
 
 
 def check_weight(run: Run, motion: Motion) -> Iterator[Fault]:
-    """In every step of the last stretch, if everything has settled."""
-    model, contacts = run.model, _contacts(run)
+    """In every step of the second half of a rest. In the first, the last of a sway may truly be dying away."""
+    model, contacts, resting = run.model, _contacts(run), run.forces[-max(run.n_rest // 2, 2) :]
     for body in np.flatnonzero(_settled(run, motion).all() & (model.body_dofnum[1:] == 6)) + 1:
         links, weight = run.link_of_body[model.body_rootid == body], model.body_subtreemass[body] * run.gravity
         own = contacts["force_a"][np.isin(contacts["link_a"], links) | np.isin(contacts["link_b"], links)]
-        error = _lengths(run.forces[-run.n_rest :, links].sum(axis=1) + weight).max() - ROUNDING * abs(own).sum()
+        error = _lengths(resting[:, links].sum(axis=1) + weight).max() - ROUNDING * abs(own).sum()
         if weight.any() and error > WEIGHT_ERROR * np.linalg.norm(weight):
             yield run.n_steps, f"body {body} misreads its weight by {error / np.linalg.norm(weight):.1%}"
 
