@@ -91,7 +91,8 @@ class Rigid(Options):
     Attributes:
         rho: Density (kg/m3) of links whose file gives no mass. The default is 600 for objects and 1500 for robots.
         friction: Short for `contact=ContactMaterial(friction=...)`.
-        gravity_compensation: The share of its weight that the entity does not feel.
+        gravity_compensation: The share of its weight that its joints hold up, which their sensors read. A free root is
+            lifted from outside.
         contact: The contact material of all its links.
     """
 

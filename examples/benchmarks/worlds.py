@@ -96,6 +96,7 @@ class MuJoCoWorld:
     def __init__(self, setup: Setup, elliptic: bool = False) -> None:
         import mujoco
 
+        mujoco.set_mju_user_warning(lambda _: None)  # it would print into the table, and write a log file
         self._mujoco, self._model = mujoco, mujoco.MjModel.from_xml_string(setup.xml)
         self._model.opt.timestep, self._model.opt.gravity = setup.dt, setup.gravity
         self._model.opt.cone = mujoco.mjtCone.mjCONE_ELLIPTIC if elliptic else mujoco.mjtCone.mjCONE_PYRAMIDAL

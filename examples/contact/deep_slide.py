@@ -41,9 +41,9 @@ def main() -> None:
 
     gs.init(backend=args.backend)
     columns: dict[str, dict[str, Any]] = {
-        "10 sweeps": {},
-        "converged": {"iterations": 200},
-        "converged, no anchors": {"iterations": 200, "friction_anchor_beta": 0},
+        "default": {},
+        "200 iterations": {"iterations": 200},
+        "200, no anchors": {"iterations": 200, "friction_anchor_beta": 0},
     }
     print(f"{'peak pitch rate (rad/s)':30}" + "".join(f"{name:>24}" for name in columns))
     for name, (depth, options) in VARIANTS.items():

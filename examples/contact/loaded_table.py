@@ -1,6 +1,6 @@
 """A table with an off-centre load. Statics alone does not fix the four legs' forces; elasticity does.
 
-A rigid contact law picks any split that balances, however many sweeps it gets. The regularised one finds the elastic.
+A rigid contact law picks any split that balances, however long it is solved. The regularised one finds the elastic.
 """
 
 import argparse
@@ -20,8 +20,8 @@ TABLE = f"""
 """
 
 
-def leg_forces(regularization: float, sweeps: int) -> NDArray[np.float32]:
-    options = gs.options.RigidOptions(contact_regularization=regularization, iterations=sweeps)
+def leg_forces(regularization: float, iterations: int) -> NDArray[np.float32]:
+    options = gs.options.RigidOptions(contact_regularization=regularization, iterations=iterations)
     scene = gs.Scene(gs.options.SimOptions(dt=1 / 240), options)
     ground = scene.add_entity(gs.morphs.Plane())
     table = scene.add_entity(gs.morphs.MJCF(file=TABLE), gs.materials.Rigid(rho=500, friction=0.6))
@@ -47,13 +47,13 @@ def main() -> None:
     args = parser.parse_args()
 
     gs.init(backend=args.backend)
-    print(f"{'':24}{'load on each leg (N)':>32}{'largest shear (N)':>20}")
-    print(f"{'elasticity':24}" + "".join(f"{load:8.2f}" for load in elastic_loads()) + f"{0:20.2f}")
+    print(f"{'':28}{'load on each leg (N)':>32}{'largest shear (N)':>20}")
+    print(f"{'elasticity':28}" + "".join(f"{load:8.2f}" for load in elastic_loads()) + f"{0:20.2f}")
     for name, regularization in (("rigid", 0.0), ("regularised", 0.03)):
-        for sweeps in (12, 48):
-            forces = leg_forces(regularization, sweeps)
+        for iterations in (12, 48):
+            forces = leg_forces(regularization, iterations)
             loads = "".join(f"{load:8.2f}" for load in forces[:, 2])
-            print(f"{f'{name}, {sweeps} sweeps':24}{loads}{abs(forces[:, :2]).max():20.2f}")
+            print(f"{f'{name}, {iterations} iterations':28}{loads}{abs(forces[:, :2]).max():20.2f}")
 
 
 if __name__ == "__main__":

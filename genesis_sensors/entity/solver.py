@@ -47,7 +47,10 @@ class RigidSolver(Control, Parameters, Contacts):
         return self._batch.n_envs
 
     def get_residual(self, envs_idx: Any = None) -> torch.Tensor:
-        """([B,]) N: the largest change in a force during the last sweep. Far under the forces means converged."""
+        """([B,]) N: the largest change in a force in the last sweep or, after direct steps, in one more.
+
+        Far under the forces means converged; `get_unconverged_envs_mask` makes that judgement.
+        """
         return self._batch.reading(envs_idx).get(self._batch.simulation.items(Env.residual)[0])
 
     def get_unconverged_envs_mask(self, envs_idx: Any = None) -> torch.Tensor:

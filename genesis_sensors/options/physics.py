@@ -104,9 +104,11 @@ class RigidOptions(_PhysicsOptions):
         enable_self_collision: Whether links of one entity touch each other.
         enable_adjacent_collision: Whether a link also touches its parent.
         enable_neutral_collision: Whether to keep the pairs of a robot's geoms that overlap in its initial pose.
-        iterations: Sweeps a substep.
+        iterations: The most sweeps a substep; direct steps finish what they leave, if it is over 2. More also
+            tighten the tolerance, and fewer loosen it.
         contact_material: The material of whatever was given none, the ground excepted.
-        contact_regularization: The softness of contacts, which makes the split of a load unique. 0 is rigid.
+        contact_regularization: The softness of contacts, which makes the split of a load unique. Their depth is in
+            proportion to it: the default is as stiff as a real contact, and 0 is rigid.
         cfm: Added to every row's diagonal (1/kg).
         constraint_timeconst: The time constant (s) of contacts whose material has no spring, as in `solref`.
         friction_anchor_beta: The share of the slip from an anchor that is taken back each substep.

@@ -23,8 +23,8 @@ def row(output, start):
 
 def test_loaded_table(run):
     output = run("contact/loaded_table.py")
-    assert row(output, "regularised, 12 sweeps") == pytest.approx(row(output, "elasticity"), abs=0.3)
-    assert row(output, "rigid, 48 sweeps") != pytest.approx(row(output, "elasticity"), abs=1)
+    assert row(output, "regularised, 12 iterations") == pytest.approx(row(output, "elasticity"), abs=0.3)
+    assert row(output, "rigid, 48 iterations") != pytest.approx(row(output, "elasticity"), abs=1)
 
 
 def test_deep_slide(run):
