@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 
 from stress_checks import Verdict, judge
-from stress_scenes import trial_of
+from stress_scenes import FAMILIES, trial_of
 
 import genesis_sensors as gs
 
@@ -27,12 +27,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenes", type=int, default=1000)
     parser.add_argument("--seed", type=int, help="of the first scene; a fresh one by default")
+    names = [family.__name__ for family in FAMILIES]
+    parser.add_argument("--family", choices=names, help="only the seeds of this kind of scene")
     parser.add_argument("--processes", type=int, default=os.cpu_count())
     parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
     args = parser.parse_args()
 
     first = secrets.randbelow(10**9) if args.seed is None else args.seed
     seeds, counts = range(first, first + args.scenes), Counter[str]()
+    if args.family:
+        first += (names.index(args.family) - first) % len(names)
+        seeds = range(first, first + args.scenes * len(names), len(names))
     print(f"Seeds {seeds[0]} to {seeds[-1]}. To run one again: --seed N --scenes 1")
     with multiprocessing.get_context("spawn").Pool(min(args.processes, args.scenes), start, (args.backend,)) as pool:
         for seed, verdict in zip(seeds, pool.imap(judge_seed, seeds)):
