@@ -55,6 +55,7 @@ class Solution:
     acc: Array  # by dof, as is the next
     force_sizes: Array  # the sum of the sizes of the forces that make up that acceleration
     miss: float  # m: how far the surfaces would have to move for the guess to be the solution
+    guessed_acc: Array  # what the guess gives, with the joints' rows solved for it
 
 
 class Oracle:
@@ -73,7 +74,8 @@ class Oracle:
         frames = np.array([_frame(normal) for normal in points.normal]).reshape(-1, 3, 3)
         in_joints = [*self._drives(drives), *self._brakes(), *self._stops(np.linalg.inv(mass))]
         if not len(frames) + len(in_joints):
-            return Solution(np.zeros((0, 3)), inertia, (free - qvel) / h - withheld, np.zeros(model.nv), 0.0)
+            acc = (free - qvel) / h - withheld
+            return Solution(np.zeros((0, 3)), inertia, acc, np.zeros(model.nv), 0.0, acc)
         bodies = model.geom_bodyid[np.c_[points.geom_a, points.geom_b]]
         same_pair = (bodies[:, None] == bodies).all(axis=-1)
         softness = self._softness(points, same_pair @ points.bearing)
@@ -93,7 +95,8 @@ class Oracle:
         acc = (free - qvel) / h + np.linalg.solve(mass, at_dofs.sum(axis=0))
         sizes = abs(at_dofs).sum(axis=0) + abs(bias) + abs(inertia @ acc)
         on_bodies = np.einsum("nij,ni->nj", frames, forces[: len(frames)])
-        return Solution(on_bodies, inertia, acc - withheld, sizes, _miss(mass, free, contacts, in_joints) * h)
+        miss, vel = _try_guess(mass, free, contacts, in_joints)
+        return Solution(on_bodies, inertia, acc - withheld, sizes, miss * h, (vel - qvel) / h - withheld)
 
     def _softness(self, points: Points, pair_impulses: Array) -> Array:
         model, h, geoms, load = self.model, self.h, np.c_[points.geom_a, points.geom_b], pair_impulses / self.h
@@ -230,10 +233,11 @@ def _converge(mass: Array, free: Array, rows: Rows) -> Array:
     raise NotConverged
 
 
-def _miss(mass: Array, free: Array, contacts: list[Any], in_joints: list[Any]) -> float:
-    """The speed by which the contacts' guesses miss their law, beyond what their rounding to float32 explains."""
+def _try_guess(mass: Array, free: Array, contacts: list[Any], in_joints: list[Any]) -> tuple[float, Array]:
+    """The speed by which the contacts' guesses miss their law, beyond what their rounding to float32 explains, and the
+    velocity that they give."""
     if not contacts:
-        return 0.0
+        return 0.0, free
     rows, mobility = _stack(contacts), np.linalg.inv(mass)
     vel = free + mobility @ np.einsum("nid,ni->d", rows.jacobian, rows.guess)
     if in_joints:
@@ -246,7 +250,7 @@ def _miss(mass: Array, free: Array, contacts: list[Any], in_joints: list[Any]) -
     load = np.maximum(wanted[:, :1], 0)
     share = np.minimum(rows.friction * load[:, 0] / np.maximum(np.hypot(*wanted.T[1:]), 1e-300), 1)
     misses = abs(np.c_[load, wanted[:, 1:] * share[:, None]] - rows.guess) * scale
-    return float((misses.ravel() - 2e-7 * abs(delassus) @ abs(rows.guess).ravel()).max())
+    return float((misses.ravel() - 2e-7 * abs(delassus) @ abs(rows.guess).ravel()).max()), vel
 
 
 def _stack(triples: list[Any]) -> Rows:

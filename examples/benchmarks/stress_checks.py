@@ -109,7 +109,7 @@ class Run:
                 error = self._contact_mismatch(points, right.forces)
                 if error > FORCE_ERROR and right.miss < GAP_ROUNDING:  # forces that wedge a body can hang on nanometres
                     self.wedged.add(step)
-                    error = 0.0
+                    error, right.acc = 0.0, right.guessed_acc  # the joints must fit the solution that was taken
                 error = max(error, self._joint_mismatch(acc, right))
                 self.mismatches[step] = min(error, self.mismatches.get(step, error))
                 if error <= FORCE_ERROR:
