@@ -16,6 +16,7 @@ _SPRING_SHARE = 2e-3  # of its impulse, by which a row may be out where its own 
 # that would shift load between feet.
 _MOST_LENIENCY, _SHORT_SUBSTEP = 16.0, 0.005
 _LENIENT = 5e-4, 1e-3  # shares of the fall speed and of a robot's load
+_MOST_LOAD = 4.0  # fall speeds. A light leg under a heavy trunk has far more, and gives no more for that
 
 
 def largest(rows: Any) -> Value:
@@ -30,7 +31,7 @@ def fall_speed() -> Value:
 def robots_allowance(fall: Value, load: Value) -> Value:
     """Where a robot meets the ground or itself its joints give, so an error is not multiplied as in a heap or a grip.
     `load` is the speed that the impulse of such a contact would give the row."""
-    return fall * _LENIENT[0] + load * _LENIENT[1]
+    return fall * _LENIENT[0] + minimum(load, fall * _MOST_LOAD) * _LENIENT[1]
 
 
 def tolerance(fall: Value, diagonal: Vec3, r: Value, impulse: Vec3, warm_impulse: Vec3, allowance: Value) -> Value:
