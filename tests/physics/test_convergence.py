@@ -20,6 +20,13 @@ def test_a_random_scene_passes_every_check_or_is_flagged(seed):
     assert not verdict.faults or trial_of(seed).family in ("heap", "collision")
 
 
+@pytest.mark.parametrize("seed", [5039, 5129, 5669, 5795, 6389, 7172, 8630, 9287, 11033, 12176, 12680, 647185607])
+def test_stiff_feet_and_knees_share_their_load_as_in_the_converged_solver(seed):
+    """Walkers in which an error of a micron shifts a twentieth of a load, or more."""
+    assert trial_of(seed).family == "walker"
+    assert not judge(trial_of(seed)).faults
+
+
 @pytest.mark.parametrize("family", ["stack", "gripper", "chain", "arm"])
 def test_the_search_sees_the_faults_of_sweeps_alone(family):
     trials = [trial for trial in map(trial_of, range(4 * len(FAMILIES))) if trial.family == family]

@@ -5,7 +5,7 @@ from ...jit.lanes import parts_of
 from ..tables import env, unsettled, world
 from .constraint import Constraint, Kinds, as_rows, constraints
 from .responses import Change
-from .tolerance import fall_speed, largest, tolerance
+from .tolerance import coarseness, fall_speed, largest, tolerance
 
 _FLOAT32_ROUNDING = 1e-7
 _MOST_CHANGES_TO_COME = 10.0  # sweeps that converge more slowly than this implies are left to the direct solver
@@ -67,7 +67,7 @@ def _caution(size: Value, last_size: Value) -> Value:
     """Changes that shrink at some rate add up to rate / (1 - rate) times the last."""
     rate = sqrt(size / last_size)
     to_come = select(size < last_size, clamp(rate / (1.0 - rate), 1.0, _MOST_CHANGES_TO_COME), _MOST_CHANGES_TO_COME)
-    return select(env.was_wary != 0, _WARY_CAUTION, to_come)
+    return select(env.was_wary != 0, _WARY_CAUTION, to_come) * coarseness()
 
 
 def _extrapolate(kinds: Kinds, keeps_momentum: Value) -> None:

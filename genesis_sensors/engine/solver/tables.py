@@ -18,6 +18,7 @@ from ...jit import (
     each_lane,
     env_indices,
     loop,
+    minimum,
     scratch,
     select,
     shared,
@@ -28,7 +29,7 @@ from ..algebra import Mat3, Vec3
 from ..collision.tables import Group
 from ..tables import Dof, Entry, Link, Tree, env, world
 from .responses import Responses
-from .tolerance import largest, robots_allowance
+from .tolerance import largest, robots_allowance, split_allowance
 
 
 class Slot(Table):
@@ -103,7 +104,9 @@ class Slot(Table):
         return Responses(self.first_run, self.end_run)
 
     def allowance(self, fall: Value) -> Value:
-        return select(self.is_robots_own != 0, robots_allowance(fall, largest(self.delassus) * self.impulse.x), 0.0)
+        load = self.impulse.x
+        allowance = robots_allowance(fall, largest(self.delassus) * load)
+        return select(self.is_robots_own != 0, minimum(allowance, split_allowance(self.r.x, load)), 0.0)
 
     @property
     def origin(self) -> Vec3:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...jit import Value, clamp, maximum, minimum
+from ...jit import Value, maximum, minimum
 from ...jit.lanes import parts_of
 from ..algebra import Vec3
 from ..tables import env, world
@@ -12,11 +12,10 @@ _LEAST_ACCELERATION = 1.0  # m/s2, which stands in for gravity where that is wea
 _STEADY, _SUDDEN = (1e-4, 1e-2), (2e-3, 7e-4)
 _MOST_ERROR = 1e-2
 _SPRING_SHARE = 2e-3  # of its impulse, by which a row may be out where its own compliance decides it
-# Times the strict tolerance, in a substep this short. In a longer one an error moves a foot further, and beyond 0.4 um
-# that would shift load between feet.
-_MOST_LENIENCY, _SHORT_SUBSTEP = 16.0, 0.005
+_SHORT_SUBSTEP = 0.005
 _LENIENT = 5e-4, 1e-3  # shares of the fall speed and of a robot's load
 _MOST_LOAD = 4.0  # fall speeds. A light leg under a heavy trunk has far more, and gives no more for that
+_UNSEEN_TRAVEL, _UNSEEN_SHARE = 2e-7, 1e-2  # m, which is about a position's last bit; and a share of a contact's yield
 
 
 def largest(rows: Any) -> Value:
@@ -28,10 +27,20 @@ def fall_speed() -> Value:
     return maximum(env.gravity.norm(), _LEAST_ACCELERATION) * world.h
 
 
+def coarseness() -> Value:
+    """How much further an error that is a share of the fall speed moves a point than it does in a short substep."""
+    return maximum(world.h * world.h * (1.0 / _SHORT_SUBSTEP**2), 1.0)
+
+
 def robots_allowance(fall: Value, load: Value) -> Value:
     """Where a robot meets the ground or itself its joints give, so an error is not multiplied as in a heap or a grip.
     `load` is the speed that the impulse of such a contact would give the row."""
     return fall * _LENIENT[0] + minimum(load, fall * _MOST_LOAD) * _LENIENT[1]
+
+
+def split_allowance(r: Value, impulse: Value) -> Value:
+    """Points that can stand in for each other share their load by their springs alone, so an error e shifts e / r."""
+    return _UNSEEN_TRAVEL / world.h + r * impulse * _UNSEEN_SHARE
 
 
 def tolerance(fall: Value, diagonal: Vec3, r: Value, impulse: Vec3, warm_impulse: Vec3, allowance: Value) -> Value:
@@ -39,5 +48,4 @@ def tolerance(fall: Value, diagonal: Vec3, r: Value, impulse: Vec3, warm_impulse
     change = largest(diagonal.times(impulse - warm_impulse))
     steady, sudden = (fall * of_fall + change * of_change for of_fall, of_change in (_STEADY, _SUDDEN))
     strict = minimum(steady, sudden, _MOST_ERROR) + r * abs(impulse.x) * _SPRING_SHARE
-    leniency = clamp(_MOST_LENIENCY * _SHORT_SUBSTEP**2 / (world.h * world.h), 1.0, _MOST_LENIENCY)
-    return clamp(allowance, strict, strict * leniency) * world.tolerance_scale
+    return maximum(strict, allowance) * world.tolerance_scale

@@ -6,7 +6,7 @@ from ...algebra import Vec3
 from ...tables import env, unsettled, world
 from ..constraint import Kinds, as_rows
 from ..sweeps import sweep_excess
-from ..tolerance import fall_speed, largest
+from ..tolerance import coarseness, fall_speed, largest
 from .islands import add_to_graph, clear_graph, find_island
 from .newton import solve_island
 from .tables import Block, Row, work
@@ -29,7 +29,7 @@ def solve_directly(kinds: Kinds) -> None:
             is_cheap = work.cost < _CHEAP
             is_afforded = (work.excess > 1.0) & (env.debt < work.cost * _CREDIT)
             with when((work.n_blocks <= Block.count()) & (is_cheap | is_afforded)):
-                n_steps = solve_island(aim=select(is_cheap, _CHEAP_AIM, 1.0))
+                n_steps = solve_island(aim=select(is_cheap, _CHEAP_AIM / coarseness(), 1.0))
                 env.spent += select(is_cheap, 0.0, work.cost * n_steps)
         _scatter(kinds)
 

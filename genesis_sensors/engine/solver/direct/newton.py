@@ -4,7 +4,7 @@ from ....jit import Value, Var, break_if, double, loop, maximum, otherwise, sele
 from ...algebra import Vec3
 from ...tables import env, world
 from ..responses import RUN, Change
-from ..tolerance import fall_speed, largest, tolerance
+from ..tolerance import coarseness, fall_speed, largest, tolerance
 from .active_set import linearize_active_set, projected
 from .interior import advance_slacks, linearize_interior, start_inside
 from .linear import solve_newton_step
@@ -32,7 +32,7 @@ def solve_island(aim: Value) -> Value:
             best.value = work.excess
             _keep_results()
         is_lost = (k > _N_GUESSES) & ~(work.excess < _LOST)
-        is_done = (work.excess <= aim) | ((k == _N_GUESSES) & (best.value <= 1.0))
+        is_done = (work.excess <= aim) | ((k == _N_GUESSES) & (best.value <= 1.0 / coarseness()))
         break_if(is_done | is_lost | (k == world.newton_steps))
         skip_if(k == _N_GUESSES)
         _step(is_guess)
