@@ -4,7 +4,7 @@ A stage runs once, when its kernel is traced. Each operation on a `Value` then a
 `for ... in loop(n)` appends a loop, and `with when(...)` a branch. docs/architecture.md gives the rules.
 """
 
-from .flow import Var, backwards, break_if, each_lane, forever, loop, otherwise, skip_if, when
+from .flow import Var, backwards, break_if, each_distinct, each_lane, forever, loop, otherwise, skip_if, when
 from .lanes import Struct, Value, any_lane, clamp, double, floor, lanes, maximum, minimum, select, sqrt, to_int, to_real
 from .launch import INT, INTS, REALS, Buffer, each_block, each_env, env_indices, kernel
 from .stages import own_block, stage
@@ -29,6 +29,7 @@ __all__ = [
     "constant",
     "double",
     "each_block",
+    "each_distinct",
     "each_env",
     "each_lane",
     "env_indices",

@@ -90,3 +90,16 @@ def each_lane(mask: Value) -> Iterator[Value]:
         ir.trace().lane = lane = lowest_bit(bits)
         yield lane
         ir.trace().lane = None
+
+
+def each_distinct(numbers: Value, mask: Value) -> Iterator[tuple[Value, Value]]:
+    """A loop over the numbers that the set lanes hold: each as a narrow value, with the lanes that hold it. Where
+    lanes mostly agree, this takes far fewer turns than `each_lane`."""
+    remaining = Var(lane_bits(mask))
+    with forever():
+        bits = remaining.value
+        break_if(bits == 0)
+        number = numbers.at(lowest_bit(bits))
+        holders = mask & (numbers == number)
+        remaining.value = bits - lane_bits(holders)
+        yield number, holders

@@ -14,8 +14,8 @@ from itertools import count
 from typing import Any, ClassVar, Generic, Literal, TypeVar, overload
 
 from . import taichi_ir as ir
-from .flow import backwards, loop, when
-from .lanes import Struct, T, Value, parts_of, select, value
+from .flow import backwards, break_if, loop, when
+from .lanes import Struct, T, Value, any_lane, parts_of, select, value
 from .taichi_ir import Kind, Parameter
 
 R = TypeVar("R", bound="Table")
@@ -177,6 +177,14 @@ class Table:
         return map(cls, loop(start, stop))
 
     @classmethod
+    def heads(cls: type[R], counts: Value) -> Iterator[tuple[R, Value]]:
+        """Where each lane has a list of its own length: each record, with the lanes whose lists reach it."""
+        for record in cls.all():
+            has_record = counts > record.index
+            break_if(~any_lane(has_record))
+            yield record, has_record
+
+    @classmethod
     def backwards(cls: type[R], n: Value) -> Iterator[R]:
         return map(cls, backwards(n))
 
@@ -187,6 +195,14 @@ class Table:
     def copy_from(self: R, other: R) -> None:
         for column in self.columns():
             column[self] = column[other]
+
+    def set_where(self, mask: Value, **columns: Any) -> None:
+        """The other lanes keep what they have."""
+        for name, new in columns.items():
+            setattr(self, name, select(mask, new, getattr(self, name)))
+
+    def add_where(self, mask: Value, **columns: Any) -> None:
+        self.set_where(mask, **{name: getattr(self, name) + amount for name, amount in columns.items()})
 
     def clear(self, *columns: Column[Any]) -> None:
         for column in columns:

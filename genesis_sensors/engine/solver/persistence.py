@@ -4,7 +4,7 @@ A contact hands its impulses and its anchor to the nearest new point of the same
 identity while it slides or rolls, and when a patch changes its corners the pair as a whole keeps its load.
 """
 
-from ...jit import Value, Var, break_if, each_lane, minimum, otherwise, select, stage, when
+from ...jit import Value, Var, break_if, each_distinct, each_lane, minimum, otherwise, select, stage, when
 from ..algebra import epsilon
 from ..collision.tables import Candidate, GeomPair
 from ..status import report_overflow
@@ -13,6 +13,10 @@ from .tables import Contact, JointRow, Slot
 
 _ROUNDING_STEPS = 2.0  # of a coordinate's last bit, by which a gap may be out
 _MEASURED_SHARE = 0.125  # of a steady gap, so that it does not drift
+_KEPT_AS_THEY_ARE = (
+    *("gap", "tracked_gap", "recovery", "bearing", "trend", "is_steady", "anchor", "friction_impulse"),
+    *("step_normal_impulse", "step_friction_impulse"),
+)
 
 
 @stage
@@ -24,27 +28,27 @@ def inherit_contacts(substep: Value) -> None:
         for old in Contact.head(env.n_contacts):
             heir = _nearest_candidate(old, cursor)
             with when(heir >= 0):
-                _hand_over(old, Slot(Candidate(heir).slot), substep)
+                old.heir = Candidate(heir).slot
             with otherwise():
+                old.heir = -1
                 with when((substep > 0) & old.is_real):
                     _keep_ended(old)
+    for old, exists in Contact.heads(env.n_contacts):
+        for slot, inherits in each_distinct(old.heir, exists & (old.heir >= 0)):
+            _hand_over(old, Slot(slot), inherits, substep)
     _steady_gaps()
 
 
 @stage
 def store_contacts() -> None:
     env.n_contacts = env.n_candidates
-    for _ in each_lane(env.n_candidates > 0):
-        for candidate in Candidate.head(env.n_candidates):
-            contact, slot = Contact(candidate.index), Slot(candidate.slot)
-            contact.trend, contact.is_steady = slot.trend, slot.is_steady
-            contact.pair, contact.offset, contact.normal = candidate.pair, candidate.offset, candidate.normal
-            contact.gap, contact.tracked_gap = slot.gap, slot.tracked_gap
-            contact.pos = slot.origin + slot.point
-            contact.normal_impulse, contact.friction_impulse = slot.impulse.x, slot.friction_impulse
-            contact.anchor, contact.recovery, contact.bearing = slot.anchor, slot.recovery, slot.bearing
-            contact.step_normal_impulse = slot.step_normal_impulse
-            contact.step_friction_impulse = slot.step_friction_impulse
+    for candidate, exists in Candidate.heads(env.n_candidates):
+        contact = Contact(candidate.index)
+        contact.set_where(exists, pair=candidate.pair, offset=candidate.offset, normal=candidate.normal)
+        for index, is_there in each_distinct(candidate.slot, exists):
+            slot = Slot(index)
+            contact.set_where(is_there, pos=slot.origin + slot.point, normal_impulse=slot.impulse.x)
+            contact.set_where(is_there, **{name: getattr(slot, name) for name in _KEPT_AS_THEY_ARE})
 
 
 def forget_teleported() -> None:
@@ -84,15 +88,13 @@ def _nearest_candidate(old: Contact, cursor: Var[Value]) -> Value:
     return nearest.value
 
 
-def _hand_over(old: Contact, slot: Slot, substep: Value) -> None:
-    slot.trend, slot.is_steady, slot.tracked_gap = old.trend, old.is_steady, old.tracked_gap
-    slot.last_normal_impulse += old.normal_impulse
-    slot.last_friction_impulse += old.friction_impulse
-    slot.anchor += old.anchor
-    slot.bearing += old.bearing
+def _hand_over(old: Contact, slot: Slot, inherits: Value, substep: Value) -> None:
+    slot.set_where(inherits, trend=old.trend, is_steady=old.is_steady, tracked_gap=old.tracked_gap)
+    slot.add_where(inherits, last_normal_impulse=old.normal_impulse, last_friction_impulse=old.friction_impulse)
+    slot.add_where(inherits, anchor=old.anchor, bearing=old.bearing)
     with when(substep > 0):
-        slot.step_normal_impulse += old.step_normal_impulse
-        slot.step_friction_impulse += old.step_friction_impulse
+        slot.add_where(inherits, step_normal_impulse=old.step_normal_impulse)
+        slot.add_where(inherits, step_friction_impulse=old.step_friction_impulse)
 
 
 def _steady_gaps() -> None:

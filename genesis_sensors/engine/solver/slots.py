@@ -1,6 +1,6 @@
 """Lines up the lanes' own lists of contact points, so that one pass over a slot serves them all."""
 
-from ...jit import Value, Var, break_if, each_lane, maximum, minimum, otherwise, select, stage, when
+from ...jit import Value, Var, break_if, each_distinct, each_lane, maximum, minimum, otherwise, select, stage, when
 from ...model.shapes import GeomType
 from ..collision.tables import Body, BodyPair, Candidate, Geom, GeomPair, Group
 from ..tables import Link, Tree, env
@@ -23,39 +23,44 @@ def assign_slots() -> None:
         slot.clear(*_INPUTS)
     env.n_slots, env.cursor = 0, 0
     for group in Group.head(env.n_groups):
-        group.first_slot, mass = env.n_slots, _pair_mass(Link(group.a.link), Link(group.b.link))
-        mass = select(mass > 0.0, mass, 1.0)  # armature alone may move a link
-        for lane in each_lane(env.cursor < env.n_candidates):
-            _take_candidates(group, mass.at(lane))
-        group.end_slot = env.n_slots
+        group.first_slot = env.n_slots
+        for _ in each_lane(env.cursor < env.n_candidates):
+            _take_candidates(group)
+        group.end_slot, mass = env.n_slots, _pair_mass(Link(group.a.link), Link(group.b.link))
+        for slot in Slot.of(group):
+            slot.mass = select(mass > 0.0, mass, 1.0)  # armature alone may move a link
+            for pair, is_of_pair in each_distinct(slot.pair, slot.is_used != 0):
+                _fill(slot, GeomPair(pair), is_of_pair)
 
 
-def _take_candidates(group: Group, mass: Value) -> None:
+def _take_candidates(group: Group) -> None:
     next_slot = Var(group.first_slot)
     for candidate in Candidate.between(env.cursor, env.n_candidates):
         break_if(candidate.pair >= BodyPair(group.body_pair).end_pair)
-        candidate.slot = next_slot.value
-        _fill(Slot(next_slot.value), candidate, mass)
+        slot = Slot(next_slot.value)
+        candidate.slot, slot.is_used, slot.pair = slot.index, 1, candidate.pair
+        slot.point, slot.normal, slot.gap = candidate.offset, candidate.normal, candidate.gap
         next_slot.value += 1
     env.cursor += next_slot.value - group.first_slot
     env.n_slots = maximum(env.n_slots, next_slot.value)
 
 
-def _fill(slot: Slot, candidate: Candidate, mass: Value) -> None:
-    pair = GeomPair(candidate.pair)
+def _fill(slot: Slot, pair: GeomPair, where: Value) -> None:
     first, second, a, b = Geom(pair.first), Geom(pair.second), Link(pair.link_a), Link(pair.link_b)
-    slot.is_used, slot.tree, slot.link_a, slot.link_b = 1, a.tree, a.index, b.index
-    slot.point, slot.normal, slot.gap = first.pos + candidate.offset, candidate.normal, candidate.gap
+    friction = maximum(first.friction * first.friction_ratio, second.friction * second.friction_ratio)
+    slot.tree = a.tree
+    slot.set_where(where, link_a=a.index, link_b=b.index, friction=friction, restitution=pair.restitution, recovery=1.0)
+    slot.add_where(where, point=first.pos)
     with when(pair.side < 0.0):
-        slot.point += b.origin - a.origin
-    slot.friction = maximum(first.friction * first.friction_ratio, second.friction * second.friction_ratio)
+        slot.add_where(where, point=b.origin - a.origin)
     with when(b.moves == 0.0):
-        slot.arc_offset = Geom(select(pair.side > 0.0, first.index, second.index)).arc_offset.dot(candidate.normal)
-    slot.restitution, slot.recovery, slot.mass = pair.restitution, 1.0, mass
+        moving = Geom(select(pair.side > 0.0, first.index, second.index))
+        slot.set_where(where, arc_offset=moving.arc_offset.dot(slot.normal))
     with when(pair.compliance + pair.time_constant + pair.impedance.parts[1] == 0.0):
-        slot.radius, slot.beta = minimum(_radius(first), _radius(second)), BAUMGARTE
+        slot.set_where(where, radius=minimum(_radius(first), _radius(second)), beta=BAUMGARTE)
     with otherwise():
-        slot.softness, slot.beta = spring_of(pair, mass, candidate.gap)
+        for _ in each_lane(where):
+            slot.softness, slot.beta = spring_of(pair, slot.mass, slot.gap)
 
 
 def _radius(geom: Geom) -> Value:

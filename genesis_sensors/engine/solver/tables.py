@@ -44,6 +44,7 @@ class Slot(Table):
     end_run = shared(Int)
     is_robots_own = shared(Int)  # between an articulation and fixed ground, or itself
     is_used = scratch(Int)
+    pair = scratch(Int)
     link_a = scratch(Int)
     link_b = scratch(Int)
     point = scratch(Vec3)  # from the origin of a's tree
@@ -225,6 +226,7 @@ class Contact(Table):
     is_steady = state(Int)
     step_normal_impulse = state(Vec3)
     step_friction_impulse = state(Vec3)
+    heir = scratch(Int)  # the slot that takes it over, or -1
 
     @staticmethod
     def of_step() -> Iterator[Contact]:
