@@ -9,6 +9,7 @@ from .tables import Slot
 
 _LEAST_LIMB_SHARE = 0.02
 _ENDLESS = 1e9  # m
+_NO_PAIR = 2**31 - 1
 _INPUTS = (
     *(Slot.is_used, Slot.point, Slot.normal, Slot.gap, Slot.friction, Slot.restitution, Slot.softness, Slot.beta),
     *(Slot.last_normal_impulse, Slot.last_friction_impulse, Slot.anchor, Slot.trend, Slot.is_steady),
@@ -22,9 +23,10 @@ def assign_slots() -> None:
     for slot in Slot.in_use():  # so every slot starts empty, whichever block had it last
         slot.clear(*_INPUTS)
     env.n_slots, env.cursor = 0, 0
+    env.next_pair = select(env.n_candidates > 0, Candidate(0).pair, _NO_PAIR)
     for group in Group.head(env.n_groups):
         group.first_slot = env.n_slots
-        for _ in each_lane(env.cursor < env.n_candidates):
+        for _ in each_lane(env.next_pair < BodyPair(group.body_pair).end_pair):
             _take_candidates(group)
         group.end_slot, mass = env.n_slots, _pair_mass(Link(group.a.link), Link(group.b.link))
         for slot in Slot.of(group):
@@ -36,7 +38,9 @@ def assign_slots() -> None:
 def _take_candidates(group: Group) -> None:
     next_slot = Var(group.first_slot)
     for candidate in Candidate.between(env.cursor, env.n_candidates):
-        break_if(candidate.pair >= BodyPair(group.body_pair).end_pair)
+        is_later = candidate.pair >= BodyPair(group.body_pair).end_pair
+        env.next_pair = select(is_later, candidate.pair, _NO_PAIR)
+        break_if(is_later)
         slot = Slot(next_slot.value)
         candidate.slot, slot.is_used, slot.pair = slot.index, 1, candidate.pair
         slot.point, slot.normal, slot.gap = candidate.offset, candidate.normal, candidate.gap
