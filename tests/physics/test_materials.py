@@ -208,14 +208,16 @@ def test_without_anchors_friction_creeps_and_with_them_it_stretches(beta):
 
 @may_not_converge
 def test_without_a_warm_start_two_sweeps_are_too_few_for_a_cube():
-    errors = []
+    """At rest it reads its weight either way; what the sweeps miss, it makes up for by sinking."""
+    depths = []
     for warm, iterations in ((True, 2), (False, 2), (False, 10)):
         scene = new_scene(contact_warmstart=warm, iterations=iterations)
         cube = add_cube(scene)
         scene.build()
-        errors.append(abs(run(scene, 100, cube.get_links_net_contact_force)[50:] - (0, 0, G)).max())
-    warm, cold, by_default = errors
-    assert max(warm, by_default) < 0.01 * G < cold
+        run(scene, 100)
+        depths.append(0.05 - float(cube.get_pos()[2]))
+    warm, cold, converged = depths
+    assert max(warm, converged) < 2e-6 and cold > 1e-5
 
 
 @pytest.mark.parametrize(
