@@ -303,7 +303,7 @@ def lane_bits(mask: Value) -> Value:
 
 def any_lane(mask: Value) -> Value:
     """Whether some lane is set. Use it to skip work only where doing the work would change no bit."""
-    return lane_bits(mask) != 0
+    return reduce(operator.or_, select(mask, -1, 0).split()) != 0  # LLVM makes this one test of the mask
 
 
 def lowest_bit(bits: Value) -> Value:
