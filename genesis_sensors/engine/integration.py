@@ -3,7 +3,9 @@
 from ..jit import Value, otherwise, select, stage, when
 from .algebra import Quat, Vec3
 from .free_flight import accept_free_accelerations, fly, remember_momentum
-from .tables import Coordinate, Dof, Tree, live, world
+from .tables import Coordinate, Dof, Tree, env, live, world
+
+_TRUSTED_TURN = 0.5  # rad of a ball joint in a substep, at which it answers a torque about 3% wrongly
 
 
 def accept_velocities() -> None:
@@ -32,9 +34,14 @@ def advance_positions() -> None:
                 with when(dof.ball_axis < 0):
                     _advance(dof, _travel(dof))
                 with when(dof.ball_axis == 0):
-                    quat, turn = Coordinate.quat(dof.coordinate), [_travel(Dof(dof.index + k)) for k in range(3)]
-                    turned = (quat @ Quat.of_rotation_vector(Vec3.of(turn))).unit()
-                    Coordinate.set_quat(dof.coordinate, select(live(), turned, quat))
+                    _turn(dof, is_free_root=(tree.is_free != 0) & (dof.index < tree.first_dof + 6))
+
+
+def _turn(first: Dof, is_free_root: Value) -> None:
+    """A free root has its momentum put right afterwards, so it may turn at any speed."""
+    quat, turn = Coordinate.quat(first.coordinate), Vec3.of([_travel(Dof(first.index + k)) for k in range(3)])
+    Coordinate.set_quat(first.coordinate, select(live(), (quat @ Quat.of_rotation_vector(turn)).unit(), quat))
+    env.is_unconverged = select(~is_free_root & (turn.norm2() > _TRUSTED_TURN**2), 1, env.is_unconverged)
 
 
 def _travel(dof: Dof) -> Value:

@@ -131,3 +131,18 @@ def test_a_rolling_balls_sensors_are_in_the_frame_that_get_quat_gives(substeps):
     run(scene, 100)
     for reading in (imu.read().lin_acc, force.read()):
         close(geom.transform_by_quat(reading, ball.get_quat()), (0, 0, 9.81), atol=0.02)
+
+
+def test_a_rotor_on_a_ball_joint_answers_a_torque_rightly_or_is_flagged():
+    scene, inertia = new_scene(ground=False, gravity=(0, 0, 0)), (6e-4, 6e-4, 1e-3)
+    mass = "<inertial pos='0 0 0' mass='0.1' diaginertia='{} {} {}'/>".format(*inertia)
+    rotor = add_mjcf(scene, f"<body><joint type='ball'/>{mass}</body>")
+    scene.build(n_envs=2)
+    rotor.set_dofs_velocity([[0, 0, 45], [0, 0, 300]])
+    with pytest.warns(gs.GenesisWarning, match="environment 1"):
+        for _ in range(100):
+            rotor.apply_links_external_wrench(torque=[[0.01, 0, 0]], links_idx_local=[rotor.n_links - 1])
+            run(scene, 1)
+    assert scene.rigid_solver.get_unconverged_envs_mask().tolist() == [False, True]
+    momentum = geom.transform_by_quat(rotor.get_dofs_velocity().cpu().numpy() * inertia, rotor.get_qpos().cpu().numpy())
+    close(momentum[0], (0.01, 0, 0.045), atol=5e-4)
