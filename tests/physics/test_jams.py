@@ -54,3 +54,15 @@ def test_a_heavy_load_is_not_taken_for_a_jam():
     assert run(scene, 100, load.get_vel)[:, 2].max() < 0.6
     close(load.get_pos()[2], 0.15, atol=2e-4)
     close(load.get_links_net_contact_force()[0, 2], 100 * G, rtol=1e-3)
+
+
+@pytest.mark.parametrize("degrees, mass", [(0.5, 10), (1, 10), (2, 1000)])
+def test_a_heavy_ball_comes_to_rest_in_a_narrow_slippery_groove(degrees, mass):
+    scene, lean = new_scene(ground=False), np.radians(degrees)
+    for side in (-1, 1):
+        place = {"pos": (side * 0.1 * np.cos(lean), 0, -0.1 * np.sin(lean)), "euler": (0, side * degrees, 0)}
+        scene.add_entity(gs.morphs.Box(size=(0.1, 1, 1), fixed=True, **place), gs.materials.Rigid(friction=0))
+    ball = add_ball(scene, pos=(0, 0, 0), mass=mass, friction=0)
+    scene.build()
+    close(run(scene, 600, ball.get_links_net_contact_force)[500:, 0, 2], mass * G, rtol=0.01)
+    assert -ball.get_pos()[2] * np.sin(lean) < 5e-4  # the overlap, within 1% of its radius

@@ -96,5 +96,7 @@ def settle_contacts() -> None:
         longest = ratio(grip * slot.r.y * world.h, world.anchor_beta)
         slot.anchor = anchor * select(load > 0.0, select(slides, minimum(ratio(longest, anchor.norm()), 1.0), 1.0), 0.0)
         slot.bearing = select(slot.is_pushing_out != 0, minimum(slot.bearing, load), load)
+        is_held = (slot.is_deep != 0) & (slot.is_pushing_out == 0)
+        slot.sag = select(load > 0.0, slot.sag - select(is_held, vel.x * world.h, 0.0), 0.0)
         slot.step_normal_impulse += slot.normal * load
         slot.step_friction_impulse += friction

@@ -14,7 +14,7 @@ from .tables import Contact, JointRow, Slot
 _ROUNDING_STEPS = 2.0  # of a coordinate's last bit, by which a gap may be out
 _MEASURED_SHARE = 0.125  # of a steady gap, so that it does not drift
 _KEPT_AS_THEY_ARE = (
-    *("gap", "tracked_gap", "recovery", "bearing", "trend", "is_steady", "anchor", "friction_impulse"),
+    *("gap", "tracked_gap", "recovery", "bearing", "sag", "trend", "is_steady", "anchor", "friction_impulse"),
     *("step_normal_impulse", "step_friction_impulse"),
 )
 
@@ -59,7 +59,7 @@ def forget_teleported() -> None:
             with when(_was_teleported(Link(pair.link_a)) | _was_teleported(Link(pair.link_b))):
                 contact.clear(Contact.normal_impulse, Contact.friction_impulse, Contact.anchor, Contact.gap)
                 contact.clear(Contact.step_normal_impulse, Contact.step_friction_impulse)
-                contact.clear(Contact.trend, Contact.is_steady, Contact.bearing)
+                contact.clear(Contact.trend, Contact.is_steady, Contact.bearing, Contact.sag)
     for row in JointRow.all():
         link = Link(Dof(Entry(row.first_entry).dof).link)
         row.last_impulse = select(_was_teleported(link), 0.0, row.last_impulse)
@@ -91,7 +91,7 @@ def _nearest_candidate(old: Contact, cursor: Var[Value]) -> Value:
 def _hand_over(old: Contact, slot: Slot, inherits: Value, substep: Value) -> None:
     slot.set_where(inherits, trend=old.trend, is_steady=old.is_steady, tracked_gap=old.tracked_gap)
     slot.add_where(inherits, last_normal_impulse=old.normal_impulse, last_friction_impulse=old.friction_impulse)
-    slot.add_where(inherits, anchor=old.anchor, bearing=old.bearing)
+    slot.add_where(inherits, anchor=old.anchor, bearing=old.bearing, sag=old.sag)
     with when(substep > 0):
         slot.add_where(inherits, step_normal_impulse=old.step_normal_impulse)
         slot.add_where(inherits, step_friction_impulse=old.step_friction_impulse)

@@ -53,7 +53,7 @@ def slow_recoveries() -> Value:
 
 def _slow_recovery(group: Group, is_deep: Value) -> Value:
     """A pair that makes no progress is only held. One that strains, or shoots its body out, goes more slowly."""
-    asked, shortfall, gain, pressed, strain, now = (Var(lanes(0.0)) for _ in range(6))
+    asked, shortfall, gain, pressed, strain, now, sag = (Var(lanes(0.0)) for _ in range(7))
     fall = fall_speed()
     for slot in Slot.of(group):
         pushes, speed, load = _overlaps(slot), push_out(slot), slot.impulse.x
@@ -68,7 +68,9 @@ def _slow_recovery(group: Group, is_deep: Value) -> Value:
         gain.value = select(pushes & (load > 0.0), maximum(gain.value, gained), gain.value)
         pressed.value = maximum(pressed.value, load * slot.softness * world.h)
         strain.value += load * slot.softness
-    held_speed = deepest_rest() * (_HELD_SHARE * BAUMGARTE) / world.h
+        sag.value += select(pushes, slot.sag, 0.0)
+    # A heavy load in a narrow wedge looks like a jam, and would sink for ever if the hold were not a spring.
+    held_speed = (deepest_rest() * _HELD_SHARE + maximum(sag.value, 0.0)) * BAUMGARTE / world.h
     held, slower = ratio(held_speed, asked.value), now.value * _SLOWING
     is_jammed = (shortfall.value > 0.0) & (strain.value > held_speed)
     recovery = select(is_jammed, held, select(pressed.value > MOST_YIELD, maximum(slower, held), 1.0))

@@ -14,7 +14,7 @@ _INPUTS = (
     *(Slot.is_used, Slot.point, Slot.normal, Slot.gap, Slot.friction, Slot.restitution, Slot.softness, Slot.beta),
     *(Slot.last_normal_impulse, Slot.last_friction_impulse, Slot.anchor, Slot.trend, Slot.is_steady),
     *(Slot.step_normal_impulse, Slot.step_friction_impulse, Slot.link_a, Slot.link_b, Slot.arc_offset, Slot.radius),
-    *(Slot.is_deep, Slot.is_pushing_out, Slot.recovery, Slot.bearing, Slot.impact_jump),
+    *(Slot.is_deep, Slot.is_pushing_out, Slot.recovery, Slot.bearing, Slot.sag, Slot.impact_jump),
 )
 
 

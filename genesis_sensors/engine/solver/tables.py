@@ -60,6 +60,7 @@ class Slot(Table):
     is_pushing_out = scratch(Int)  # that overlap is being undone, and not only held
     recovery = scratch(Real)  # the share of the push-out speed that is asked for
     bearing = scratch(Real)  # the last normal impulse, less what pushing out has added to it
+    sag = scratch(Real)  # how far it has sunk while it was held as jammed
     mass = scratch(Real)  # of the heavier side
     radius = scratch(Real)  # of the smaller geom; 0 if a material sets the stiffness
     last_normal_impulse = scratch(Real)
@@ -216,9 +217,10 @@ class Contact(Table):
     pos = state(Vec3)  # in the world
     normal = state(Vec3)
     gap = state(Real)
-    tracked_gap = state(Real)  # this and the next two are as in `Slot`
+    tracked_gap = state(Real)  # this and the next three are as in `Slot`
     recovery = state(Real)
     bearing = state(Real)
+    sag = state(Real)
     normal_impulse = state(Real)  # these three are the next substep's warm start
     friction_impulse = state(Vec3)
     anchor = state(Vec3)
