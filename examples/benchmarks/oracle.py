@@ -68,7 +68,7 @@ class Oracle:
         inertia, bias = self._dynamics(qpos, qvel, mid_acc)
         withheld = self._half_swing(inertia)
         bias -= inertia @ withheld
-        self._dynamics(qpos, qvel, expected)
+        self._dynamics(qpos, qvel, expected, halves_gyroscopic=False)
         mass = inertia + np.diag(h * model.dof_damping)
         free = qvel - h * np.linalg.solve(mass, bias + model.dof_damping * qvel)
         frames = np.array([_frame(normal) for normal in points.normal]).reshape(-1, 3, 3)
@@ -111,14 +111,15 @@ class Oracle:
         stiffness = np.hypot(np.minimum(layer, np.maximum(STIFFNESS, BETA * mass / (0.03 * h * h))), load / 1.5e-4)
         return BETA / (h * h * stiffness)
 
-    def _dynamics(self, qpos: Array, qvel: Array, qacc: Array) -> tuple[Array, Array]:
+    def _dynamics(self, qpos: Array, qvel: Array, qacc: Array, halves_gyroscopic: bool = True) -> tuple[Array, Array]:
         """A lone body has half of its gyroscopic torque in the solve; joints have theirs at the midpoint."""
         model, data = self.model, self.data
         data.qpos, data.qvel = qpos, qvel + qacc * self.h / 2
         for body in np.flatnonzero(model.body_dofnum == 6):
             dofs = np.flatnonzero(model.dof_treeid == model.body_treeid[body])
             if len(dofs) == 6:
-                data.qvel[dofs] = qvel[dofs] * np.sqrt(self._gyroscopic_share(int(body), qvel[dofs[3:]]))
+                share = self._gyroscopic_share(int(body), qvel[dofs[3:]]) if halves_gyroscopic else 1
+                data.qvel[dofs] = qvel[dofs] * np.sqrt(share)
         mujoco.mj_forward(model, data)
         mass = np.zeros((model.nv, model.nv))
         for row, unit in zip(mass, np.eye(model.nv)):
@@ -151,14 +152,25 @@ class Oracle:
         for body, jacobian in zip(bodies, jacobians):
             mujoco.mj_jac(model, self.data, jacobian, None, points.pos[k], body)
         closing = gap / h if gap > 0 else max(BETA * gap / h, -0.25 - r * points.last_load[k]) * points.recovery[k]
-        if not bodies[1]:  # against fixed ground, the gap allows for the curve of the geom's path
-            curving = np.zeros((3, model.nv))
-            mujoco.mj_jacDot(model, self.data, curving, None, self.data.geom_xpos[geoms[0]], bodies[0])
-            closing += frame[0] @ curving @ self.data.qvel * h / 2
-        offset = np.array([closing, *frame[1:] @ points.anchor[k] * BETA / h])
+        arc = self._arc(geoms, points.pos[k])
+        slip = points.anchor[k] * BETA + arc * (points.last_load[k] > 0)
+        offset = np.array([closing + frame[0] @ arc / h, *frame[1:] @ slip / h])
         friction = model.geom_friction[geoms, 0].max()
         jacobian = frame @ (jacobians[0] - jacobians[1])
         return jacobian, offset, np.array([r, 8 * r, 8 * r]), frame @ points.guess[k], 0, np.inf, friction
+
+    def _arc(self, geoms: list[int], pos: Array) -> Array:
+        """What curved paths add to the relative travel at a point."""
+        model, data = self.model, self.data
+        bodies, accelerations = model.geom_bodyid[geoms], []
+        spins = data.cvel[bodies, :3]
+        unison = max(1 - 2 * ((spins[0] - spins[1]) ** 2).sum() / max((spins**2).sum(), 1e-300), 0)
+        for body, spin, center in zip(bodies, spins, data.geom_xpos[geoms]):
+            curving = np.zeros((3, model.nv))
+            mujoco.mj_jacDot(model, data, curving, None, pos, body)
+            accelerations.append(curving @ data.qvel - (1 - unison) * np.cross(spin, np.cross(spin, pos - center)))
+        arc = (accelerations[0] - accelerations[1]) * self.h**2 / 2
+        return arc + np.cross(spins.mean(axis=0), arc) * unison * self.h / 3
 
     def _drives(self, drives: Any) -> list[tuple[Any, ...]]:
         triples = []

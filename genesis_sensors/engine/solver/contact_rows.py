@@ -25,7 +25,7 @@ def build_contact_rows() -> None:
             slot.is_robots_own = select(is_robots_own, 1, 0)
             slot.frame = frame = slot.normal.frame()
             on_a, on_b = slot.acting_points(origin_shift)
-            slot.start_vel = frame.T @ (link_a.vel.at_point(on_a) - link_b.vel.at_point(on_b))
+            slot.start_vel = frame.T @ (link_a.vel.at_point(on_a) - link_b.vel.at_point(on_b) + _drift(slot))
             _add_jacobian(a, on_a, frame)
             _add_jacobian(b, on_b, -frame)
             responses = Responses.store((dof, take_response(dof, Dof.work3)) for dof in _dofs_of_both(a, b))
@@ -37,6 +37,11 @@ def build_contact_rows() -> None:
             with when(is_robots_own):
                 tree, load = Tree(link_a.tree), slot.warm_impulse.x
                 tree.contact_load = maximum(tree.contact_load, largest(slot.delassus) * load * load)
+
+
+def _drift(slot: Slot) -> Vec3:
+    """The slip that curved paths add. A point that is only now landing will not keep to the curve it came on."""
+    return slot.arc.without(slot.normal) * select(slot.last_normal_impulse > 0.0, 1.0 / world.h, 0.0)
 
 
 def _add_jacobian(body: Body, point: Vec3, frame: Mat3) -> None:

@@ -4,6 +4,7 @@ from ...jit import Value, Var, break_if, each_distinct, each_lane, maximum, mini
 from ...model.shapes import GeomType
 from ..collision.tables import Body, BodyPair, Candidate, Geom, GeomPair, Group
 from ..tables import Link, Tree, env
+from .arcs import relative_arc
 from .contact_law import BAUMGARTE, spring_of
 from .tables import Slot
 
@@ -14,7 +15,7 @@ _INPUTS = (
     *(Slot.is_used, Slot.point, Slot.normal, Slot.gap, Slot.friction, Slot.restitution, Slot.softness, Slot.beta),
     *(Slot.last_normal_impulse, Slot.last_friction_impulse, Slot.anchor, Slot.trend, Slot.is_steady),
     *(Slot.step_normal_impulse, Slot.step_friction_impulse, Slot.link_a, Slot.link_b, Slot.arc_offset, Slot.radius),
-    *(Slot.is_deep, Slot.is_pushing_out, Slot.recovery, Slot.bearing, Slot.sag, Slot.impact_jump),
+    *(Slot.is_deep, Slot.is_pushing_out, Slot.recovery, Slot.bearing, Slot.sag, Slot.impact_jump, Slot.arc),
 )
 
 
@@ -54,12 +55,11 @@ def _fill(slot: Slot, pair: GeomPair, where: Value) -> None:
     friction = maximum(first.friction * first.friction_ratio, second.friction * second.friction_ratio)
     slot.tree = a.tree
     slot.set_where(where, link_a=a.index, link_b=b.index, friction=friction, restitution=pair.restitution, recovery=1.0)
+    arc = relative_arc(first, second, slot.point) * pair.side
+    slot.set_where(where, arc=arc, arc_offset=arc.dot(slot.normal))
     slot.add_where(where, point=first.pos)
     with when(pair.side < 0.0):
         slot.add_where(where, point=b.origin - a.origin)
-    with when(b.moves == 0.0):
-        moving = Geom(select(pair.side > 0.0, first.index, second.index))
-        slot.set_where(where, arc_offset=moving.arc_offset.dot(slot.normal))
     with when(pair.compliance + pair.time_constant + pair.impedance.parts[1] == 0.0):
         slot.set_where(where, radius=minimum(_radius(first), _radius(second)), beta=BAUMGARTE)
     with otherwise():

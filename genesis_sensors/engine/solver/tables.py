@@ -51,7 +51,8 @@ class Slot(Table):
     normal = scratch(Vec3)
     gap = scratch(Real)
     tracked_gap = scratch(Real)  # the gap that the last solve's velocities lead to
-    arc_offset = scratch(Real)  # what the gap gains from a's curved path, against fixed ground
+    arc = scratch(Vec3)  # how far curved paths take a's side from b's in the substep
+    arc_offset = scratch(Real)  # what the gap gains from that, and from the timing of bounces
     friction = scratch(Real)
     restitution = scratch(Real)
     softness = scratch(Real)  # the normal row's R, before cfm
