@@ -21,9 +21,17 @@ _LEAST_RELAXATION = 0.02
 @stage
 def guess_midpoint() -> None:
     for tree in Tree.all():
-        tree.n_refinements, ahead = 0, select(tree.is_lone != 0, 0.0, world.h * 0.5)  # a lone body has its own flight
+        ahead = select(tree.is_lone != 0, 0.0, world.h * 0.5)  # a lone body has its own flight
         for dof in tree.dofs():
-            dof.mid_vel, dof.lag = dof.vel + (dof.acc + dof.swing) * ahead, 0.0
+            dof.first_mid_vel = dof.vel + (dof.acc + dof.swing) * ahead
+
+
+@stage
+def start_from_guess() -> None:
+    for tree in Tree.all():
+        tree.n_refinements = 0
+    for dof in Dof.all():
+        dof.mid_vel, dof.lag = dof.first_mid_vel, 0.0
 
 
 def refine_midpoint() -> Value:

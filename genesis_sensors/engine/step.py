@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from ..jit import Buffer, Column, Value, any_lane, each_block, kernel, loop, select, when
+from ..jit import Buffer, Column, Value, any_lane, break_if, each_block, forever, kernel, loop, select, when
 from ..jit.copies import STAGING, copy_staged
 from ..jit.launch import Kernel, prefetch_block
 from .actuation import deliver_commands, plan_drives
-from .collision import find_contacts
+from .collision import find_contacts, narrow_search, widen_search
 from .divergence import HISTORY, clear_frozen, freeze_diverged, report_unconverged, revive_teleported
 from .dynamics import release_pushes, update_bias_forces, update_mass_matrix
 from .energy import remember_energies, restore_energies
 from .free_flight import restore_momenta
 from .integration import accept_velocities, advance_positions
 from .kinematics import update_kinematics
-from .midpoint import guess_midpoint
-from .solver import forget_teleported, solve_constraints
+from .midpoint import guess_midpoint, start_from_guess
+from .solver import forget_teleported, settle_constraints, solve_constraints
 from .tables import env, live, world
 
 
@@ -45,12 +45,10 @@ def step_kernel(observer: Observer) -> Kernel:
             env.is_unconverged = 0
             for substep in loop(world.substeps):
                 deliver_commands()
-                plan_drives()
                 update_mass_matrix()
                 guess_midpoint()
-                update_bias_forces()
-                find_contacts()
-                solve_constraints(substep)
+                _solve_with_all_contacts(substep)
+                settle_constraints()
                 freeze_diverged()
                 remember_energies()
                 accept_velocities()
@@ -68,6 +66,20 @@ def step_kernel(observer: Observer) -> Kernel:
             copy_staged(readings, readings_plan, outwards=True)
 
     return step
+
+
+def _solve_with_all_contacts(substep: Value) -> None:
+    """Each try starts from the same state, so lanes that needed no other get the same bits again."""
+    narrow_search()
+    at_start = env.is_unconverged, env.is_wary, env.n_ended
+    with forever():
+        env.is_unconverged, env.is_wary, env.n_ended = at_start
+        plan_drives()
+        start_from_guess()
+        update_bias_forces()
+        find_contacts()
+        solve_constraints(substep)
+        break_if(~any_lane(widen_search()))
 
 
 @kernel()

@@ -28,6 +28,7 @@ class World(Table):
     bounce_speed = constant(Real)
     joint_limits = constant(Int)
     max_margin = constant(Real)
+    least_leeway = constant(Real)  # of any pair of bodies
     capacity = constant(Int)  # contact points an environment
     queue_depth = constant(Int)  # substeps for which commands are remembered
     is_compensated = constant(Int)  # some link has gravity compensation
@@ -58,6 +59,8 @@ class Env(Table):
     n_impacts = scratch(Int)
     is_struck = scratch(Int)
     is_impact_pass = shared(Int)
+    is_surprised = scratch(Int)  # the solve has taken some body well beyond where contacts were sought
+    n_retries = scratch(Int)  # of the substep, for that reason
     n_candidates = scratch(Int)
     n_found = scratch(Int)  # counts those that did not fit, too
     cursor = scratch(Int)
@@ -138,6 +141,7 @@ class Link(Table):
     vel = state(Motion)
     mid_vel = scratch(Motion)  # this and the next are at the dofs' `mid_vel`
     bias_acc = scratch(Motion)  # its acceleration when no joint accelerates
+    vel_change = scratch(Motion)  # that the solve has given it
     rotation = scratch(Mat3)
     inertia = scratch(Inertia)
     subtree_inertia = scratch(Inertia)
@@ -279,6 +283,7 @@ class Dof(Table):
     roundoff = state(Real)  # travel that its coordinate was too coarse to take, as in Kahan summation
     effort = state(Real)  # what the drive really applied in the last substep
     mid_vel = scratch(Real)  # the guess of the mean of `vel` and `next_vel`, at which `bias` is taken
+    first_mid_vel = scratch(Real)
     mid_miss = scratch(Real)
     best_mid_vel = scratch(Real)
     bias = scratch(Real)

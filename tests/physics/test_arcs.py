@@ -22,11 +22,13 @@ def test_a_cube_on_a_turntable_keeps_its_place(rate):
 
 
 def test_a_swinging_gripper_keeps_its_hold():
-    finger = "<body pos='0.5 {} 0'><joint type='slide' axis='0 {} 0'/><geom type='box' size='0.03 0.005 0.03'/></body>"
+    finger = "<body pos='0.5 {} 0'><joint name='{}' type='slide' axis='0 {} 0'/>{}</body>"
+    pad = "<geom type='box' size='0.03 0.005 0.03'/>"
     mass = "<inertial pos='0.2 0 0' mass='2' diaginertia='0.1 0.1 0.1'/>"
     scene = new_scene(ground=False)
-    fingers = finger.format(0.025, -1) + finger.format(-0.025, 1)
-    arm = add_mjcf(scene, f"<body><joint axis='0 0 1'/>{mass}{fingers}</body>")
+    fingers = finger.format(0.025, "a", -1, pad) + finger.format(-0.025, "b", 1, pad)
+    mimic = "<equality><joint joint1='a' joint2='b'/></equality>"
+    arm = add_mjcf(scene, f"<body><joint axis='0 0 1'/>{mass}{fingers}</body>", mimic)
     cube = add_cube(scene, pos=(0.5, 0, 0), mass=0.05, side=0.04)
     scene.build()
     arm.set_dofs_kp([2000], [0])

@@ -22,7 +22,7 @@ def find_contacts() -> None:
     _collide_pairs()
 
 
-def _fall() -> Value:
+def fall_distance() -> Value:
     """How far gravity can take a body in a substep."""
     return env.gravity.norm() * (world.h * world.h) + _ROUNDING_SLACK
 
@@ -30,9 +30,9 @@ def _fall() -> Value:
 @stage
 def _collide_pairs() -> None:
     env.clear(Env.n_candidates, Env.n_found, Env.n_groups)
-    is_live, fall = live(), _fall()
+    is_live, fall = live(), fall_distance()
     for bodies in BodyPair.all():
-        skip_if(~any_lane(is_live & _aabbs_overlap(Body(bodies.a), Body(bodies.b))))
+        skip_if(~any_lane(is_live & aabbs_overlap(Body(bodies.a), Body(bodies.b))))
         n_before = env.n_found
         for pair in GeomPair.between(bodies.first_pair, bodies.end_pair):
             _collide(pair, is_live, fall)
@@ -40,12 +40,15 @@ def _collide_pairs() -> None:
             Group(env.n_groups).body_pair = bodies.index
             env.n_groups += 1
     for _ in each_lane(env.n_found > world.capacity):
-        report_overflow(env.n_found)
+        with when(env.n_retries == 0):
+            report_overflow(env.n_found)
+        with otherwise():  # only a widened search has found too many
+            env.is_unconverged = 1
 
 
 @stage
 def _place_geoms() -> None:
-    fall = _fall()
+    fall = fall_distance()
     for body in Body.all():
         body.aabb_min, body.aabb_max = Vec3(_FAR, _FAR, _FAR), Vec3(-_FAR, -_FAR, -_FAR)
     for geom in Geom.all():
@@ -54,8 +57,8 @@ def _place_geoms() -> None:
         geom.rotation = rotation = link.rotation @ geom.local_rotation
         geom.vel = vel = link.vel.at_point(pos)
         geom.arc_offset = arc_offset = bias_acceleration(link, pos) * (0.5 * world.h * world.h)
-        geom.spin_speed = spin_speed = link.vel.angular.norm() * geom.core_radius
-        pad = geom.rounding + world.max_margin + fall + spin_speed * world.h
+        geom.reach = reach = link.vel.angular.norm() * geom.core_radius * world.h + body.extra_reach
+        pad = geom.rounding + world.max_margin + fall + reach
         extent = rotation.map(abs) @ geom.core + (vel * world.h + arc_offset).abs() + Vec3(pad, pad, pad)
         center = link.origin + pos
         geom.aabb_min, geom.aabb_max = center - extent, center + extent
@@ -71,17 +74,18 @@ def _place_geoms() -> None:
         )
 
 
-def _aabbs_overlap(a: Body | Geom, b: Body | Geom) -> Value:
-    return reduce(and_, (low <= high for low, high in zip((*a.aabb_min, *b.aabb_min), (*b.aabb_max, *a.aabb_max))))
+def aabbs_overlap(a: Body | Geom, b: Body | Geom, padding: Value | float = 0.0) -> Value:
+    bounds = zip((*a.aabb_min, *b.aabb_min), (*b.aabb_max, *a.aabb_max))
+    return reduce(and_, (low <= high + padding for low, high in bounds))
 
 
 def _collide(pair: GeomPair, is_live: Value, fall: Value) -> None:
     first, second = Geom(pair.first), Geom(pair.second)
-    near = Var(is_live & _aabbs_overlap(first, second))
+    near = Var(is_live & aabbs_overlap(first, second))
     skip_if(~any_lane(near.value) | (pair.is_excluded != 0))
     offset = (first.origin - second.origin) + (first.pos - second.pos)
     travel = (first.vel - second.vel) * world.h + (first.arc_offset - second.arc_offset)
-    slack = pair.margin + fall + (first.spin_speed + second.spin_speed) * world.h
+    slack = pair.margin + fall + first.reach + second.reach
     rebound = 1.0 + pair.restitution * 2.0  # a bounce at one end throws the other on faster than it came
     with when((second.type == GeomType.PLANE) & (first.type != GeomType.MESH)):
         normal = second.rotation.axes[2]

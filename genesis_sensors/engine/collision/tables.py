@@ -17,6 +17,8 @@ class Body(Table):
     end_entry = constant(Int)
     aabb_min = scratch(Vec3)  # in the world, and swept over the substep
     aabb_max = scratch(Vec3)
+    extra_reach = scratch(Real)  # how far beyond its path contacts are sought
+    surprise = scratch(Real)  # how much further than that the solve may take it
 
 
 class Geom(Table):
@@ -45,7 +47,7 @@ class Geom(Table):
     rotation = scratch(Mat3)
     vel = scratch(Vec3)
     arc_offset = scratch(Vec3)  # how far the joints' arcs take its centre from a straight line in a substep
-    spin_speed = scratch(Real)  # the most that turning adds to the speed of its surface
+    reach = scratch(Real)  # the most that turning, and its body's `extra_reach`, add to the travel of its surface
     aabb_min = scratch(Vec3)
     aabb_max = scratch(Vec3)
 
@@ -83,6 +85,7 @@ class BodyPair(Table):
     b = constant(Int)
     first_pair = constant(Int)
     end_pair = constant(Int)
+    leeway = constant(Real)  # the surprise that is let pass
 
 
 class Impedance(Struct):

@@ -19,7 +19,7 @@ from .slots import assign_slots
 from .stiffness import add_missed_stiffness, plan_stiffness
 from .sweeps import run_sweeps
 
-__all__ = ["forget_teleported", "solve_constraints"]
+__all__ = ["forget_teleported", "settle_constraints", "solve_constraints"]
 
 
 def solve_constraints(substep: Value) -> None:
@@ -31,6 +31,10 @@ def solve_constraints(substep: Value) -> None:
     plan_limits()
     env.was_wary, env.is_wary = env.is_wary, 0
     _solve_until_complete()
+
+
+def settle_constraints() -> None:
+    """Keep the solve's results for the sensors and for the next substep."""
     settle_debt()
     settle_joint_rows()
     settle_contacts()

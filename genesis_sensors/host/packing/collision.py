@@ -34,9 +34,11 @@ from ...model.assembly import Assembly
 from ...model.pairs import Pairs
 from ...model.polyhedron import Polyhedron, polyhedron
 from ...model.pose import Array, Pose
+from ...model.records import JointType
 from ...model.shapes import GeomType, Shape
 from . import bounds
 
+_LEEWAY, _ROBOTS_LEEWAY = 0.003, 0.03  # m
 _START_DIRECTIONS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
 
 
@@ -178,7 +180,21 @@ def _pack_pairs(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, half_siz
     )
     starts = pairs.group_starts
     ends = np.append(starts[1:], len(pairs))
-    blueprint.add(
-        BodyPair, len(starts), a=pairs.body_a[starts], b=pairs.body_b[starts], first_pair=starts, end_pair=ends
-    )
+    leeways = np.minimum.reduceat(_leeways(assembly, pairs, half_sizes), starts)
+    a, b = pairs.body_a[starts], pairs.body_b[starts]
+    blueprint.add(BodyPair, len(starts), a=a, b=b, first_pair=starts, end_pair=ends, leeway=leeways)
+    blueprint.contents[World.least_leeway] = leeways.min(initial=_ROBOTS_LEEWAY)
     blueprint.add(Group, len(starts))
+
+
+def _leeways(assembly: Assembly, pairs: Pairs, half_sizes: Array) -> Array:
+    """How far each pair of geoms may close unforeseen before the substep is tried again. A robot's limbs change speed
+    in every step, so against the ground and each other they only must not pass through."""
+    links = [assembly.links[geom.link] for geom in assembly.geoms]
+    jointed = {assembly.links[joint.link].tree for joint in assembly.joints if joint.record.type != JointType.FREE}
+    is_robot, is_fixed = np.array([(link.tree in jointed, link.last_dof < 0) for link in links], bool).reshape(-1, 2).T
+    is_ground = np.array([geom.record.shape.type >= GeomType.TERRAIN for geom in assembly.geoms], bool)
+    depths = np.where(is_ground, np.inf, half_sizes.min(axis=1))
+    a, b = depths[pairs.a], depths[pairs.b]
+    is_robots_own = is_robot[pairs.a] & (is_fixed[pairs.b] | pairs.within_tree)
+    return np.where(is_robots_own, np.minimum(a + b, _ROBOTS_LEEWAY), np.minimum(np.minimum(a, b) / 2, _LEEWAY))

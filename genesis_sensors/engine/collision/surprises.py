@@ -1,0 +1,64 @@
+"""Contacts are sought along the paths that the velocities at a substep's start give. A body that the solve then flings,
+or stops dead, could pass through a neighbour unseen. So its search is widened, and the substep is tried again."""
+
+from ...jit import Value, Var, any_lane, lanes, maximum, select, skip_if, stage, when
+from ..spatial import Motion
+from ..tables import Dof, Link, env, live, world
+from .broadphase import aabbs_overlap, fall_distance
+from .tables import Body, BodyPair, Geom
+
+_MOST_RETRIES = 8  # each takes a blow one body further down a row
+_SPARE_REACH = 1.25  # so that a slightly faster result needs no further try
+
+
+@stage
+def narrow_search() -> None:
+    env.n_retries = 0
+    for body in Body.all():
+        body.extra_reach = 0.0
+
+
+def widen_search() -> Value:
+    """After a solve. Returns the lanes that must be tried again."""
+    _measure_surprises()
+    with when(any_lane(env.is_surprised != 0)):
+        _reach_for_neighbours()
+    return env.is_surprised != 0
+
+
+@stage
+def _measure_surprises() -> None:
+    Link.ground().vel_change = Motion.zero()
+    for link in Link.all():
+        link.vel_change = Motion.zero()
+    for dof in Dof.all():
+        Link(dof.link).vel_change += dof.axis * (dof.next_vel - dof.vel)
+    for link in Link.all():
+        link.vel_change += Link(link.parent).vel_change
+    for body in Body.all():
+        body.surprise = 0.0
+    fall, most = fall_distance(), Var(lanes(0.0))
+    for geom in Geom.all():
+        change, body = Link(geom.link).vel_change, Body(geom.body)
+        travel = (change.at_point(geom.pos).norm() + change.angular.norm() * geom.core_radius) * world.h
+        body.surprise = surprise = maximum(body.surprise, travel - fall - body.extra_reach)
+        most.value = maximum(most.value, surprise)
+    env.is_surprised = select(most.value * 2.0 > world.least_leeway, env.is_live, 0)
+
+
+@stage
+def _reach_for_neighbours() -> None:
+    may_miss = Var(lanes(False))
+    for bodies in BodyPair.all():
+        a, b = Body(bodies.a), Body(bodies.b)
+        surprise = a.surprise + b.surprise
+        is_near = live() & (surprise > bodies.leeway) & aabbs_overlap(a, b, padding=surprise)
+        skip_if(~any_lane(is_near))
+        may_miss.value |= is_near
+        for body in (a, b):
+            body.extra_reach += select(is_near & (env.n_retries < _MOST_RETRIES), body.surprise * _SPARE_REACH, 0.0)
+            body.surprise = select(is_near, 0.0, body.surprise)
+    retries = may_miss.value & (env.n_retries < _MOST_RETRIES)
+    env.is_unconverged = select(may_miss.value & ~retries, 1, env.is_unconverged)
+    env.is_surprised = select(retries, 1, 0)
+    env.n_retries += env.is_surprised
