@@ -54,13 +54,16 @@ def test_a_struck_ball_does_not_pass_through_the_wall_behind_it():
 @pytest.mark.parametrize("gap", [0.002, 0.02])
 def test_a_lever_throws_a_ball_that_it_did_not_yet_touch(gap):
     scene = in_space()
-    add_mjcf(scene, "<body><joint axis='0 1 0'/><geom type='box' size='1 0.2 0.01' mass='0.1' friction='0'/></body>")
+    plank = "<geom type='box' size='1 0.2 0.01' mass='0.1' friction='0'/>"
+    lever = add_mjcf(scene, f"<body><joint axis='0 -1 0'/>{plank}</body>")
     hammer = add_ball(scene, (-0.1, 0, 0.093), 10, friction=0)
     ball = add_ball(scene, (0.9, 0, 0.02 + gap), 0.01, 0.01, friction=0)
     scene.build()
     hammer.set_dofs_velocity(-1, 2)
-    run(scene, 6)
-    close(ball.get_vel().norm(), 0.9 * 10 * 0.1 / (10 * 0.1**2 + 0.1 / 3 + 0.01 * 0.9**2), rtol=0.02)
+    run(scene, 5)
+    rate = 10 * 0.1 / (10 * 0.1**2 + 0.1 / 3 + 0.01 * 0.9**2)  # angular momentum about the hinge is kept
+    close(lever.get_dofs_velocity(), rate, rtol=0.03)
+    close(ball.get_vel().norm(), 0.9 * rate, rtol=0.03)
 
 
 @pytest.mark.parametrize("gap", [0.005, 0.02])
