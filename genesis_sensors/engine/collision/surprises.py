@@ -1,7 +1,8 @@
 """Contacts are sought along the paths that the velocities at a substep's start give. A body that the solve then flings,
 or stops dead, could pass through a neighbour unseen. So its search is widened, and the substep is tried again."""
 
-from ...jit import Value, Var, any_lane, lanes, maximum, select, skip_if, stage, when
+from ...jit import Value, Var, any_lane, lanes, maximum, select, skip_if, sqrt, stage, when
+from ..algebra import Vec3
 from ..spatial import Motion
 from ..tables import Dof, Link, env, live, world
 from .broadphase import aabbs_overlap, fall_distance
@@ -20,14 +21,15 @@ def narrow_search() -> None:
 
 def widen_search() -> Value:
     """After a solve. Returns the lanes that must be tried again."""
-    _measure_surprises()
+    _rule_out_surprises()
     with when(any_lane(env.is_surprised != 0)):
+        _measure_surprises()
         _reach_for_neighbours()
     return env.is_surprised != 0
 
 
 @stage
-def _measure_surprises() -> None:
+def _rule_out_surprises() -> None:
     Link.ground().vel_change = Motion.zero()
     for link in Link.all():
         link.vel_change = Motion.zero()
@@ -35,15 +37,28 @@ def _measure_surprises() -> None:
         Link(dof.link).vel_change += dof.axis * (dof.next_vel - dof.vel)
     for link in Link.all():
         link.vel_change += Link(link.parent).vel_change
+    most = Var(lanes(0.0))
+    for geom in Geom.all():
+        moving, turning = _speed_changes(geom)
+        most.value = maximum(most.value, moving.norm2() + turning.norm2())
+    bound = sqrt(most.value * 2.0) * world.h - fall_distance()  # of any body's surprise
+    env.is_surprised = select(bound * 2.0 > world.least_leeway, env.is_live, 0)
+
+
+@stage
+def _measure_surprises() -> None:
     for body in Body.all():
         body.surprise = 0.0
-    fall, most = fall_distance(), Var(lanes(0.0))
+    fall = fall_distance()
     for geom in Geom.all():
-        change, body = Link(geom.link).vel_change, Body(geom.body)
-        travel = (change.at_point(geom.pos).norm() + change.angular.norm() * geom.core_radius) * world.h
-        body.surprise = surprise = maximum(body.surprise, travel - fall - body.extra_reach)
-        most.value = maximum(most.value, surprise)
-    env.is_surprised = select(most.value * 2.0 > world.least_leeway, env.is_live, 0)
+        body, (moving, turning) = Body(geom.body), _speed_changes(geom)
+        body.surprise = maximum(body.surprise, (moving.norm() + turning.norm()) * world.h - fall - body.extra_reach)
+
+
+def _speed_changes(geom: Geom) -> tuple[Vec3, Vec3]:
+    """Of its centre, and of its surface about that."""
+    change = Link(geom.link).vel_change
+    return change.at_point(geom.pos), change.angular * geom.core_radius
 
 
 @stage
