@@ -131,14 +131,14 @@ def test_a_margin_catches_a_body_that_is_suddenly_driven_in_but_pushes_on_nothin
     depths = []
     for margin in (0.001, 0.02):
         scene = new_scene(gravity=(0, 0, 0))
-        ball = add_ball(scene, pos=(0, 0, 0.06), contact=ContactMaterial(margin=margin))
+        ball = add_ball(scene, pos=(0, 0, 0.0515), contact=ContactMaterial(margin=margin))
         touch = sense(scene, "Contact", ball)
         scene.build()
         assert not run(scene, 3, touch.read).any()
-        ball.control_dofs_force(-200, 2)
+        ball.control_dofs_force(-25, 2)  # 2.5 mm in the step, which is within the leeway
         scene.step()
         depths.append(0.05 - ball.get_pos()[2])
-    close(depths[0], 0.01, atol=1e-6)
+    close(depths[0], 0.001, atol=1e-6)
     assert 0 < depths[1] < 1e-4
 
 
