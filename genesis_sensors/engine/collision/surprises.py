@@ -4,7 +4,7 @@ or stops dead, could pass through a neighbour unseen. So its search is widened, 
 from ...jit import Value, Var, any_lane, lanes, maximum, select, skip_if, sqrt, stage, when
 from ..algebra import Vec3
 from ..spatial import Motion
-from ..tables import Dof, Link, env, live, world
+from ..tables import Dof, Link, env, world
 from .broadphase import aabbs_overlap, fall_distance
 from .tables import Body, BodyPair, Geom
 
@@ -42,7 +42,8 @@ def _rule_out_surprises() -> None:
         moving, turning = _speed_changes(geom)
         most.value = maximum(most.value, moving.norm2() + turning.norm2())
     bound = sqrt(most.value * 2.0) * world.h - fall_distance()  # of any body's surprise
-    env.is_surprised = select(bound * 2.0 > world.least_leeway, env.is_live, 0)
+    has_room = env.n_found <= world.capacity
+    env.is_surprised = select((bound * 2.0 > world.least_leeway) & has_room, env.is_live, 0)
 
 
 @stage
@@ -67,7 +68,7 @@ def _reach_for_neighbours() -> None:
     for bodies in BodyPair.all():
         a, b = Body(bodies.a), Body(bodies.b)
         surprise = a.surprise + b.surprise
-        is_near = live() & (surprise > bodies.leeway) & aabbs_overlap(a, b, padding=surprise)
+        is_near = (env.is_surprised != 0) & (surprise > bodies.leeway) & aabbs_overlap(a, b, padding=surprise)
         skip_if(~any_lane(is_near))
         may_miss.value |= is_near
         for body in (a, b):
