@@ -74,11 +74,13 @@ class Ground:
         points.drop_others()
 
     def add_if_buried(self, points: Points) -> None:
-        """A solid far below rough ground can miss every triangle's footprint; it must still be pushed out."""
-        with when(self._is_near.value & (points.count.value == 0)):
+        """A solid far below rough ground misses the triangles' footprints, or is handed from one to the next. So it
+        is also pushed straight up."""
+        center, is_missed = self._solid.pos, points.count.value == 0
+        with when(self._is_near.value & (is_missed | (center.z < self._surface_at(center).z))):
             lowest = self._solid.support(double(-Z)) - Z * self._solid.geom.rounding
             gap = lowest.z - self._surface_at(lowest).z
-            with when(self._covers(lowest) & (gap < 0.0)):
+            with when(self._covers(lowest) & (gap < select(is_missed, 0.0, -_DEEP))):
                 points.append(lowest - Z * (gap * 0.5), Z, gap)
 
     def _cell_of(self, pos: Vec3) -> tuple[Value, Value]:
