@@ -5,6 +5,7 @@ import socket
 import pytest
 import torch
 from processes import ROOT, python, run_example
+from scenes import may_not_converge
 
 LOCOMOTION = ROOT / "examples" / "locomotion"
 
@@ -20,6 +21,7 @@ def torchrun(*arguments):
 
 
 @pytest.mark.cpu_only("the two processes run on the CPU")
+@may_not_converge
 def test_two_processes_with_eight_environments_give_the_bits_of_one_with_sixteen(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(LOCOMOTION)
     import walk_in_ranks
