@@ -75,13 +75,15 @@ class Ground:
 
     def add_if_buried(self, points: Points) -> None:
         """A solid far below rough ground misses the triangles' footprints, or is handed from one to the next. So it
-        is also pushed straight up."""
+        is also pushed straight up: at its centre, if that is buried, since a push at a corner would only spin it."""
         center, is_missed = self._solid.pos, points.count.value == 0
-        with when(self._is_near.value & (is_missed | (center.z < self._surface_at(center).z))):
+        is_sunk = center.z < self._surface_at(center).z
+        with when(self._is_near.value & (is_missed | is_sunk)):
             lowest = self._solid.support(double(-Z)) - Z * self._solid.geom.rounding
             gap = lowest.z - self._surface_at(lowest).z
-            with when(self._covers(lowest) & (gap < select(is_missed, 0.0, -_DEEP))):
-                points.append(lowest - Z * (gap * 0.5), Z, gap)
+            is_buried = is_sunk & (gap < -_DEEP)
+            with when(self._covers(lowest) & (is_buried | (is_missed & (gap < 0.0)))):
+                points.append(select(is_buried, center, lowest - Z * (gap * 0.5)), Z, gap)
 
     def _cell_of(self, pos: Vec3) -> tuple[Value, Value]:
         terrain = self._terrain
