@@ -32,7 +32,7 @@ def _collide_pairs() -> None:
     env.clear(Env.n_candidates, Env.n_found, Env.n_groups)
     is_live, fall = live(), fall_distance()
     for bodies in BodyPair.all():
-        skip_if(~any_lane(is_live & aabbs_overlap(Body(bodies.a), Body(bodies.b))))
+        skip_if(~any_lane(is_live & _aabbs_overlap(Body(bodies.a), Body(bodies.b))))
         n_before = env.n_found
         for pair in GeomPair.between(bodies.first_pair, bodies.end_pair):
             _collide(pair, is_live, fall)
@@ -74,14 +74,13 @@ def _place_geoms() -> None:
         )
 
 
-def aabbs_overlap(a: Body | Geom, b: Body | Geom, padding: Value | float = 0.0) -> Value:
-    bounds = zip((*a.aabb_min, *b.aabb_min), (*b.aabb_max, *a.aabb_max))
-    return reduce(and_, (low <= high + padding for low, high in bounds))
+def _aabbs_overlap(a: Body | Geom, b: Body | Geom) -> Value:
+    return reduce(and_, (low <= high for low, high in zip((*a.aabb_min, *b.aabb_min), (*b.aabb_max, *a.aabb_max))))
 
 
 def _collide(pair: GeomPair, is_live: Value, fall: Value) -> None:
     first, second = Geom(pair.first), Geom(pair.second)
-    near = Var(is_live & aabbs_overlap(first, second))
+    near = Var(is_live & _aabbs_overlap(first, second))
     skip_if(~any_lane(near.value) | (pair.is_excluded != 0))
     offset = (first.origin - second.origin) + (first.pos - second.pos)
     travel = (first.vel - second.vel) * world.h + (first.arc_offset - second.arc_offset)
