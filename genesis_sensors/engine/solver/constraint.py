@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
-from ...jit import Value, any_lane, skip_if
+from ...jit import Value
 from ..algebra import Vec3
-from ..tables import unsettled
 from .responses import Responses
 
 UNBOUNDED = 1e15
@@ -25,10 +24,6 @@ class Constraint(Protocol):
 
     @property
     def responses(self) -> Responses: ...
-
-    @property
-    def acts(self) -> Value:
-        """The lanes in which it may have an impulse."""
 
     def allowance(self, fall: Value) -> Value:
         """An error that is harmless although it is beyond the strict tolerance, or 0."""
@@ -67,11 +62,3 @@ def as_rows(column: Any) -> Vec3:
 def constraints(kinds: Kinds) -> Iterator[Constraint]:
     """One loop after another, so the caller's body is traced once for each kind."""
     return (constraint for kind in kinds for constraint in kind.in_use())
-
-
-def in_play(some: Iterable[C]) -> Iterator[C]:
-    """Those that act in an unsettled lane. In a batch's last sweeps they are few."""
-    going = unsettled()
-    for constraint in some:
-        skip_if(~any_lane(going & constraint.acts))
-        yield constraint

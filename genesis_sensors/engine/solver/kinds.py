@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...jit import Value, Var, any_lane, clamp, loop, maximum, minimum, select, skip_if, when
 from ..algebra import Vec3, X, ratio
 from ..tables import unsettled
-from .constraint import UNBOUNDED, ConstraintKind, Law, in_play
+from .constraint import UNBOUNDED, ConstraintKind, Law
 from .contact_law import ON_CONE, TANGENTS
 from .tables import JointRow, Slot
 from .tolerance import largest
@@ -13,7 +13,7 @@ from .tolerance import largest
 
 def _sweep_joint_rows() -> None:
     going = unsettled()
-    for row in in_play(JointRow.in_use()):
+    for row in JointRow.in_use():
         old, gain, responses = row.impulse, row.gain, row.responses
         vel = row.r * old + responses.velocity(X).x
         raised, lowered = old + (row.min_vel - vel) * gain, old + (row.max_vel - vel) * gain

@@ -3,7 +3,7 @@
 from ...jit import Value, Var, any_lane, break_if, clamp, lanes, loop, maximum, select, sqrt, stage, when
 from ...jit.lanes import parts_of
 from ..tables import env, unsettled, world
-from .constraint import Constraint, Kinds, as_rows, constraints, in_play
+from .constraint import Constraint, Kinds, as_rows, constraints
 from .responses import Change
 from .tolerance import coarseness, fall_speed, largest, tolerance
 
@@ -44,7 +44,7 @@ def sweep_excess(constraint: Constraint, fall: Value) -> Value:
 def _measure_sweep(kinds: Kinds) -> tuple[Value, Value]:
     """The product of the sweep's increments with themselves, and with the momentum, weighted by the diagonal."""
     size, along_momentum = Var(lanes(0.0)), Var(lanes(0.0))
-    for constraint in in_play(constraints(kinds)):
+    for constraint in constraints(kinds):
         for weight, increment, momentum in zip(
             *map(parts_of, (constraint.delassus, constraint.increment, constraint.momentum))
         ):
@@ -55,7 +55,7 @@ def _measure_sweep(kinds: Kinds) -> tuple[Value, Value]:
 
 def _settle_converged(kinds: Kinds, caution: Value) -> None:
     excess, residual, fall = Var(lanes(0.0)), Var(lanes(0.0)), fall_speed()
-    for constraint in in_play(constraints(kinds)):
+    for constraint in constraints(kinds):
         excess.value = maximum(excess.value, sweep_excess(constraint, fall))
         residual.value = maximum(residual.value, largest(constraint.increment))
     env.residual = select(unsettled(), residual.value / world.h, env.residual)
@@ -71,7 +71,7 @@ def _caution(size: Value, last_size: Value) -> Value:
 
 
 def _extrapolate(kinds: Kinds, keeps_momentum: Value) -> None:
-    for constraint in in_play(constraints(kinds)):
+    for constraint in constraints(kinds):
         constraint.momentum = momentum = (constraint.momentum + constraint.increment) * keeps_momentum
         constraint.impulse += momentum
     for change in Change.all():

@@ -106,10 +106,6 @@ class Slot(Table):
     def responses(self) -> Responses:
         return Responses(self.first_run, self.end_run)
 
-    @property
-    def acts(self) -> Value:
-        return self.is_used != 0
-
     def allowance(self, fall: Value) -> Value:
         load = self.impulse.x
         allowance = robots_allowance(fall, largest(self.delassus) * load)
@@ -173,10 +169,6 @@ class JointRow(Table):
     @property
     def responses(self) -> Responses:
         return Responses(self.first_run, self.end_run)
-
-    @property
-    def acts(self) -> Value:
-        return (self.min_impulse < 0.0) | (self.max_impulse > 0.0)
 
     def allowance(self, fall: Value) -> Value:
         """It cannot settle more finely than the contacts that shake it."""
