@@ -65,7 +65,7 @@ class Env(Table):
     n_found = scratch(Int)  # counts those that did not fit, too
     cursor = scratch(Int)
     next_pair = scratch(Int)  # the geom pair of the candidate at the cursor
-    prefetch_sum = shared(Real)  # never read: storing it keeps the prefetch from being compiled away
+    prefetch_sum = scratch(Real)  # never read: storing it keeps the prefetch from being compiled away
     n_groups = shared(Int)
     n_slots = shared(Int)
     n_active_rows = shared(Int)

@@ -10,7 +10,7 @@ from ..errors import GenesisException, logger
 from . import taichi_ir as ir
 from .arena import POOLS, Arena, Pool, address_of
 from .flow import Var, break_if, each_lane, forever, loop
-from .lanes import Struct, Value, parts_of, value
+from .lanes import Struct, Value, lanes, parts_of, value
 from .layout import Layout
 from .tables import HEADER_SIZE, QUEUE_SPACING, Header, Scope, Table
 from .taichi_ir import Kind, Parameter
@@ -192,6 +192,16 @@ def prefetch_block() -> Value:
             for k in loop(Header.read(Header.BUSY[scope]) * trace.layout.width // (4 * line)):
                 a, b, c, d = (numbers[start + (k * 4 + part) * line] for part in range(4))
                 total.value += (a + b) + (c + d)
+    return total.value
+
+
+def prefetch_records(records: Iterator[Table]) -> Value:
+    """The same for the records in use of a table that is mostly unused, before code that branches on them."""
+    total = Var(lanes(0.0))
+    if not ir.trace().layout.is_gpu:
+        for record in records:
+            columns = (column for column in record.columns() if column.scope.per_env and column.kind == Kind.REAL)
+            total.value += sum(part for column in columns for part in parts_of(column[record])[::2])
     return total.value
 
 

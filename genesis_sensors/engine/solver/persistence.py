@@ -5,6 +5,7 @@ identity while it slides or rolls, and when a patch changes its corners the pair
 """
 
 from ...jit import Value, Var, break_if, each_distinct, each_lane, minimum, otherwise, select, stage, when
+from ...jit.launch import prefetch_records
 from ..algebra import epsilon
 from ..collision.tables import Candidate, GeomPair
 from ..status import report_overflow
@@ -22,6 +23,7 @@ _KEPT_AS_THEY_ARE = (
 @stage
 def inherit_contacts(substep: Value) -> None:
     with when(substep == 0):
+        env.prefetch_sum += prefetch_records(contact for contact, _ in Contact.heads(env.n_contacts))
         env.n_ended = 0
     for _ in each_lane(env.n_contacts > 0):
         cursor = Var(0)
