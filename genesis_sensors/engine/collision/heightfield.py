@@ -77,8 +77,8 @@ class Ground:
         """A solid far below rough ground misses the triangles' footprints, or is handed from one to the next. So it
         is also pushed straight up: at its centre, if that is buried, since a push at a corner would only spin it."""
         center, is_missed = self._solid.pos, points.count.value == 0
-        is_sunk = center.z < self._surface_at(center).z
-        with when(self._is_near.value & (is_missed | is_sunk)):
+        with when(self._is_near.value):
+            is_sunk = center.z < self._surface_at(center).z
             lowest = self._solid.support(double(-Z)) - Z * self._solid.geom.rounding
             gap = lowest.z - self._surface_at(lowest).z
             is_buried = is_sunk & (gap < -_DEEP)
