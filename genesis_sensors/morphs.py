@@ -101,6 +101,10 @@ def _height_grid(rows: Any) -> np.ndarray:
     return grid
 
 
+def _is_other_grid(option: Any, rows: int, columns: int) -> bool:
+    return isinstance(option, tuple) and [len(row) for row in option] != [columns] * rows
+
+
 _Factor = Annotated[Number, Field(ge=1e-6, le=1e6)]
 _Mask = Annotated[Count, Field(le=0xFFFFFFFF)]
 _Size = tuple[Positive, Positive, Positive]
@@ -222,7 +226,10 @@ class Terrain(Morph):
         n_subterrains: The number of tiles along x and y.
         subterrain_size: A tile's extent (m), a multiple of `horizontal_scale`.
         subterrain_types: One generator's name, or a name for each tile, indexed [x][y].
-        subterrain_parameters: For a generator's name, the parameters that differ from its defaults.
+        subterrain_parameters: For a generator's name, the parameters that differ from its defaults; or one dict of
+            parameters for each tile, indexed [x][y].
+        slope_threshold: A rise between grid points that is steeper than this (m/m) is a vertical wall.
+        border: The width (m) of level ground at height 0 all round, rounded up to whole cells. The grid stays in place.
         seed: The seed of the random generators.
         randomize: Draw the seed from NumPy's global generator.
         name: The entity's name.
@@ -238,7 +245,9 @@ class Terrain(Morph):
         ("pyramid_sloped_terrain", "discrete_obstacles_terrain", "wave_terrain"),
         ("random_uniform_terrain", "pyramid_stairs_terrain", "sloped_terrain"),
     )
-    subterrain_parameters: dict[str, dict[str, Any]] | None = None
+    subterrain_parameters: dict[str, dict[str, Any]] | tuple[tuple[dict[str, Any], ...], ...] | None = None
+    slope_threshold: NonNegative | None = None
+    border: NonNegative = 0.0
     seed: Count = 0
     randomize: StrictBool = False
     name: str | None = None
@@ -251,10 +260,12 @@ class Terrain(Morph):
             for name in _GENERATOR_OPTIONS:
                 if getattr(self, name) != Terrain.model_fields[name].default:
                     raise ValueError(f"height_field leaves nothing to generate; leave out {name}")
-        elif not isinstance(self.subterrain_types, str):
+        else:
             rows, columns = self.n_subterrains
-            if len(self.subterrain_types) != rows or any(len(row) != columns for row in self.subterrain_types):
+            if _is_other_grid(self.subterrain_types, rows, columns):
                 raise ValueError(f"subterrain_types must be one name, or {rows} lists of {columns} names")
+            if _is_other_grid(self.subterrain_parameters, rows, columns):
+                raise ValueError(f"subterrain_parameters must be a dict by type, or {rows} lists of {columns} dicts")
         return self
 
 
@@ -265,7 +276,8 @@ class FileMorph(Morph):
         file: A path, looked up in the working directory and then among the bundled assets.
         scale: A factor on every length. Masses grow with its cube.
         decimate: Whether convex hulls are simplified to at most `decimate_face_num` triangles.
-        convexify: False splits every concave mesh into several convex hulls.
+        convexify: True takes one convex hull. False keeps the hollows of every concave mesh: a fixed `Mesh` or a static
+            USD collider is exact, and any other is split into several hulls.
         decompose_object_error_threshold, decompose_robot_error_threshold: Split a mesh whose hull exceeds its volume
             by more than this share. The first holds for `Mesh` and `USD`, the second for `URDF` and `MJCF`.
             Infinity keeps every hull whole, without a warning.
@@ -292,7 +304,10 @@ class FileMorph(Morph):
 
 
 class Mesh(FileMorph):
-    """One body from an STL, OBJ, DAE, GLB or PLY file. It collides as its convex hull.
+    """One body from an STL, OBJ, DAE, GLB or PLY file.
+
+    A concave one collides exactly if it is `fixed`. If it moves, it is split into convex hulls where one hull would
+    exceed its volume by 15%.
 
     Attributes:
         scale: One factor, or one for each axis.

@@ -13,7 +13,7 @@ from stress_scenes import Trial
 from worlds import Array
 
 import genesis_sensors as gs
-from genesis_sensors.engine.solver.tables import Contact
+from genesis_sensors.engine.collision.contacts import Contact
 from genesis_sensors.engine.tables import Dof, Env
 
 ENERGY_RISE, MOMENTUM_ERROR, WEIGHT_ERROR, FORCE_ERROR = 0.02, 0.02, 0.01, 0.02

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..engine.algebra import ratio
+from ..engine.collision.contacts import Contact
 from ..engine.collision.tables import GeomPair
 from ..engine.queries import mean_force
-from ..engine.solver.tables import Contact
 from ..engine.tables import Link
 from ..jit import INT, INTS, REALS, Buffer, Struct, Value, Var, kernel, loop, otherwise, select, skip_if, when
 

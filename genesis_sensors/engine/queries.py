@@ -1,5 +1,6 @@
 """Kernels that work out, on request, what the step has no need to store. Each fills an (environments, ...) array."""
 
+import math
 from collections.abc import Callable
 
 from ..jit import (
@@ -10,6 +11,7 @@ from ..jit import (
     Struct,
     Value,
     Var,
+    break_if,
     double,
     each_block,
     each_env,
@@ -23,15 +25,18 @@ from ..jit import (
     when,
 )
 from ..jit.launch import Kernel
-from ..model.shapes import GeomType
+from ..jit.tables import Header
 from .actuation import present_effort
-from .algebra import Vec3
+from .algebra import Quat, Vec3, Z
+from .collision.contacts import Contact
 from .collision.support import local_support
 from .collision.tables import Geom, GeomPair
+from .collision.triangles import terrain_height
 from .dynamics import update_mass_matrix
 from .kinematics import point_acceleration, update_accelerations, update_bias_accelerations
-from .solver.tables import Contact
 from .tables import Dof, Link, world
+
+_MOST_HEIGHT_ROUNDS = 32
 
 
 def _link_query(measure: Callable[[Link, Vec3], Vec3], needs_acceleration: bool = False) -> Kernel:
@@ -138,7 +143,7 @@ def list_contacts(ends: Buffer, details: Buffer, width: Value, excludes_own: Val
 
 @kernel(REALS, INTS, INT)
 def bounding_boxes(out: Buffer, geoms: Buffer, n_geoms: Value) -> None:
-    """The lower and the upper corner of the AABB round some geoms. A terrain counts as its box."""
+    """The lower and the upper corner of the AABB round some geoms. A surface counts as its box."""
     for env_index in each_env():
         for k in loop(n_geoms):
             geom = Geom(geoms[k])
@@ -150,6 +155,33 @@ def bounding_boxes(out: Buffer, geoms: Buffer, n_geoms: Value) -> None:
                 outwards = Vec3.of([select(face % 3 == axis, side, 0.0) for axis in range(3)])
                 direction = rotation.T @ outwards
                 furthest = local_support(geom, double(direction)).dot(direction) + geom.rounding
-                extent = select(geom.type == GeomType.TERRAIN, geom.core.dot(direction.abs()), furthest)
+                extent = select(geom.is_surface, geom.core.dot(direction.abs()), furthest)
                 place, level = env_index * 6 + face, center.dot(outwards) + extent
                 out[place] = select(k == 0, level, maximum(level, out[place] * side)) * side
+
+
+@kernel(REALS, REALS, REALS, REALS, *[INT] * 4)
+def terrain_heights(out: Buffer, points: Buffer, origins: Buffer, quats: Buffer, geom: Value, *counts: Value) -> None:
+    """Each row of `out` has its own pose of the terrain's link. `points` has as many rows, or one."""
+    terrain, (n_rows, n_point_rows, n_points) = Geom(geom), counts
+    for env_index in each_env():
+        n_envs = Header.read(Header.N_ENVS)
+        for turn in loop((n_rows - env_index + n_envs - 1) // n_envs):
+            row = env_index + turn * n_envs
+            rotation = double(Quat.of([quats[row * 4 + k] for k in range(4)])).unit().matrix()
+            center = Vec3.of([origins[row * 3 + k] for k in range(3)]) + rotation @ terrain.local_pos
+            for k in loop(n_points):
+                place = (row % n_point_rows * n_points + k) * 2
+                start = rotation.T @ (Vec3(points[place], points[place + 1], center.z) - center)
+                out[row * n_points + k] = center.z + _rise_to_terrain(terrain, start, rotation.T @ Z)
+
+
+def _rise_to_terrain(terrain: Geom, start: Vec3, up: Vec3) -> Value:
+    """One round suffices unless the terrain is tilted. NaN outside it."""
+    rise = Var(double(0.0))
+    for _ in loop(_MOST_HEIGHT_ROUNDS):
+        point = start + up * rise.value
+        rise.value += (terrain_height(terrain, point) - point.z) / up.z
+        break_if((start + up * rise.value - point).without(Z).norm2() < 1e-14)
+    x, y, _ = (start + up * rise.value).abs() - terrain.core
+    return select(maximum(x, y) <= terrain.cell * 1.0001, rise.value, math.nan)

@@ -6,7 +6,8 @@ from ..jit import Int, Table, Value, constant
 N_DIVERGED = 0  # counts every time that an environment did
 CAPACITY_NEEDED = 1  # the most contact points that did not fit, or 0
 UNCONVERGED = 2  # 1 + the last environment of all that have ever not converged, or 0
-FIRST_DIVERGED, N_LISTED = 3, 10  # a ring of the last environments that diverged
+OVERFLOWED = 3  # the last environment of all that have ever run out of room for contacts
+FIRST_DIVERGED, N_LISTED = 4, 10  # a ring of the last environments that diverged
 FIRST_REFUSAL = FIRST_DIVERGED + N_LISTED  # from here on, how often each of the host's checks has failed
 
 
@@ -23,5 +24,6 @@ def report_unconverged(env_index: Value) -> None:
     Status.value.update_atomically(Status(UNCONVERGED), "max", env_index + 1)
 
 
-def report_overflow(n_points: Value) -> None:
+def report_overflow(env_index: Value, n_points: Value) -> None:
+    Status.value.update_atomically(Status(OVERFLOWED), "max", env_index)
     Status.value.update_atomically(Status(CAPACITY_NEEDED), "max", n_points)

@@ -63,6 +63,7 @@ class Env(Table):
     n_retries = scratch(Int)  # of the substep, for that reason
     n_candidates = scratch(Int)
     n_found = scratch(Int)  # counts those that did not fit, too
+    n_near_pairs = scratch(Int)
     cursor = scratch(Int)
     next_pair = scratch(Int)  # the geom pair of the candidate at the cursor
     prefetch_sum = scratch(Real)  # never read: storing it keeps the prefetch from being compiled away

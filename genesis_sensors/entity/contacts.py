@@ -7,8 +7,8 @@ import torch
 
 from ..common.arrays import Array, copy, namespace
 from ..engine import queries
+from ..engine.collision.contacts import Contact
 from ..engine.collision.tables import Geom
-from ..engine.solver.tables import Contact
 from ..engine.tables import Env
 from ..errors import ArgumentError
 from ..host.batch import Batch

@@ -25,11 +25,12 @@ from .geom_materials import GeomMaterials
 from .inverse_kinematics import InverseKinematics
 from .parameters import Parameters
 from .parts import RigidGeom, RigidJoint, RigidLink
+from .terrain import TerrainHeights
 
 Part = TypeVar("Part", RigidLink, RigidJoint)
 
 
-class RigidEntity(Control, Parameters, Contacts, InverseKinematics):
+class RigidEntity(Control, Parameters, Contacts, InverseKinematics, TerrainHeights):
     """Made by `scene.add_entity`. Links, joints and dofs are in depth-first order; fixed joints are not listed.
 
     Names that end in `_start`, and `idx`, are scene-wide. `relative` chooses, in Genesis, between a link's frame in

@@ -55,16 +55,17 @@ class Health:
             logger.error("%s", error)
 
     def overflow_advice(self) -> str | None:
-        return self._advice(int(self._fetch()[status.CAPACITY_NEEDED]))
+        return self._advice(self._fetch())
 
     def _fetch(self) -> NDArray[np.int32]:
         return self._status if self._readback is None else self._readback.wait()
 
-    def _advice(self, needed: int) -> str | None:
-        if not needed:
+    def _advice(self, now: NDArray[np.int32]) -> str | None:
+        if not (needed := int(now[status.CAPACITY_NEEDED])):
             return None
         return (
-            f"An environment had {needed} contact points, but has room for {self._capacity}; the deepest were kept. "
+            f"Environment {now[status.OVERFLOWED]} ran out of room for contacts, and others may have: up to {needed} "
+            f"contact points were found, with room for {self._capacity}; the deepest were kept. "
             f"Build with RigidOptions(max_collision_pairs={-(-needed // POINTS_A_COLLISION_PAIR)}) or more."
         )
 
@@ -85,8 +86,9 @@ class Health:
 
     def _report_overflow(self, now: NDArray[np.int32]) -> None:
         is_first = not self._reported[status.CAPACITY_NEEDED]
-        self._reported[status.CAPACITY_NEEDED] = needed = int(now[status.CAPACITY_NEEDED])
-        if is_first and (advice := self._advice(needed)):
+        cells = [status.CAPACITY_NEEDED, status.OVERFLOWED]
+        self._reported[cells] = now[cells]
+        if is_first and (advice := self._advice(now)):
             warn(advice)
 
     def _report_unconverged(self, now: NDArray[np.int32]) -> None:

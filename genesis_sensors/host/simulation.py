@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.arrays import Array
+from ..engine.collision.contacts import Contact
 from ..engine.collision.tables import Geom, GeomPair
 from ..engine.divergence import HISTORY
-from ..engine.solver.tables import Contact
 from ..engine.status import Status
 from ..engine.step import refresh
 from ..engine.tables import Commanded, Coordinate, Dof, Env, Initial, Push, Queued, Tree, World
@@ -67,7 +67,7 @@ class Simulation:
             self_collision=rigid.enable_self_collision,
             adjacent_collision=rigid.enable_adjacent_collision,
         )
-        wanted = max(usual_capacity(self.pairs), rigid.max_collision_pairs * POINTS_A_COLLISION_PAIR)
+        wanted = max(usual_capacity(assembly, self.pairs), rigid.max_collision_pairs * POINTS_A_COLLISION_PAIR)
         self.capacity = min(wanted, int(self.pairs.most_points.sum()))
         pack_bodies(blueprint, assembly, sim, rigid)
         pack_collision(blueprint, assembly, self.pairs, self.capacity)

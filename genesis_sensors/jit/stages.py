@@ -1,6 +1,6 @@
 """Stages: the parts of a kernel that are traced as functions of their own. They change no result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -8,8 +8,8 @@ from . import taichi_ir as ir
 from .flow import when
 from .lanes import Struct, Value, value
 from .launch import Buffer
-from .tables import Table
-from .taichi_ir import Parameter
+from .tables import Segment, Table
+from .taichi_ir import Kind, Parameter
 
 P = ParamSpec("P")
 
@@ -23,17 +23,21 @@ def stage(function: Callable[P, None]) -> Callable[P, None]:
 
     @wraps(function)
     def call(*arguments: P.args, **keywords: P.kwargs) -> None:
-        caller = ir.trace()
+        _Function(function, arguments, keywords).call(arguments, keywords)
 
-        def body() -> None:
-            callee = ir.trace()
-            callee.arena = ir.OnDemand(lambda array: ir.capture(callee, array, caller.arena[array]))
-            callee.bases = ir.OnDemand(lambda segment: _passed(callee, caller.bases[segment]))
-            callee.first_env, callee.lane = _passed(callee, caller.first_env), _passed(callee, caller.lane)
-            named = {name: _passed(callee, argument) for name, argument in keywords.items()}
-            function(*(_passed(callee, argument) for argument in arguments), **named)
+    return call
 
-        ir.call_function(body)
+
+def subroutine(function: Callable[P, None]) -> Callable[P, None]:
+    """A stage that is traced and compiled once, however often a kernel calls it. So all calls must pass the same kinds
+    of number and no literals, and stand either all inside `each_lane` or all outside it."""
+
+    @wraps(function)
+    def call(*arguments: P.args, **keywords: P.kwargs) -> None:
+        known = ir.trace().subroutines
+        if function not in known:
+            known[function] = _Function(function, arguments, keywords)
+        known[function].call(arguments, keywords)
 
     return call
 
@@ -50,16 +54,60 @@ def own_block(function: Callable[P, None]) -> Callable[P, None]:
     return in_own_block
 
 
-def _passed(callee: ir.Trace, argument: Any) -> Any:
-    """The caller's argument, as the stage sees it."""
+class _Function:
+    """Its parameters are the caller's inputs, then the arrays and the segments' bases in the order of first use."""
+
+    def __init__(self, function: Callable[..., None], arguments: Sequence[Any], keywords: dict[str, Any]) -> None:
+        self._name, self._used = function.__name__, list[Parameter | Segment]()
+        self._parameters = [parameter for parameter, _ in _inputs(arguments, keywords)]
+        caller = ir.trace()
+
+        def body() -> None:
+            callee = ir.trace()
+
+            def declare(parameter: Parameter, _: ir.Expr = None) -> ir.Expr:
+                return ir.add_parameter(callee, parameter)
+
+            def use(part: Parameter | Segment) -> ir.Expr:
+                self._used.append(part)
+                return declare(part if isinstance(part, Parameter) else Parameter(Kind.INT))
+
+            callee.arena, callee.bases = ir.OnDemand(use), ir.OnDemand(lambda segment: Value(use(segment), Kind.INT))
+            callee.first_env, callee.lane = _replaced(caller.first_env, declare), _replaced(caller.lane, declare)
+            positional = [_replaced(argument, declare) for argument in arguments]
+            function(*positional, **{name: _replaced(argument, declare) for name, argument in keywords.items()})
+
+        self._function = ir.define_function(body)
+
+    def call(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> None:
+        caller, inputs = ir.trace(), _inputs(arguments, keywords)
+        if [parameter for parameter, _ in inputs] != self._parameters:
+            raise TypeError(f"{self._name} is called with other kinds of number than it was traced with.")
+        for part in self._used:
+            if isinstance(part, Parameter):
+                inputs.append((part, caller.arena[part]))
+            else:
+                inputs.append((Parameter(Kind.INT), caller.bases[part].expr))
+        ir.call_function(self._function, inputs)
+
+
+def _inputs(arguments: Sequence[Any], keywords: dict[str, Any]) -> list[tuple[Parameter, ir.Expr]]:
+    inputs: list[tuple[Parameter, ir.Expr]] = []
+    for argument in (ir.trace().first_env, ir.trace().lane, *arguments, *keywords.values()):
+        _replaced(argument, lambda parameter, expr: inputs.append((parameter, expr)))
+    return inputs
+
+
+def _replaced(argument: Any, replace: Callable[[Parameter, ir.Expr], ir.Expr]) -> Any:
+    """An argument, with another expression for each number or buffer that is known only at run time."""
     if isinstance(argument, Value) and argument.number is None:
         if argument.wide:
             raise TypeError("A stage cannot take a wide value: pass it in a scratch column.")
-        return Value(ir.capture(callee, Parameter(argument.kind), argument.expr), argument.kind)
+        return Value(replace(Parameter(argument.kind), argument.expr), argument.kind)
     if isinstance(argument, Struct):
-        return argument.map(lambda part: _passed(callee, part))
+        return argument.map(lambda part: _replaced(part, replace))
     if isinstance(argument, Table):
-        return type(argument)(_passed(callee, argument.index))
+        return type(argument)(_replaced(argument.index, replace))
     if isinstance(argument, Buffer):
-        return Buffer(ir.capture(callee, Parameter(argument.kind, is_array=True), argument.expr), argument.kind)
+        return Buffer(replace(Parameter(argument.kind, is_array=True), argument.expr), argument.kind)
     return argument

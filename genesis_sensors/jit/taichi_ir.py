@@ -5,7 +5,7 @@ LLVM vectors where the front end would split them into scalars and hope that LLV
 """
 
 import ctypes
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -67,7 +67,7 @@ class Trace:
     config: Any
     arena: dict[Any, Expr] = field(default_factory=dict)
     bases: dict[Any, Any] = field(default_factory=dict)
-    arguments: list[Expr] = field(default_factory=list)  # a function's, as its caller knows them
+    subroutines: dict[Any, Any] = field(default_factory=dict)  # of the whole kernel
     task: Expr = None
     thread: Expr = None
     first_env: Any = None
@@ -209,27 +209,29 @@ def _stock_functions() -> None:
     _blank_functions.sort(key=address)
 
 
-def call_function(body: Callable[[], None]) -> None:
-    """Trace `body` as a function of its own, and call it here. What it needs of its caller it gets by `capture`."""
+def define_function(body: Callable[[], None]) -> Any:
+    """Trace `body` as a function of its own. It gets what it needs of its callers by `add_parameter`."""
     caller, function = trace(), _blank_functions.pop()
 
     def generate() -> None:
-        with _tracing(callee := Trace(caller.layout, function, caller.config)):
+        with _tracing(callee := Trace(caller.layout, function, caller.config, subroutines=caller.subroutines)):
             body()
         caller.size += callee.size
-        for argument in callee.arguments:
-            arguments.push_back(argument)
 
-    arguments = _core.ExprGroup()
     function.set_function_body(generate)
-    caller.builder.insert_func_call(function, arguments, _NO_SOURCE)
+    return function
 
 
-def capture(callee: Trace, parameter: Parameter, expr: Expr) -> Expr:
-    """Add a parameter to a function, for which its caller passes `expr`."""
-    parts = _core.get_external_tensor_real_func_args(expr, _NO_SOURCE) if parameter.is_array else [expr]
-    callee.arguments += map(_checked, parts)
+def add_parameter(callee: Trace, parameter: Parameter) -> Expr:
     return _declare(callee.callable, parameter)
+
+
+def call_function(function: Any, arguments: Iterable[tuple[Parameter, Expr]]) -> None:
+    group = _core.ExprGroup()
+    for parameter, expr in arguments:
+        for part in _core.get_external_tensor_real_func_args(expr, _NO_SOURCE) if parameter.is_array else [expr]:
+            group.push_back(_checked(part))
+    trace().builder.insert_func_call(function, group, _NO_SOURCE)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from ..common.validation import Count, NonNegative, Number, Options, Positive, PositiveCount
 from ..errors import ArgumentError
 from ..model import shapes
-from ..model.pose import Array
+from ..model.pose import Array, Pose
 from ..model.records import Geom, Inertial, Model, Visual
 from ..morphs import Terrain
 from .parts import single_body
@@ -160,21 +160,31 @@ GENERATORS: dict[str, type[Tile]] = {
 
 def read_terrain(morph: Terrain) -> Model:
     units = np.round(_generate(morph) / morph.vertical_scale) if morph.height_field is None else morph.height_field
-    shape = shapes.terrain(units * morph.vertical_scale, morph.horizontal_scale)
-    return single_body(morph.name or "terrain", Inertial(), [Geom(shape)], [Visual(shape)], fixed=True)
+    border = np.ceil(morph.border / morph.horizontal_scale - _NUDGE)
+    if border and (np.array(units.shape) + 2 * border).prod() > MAX_POINTS:
+        raise ArgumentError(f"Terrain: border={morph.border} gives over {MAX_POINTS} points; lay a Plane beside it.")
+    heights = np.pad(units * morph.vertical_scale, int(border))
+    shape = shapes.terrain(heights, morph.horizontal_scale, morph.slope_threshold)
+    pose = Pose(np.array([-1.0, -1.0, 0.0]) * border * morph.horizontal_scale + 0.0)
+    geom = Geom(shape, pose, metadata={"height_field": units})
+    return single_body(morph.name or "terrain", Inertial(), [geom], [Visual(shape, pose)], fixed=True)
 
 
 def _generate(morph: Terrain) -> Array:
     cells_x, cells_y = _cells_per_tile(morph)
     tiles_x, tiles_y = morph.n_subterrains
-    tiles = {name: _tile(name, parameters) for name, parameters in (morph.subterrain_parameters or {}).items()}
+    given = morph.subterrain_parameters or {}
+    by_type = {name: _tile(name, parameters) for name, parameters in given.items()} if isinstance(given, dict) else {}
     seed = int(np.random.randint(2**31)) if morph.randomize else morph.seed
     x, y = np.ix_(*(np.linspace(0, n * morph.horizontal_scale, n + 1) for n in (cells_x, cells_y)))
     heights = np.empty((tiles_x * cells_x + 1, tiles_y * cells_y + 1))
     for i, j in np.ndindex(tiles_x, tiles_y):
         name = morph.subterrain_types if isinstance(morph.subterrain_types, str) else morph.subterrain_types[i][j]
         patch = heights[i * cells_x :, j * cells_y :][: cells_x + 1, : cells_y + 1]
-        patch[:] = (tiles.get(name) or _tile(name, {})).heights(x, y, np.random.default_rng([seed, i, j]))
+        tile = by_type.get(name) or (
+            _tile(name, {}) if isinstance(given, dict) else _tile(name, given[i][j], f"[{i}][{j}]")
+        )
+        patch[:] = tile.heights(x, y, np.random.default_rng([seed, i, j]))
     return heights
 
 
@@ -188,13 +198,13 @@ def _cells_per_tile(morph: Terrain) -> tuple[int, int]:
     return round(cells[0]), round(cells[1])
 
 
-def _tile(name: str, parameters: dict[str, object]) -> Tile:
+def _tile(name: str, parameters: dict[str, object], place: str = "") -> Tile:
     if name not in GENERATORS:
         raise ArgumentError(f"Terrain has no subterrain type {name!r}. The types are: {', '.join(GENERATORS)}.")
     try:
         return GENERATORS[name](**parameters)
     except ArgumentError as error:
-        raise ArgumentError(f"Terrain(subterrain_parameters=...) for {name!r}: {error}") from None
+        raise ArgumentError(f"Terrain(subterrain_parameters{place}=...) for {name!r}: {error}") from None
 
 
 def _distance_inwards(x: Array, y: Array, platform_size: float) -> Array:

@@ -28,5 +28,5 @@ def _parts(assembly: Assembly) -> Iterator[ArrayLike]:
         yield [(joint.first_dof, *factors) for joint, (_, factors) in zip(coupling.joints, coupling.record.terms)]
     for geom in assembly.geoms:
         shape, pose = geom.record.shape, geom.record.pose
-        yield [geom.link, shape.type, *shape.half_size, *pose.pos, *pose.quat]
+        yield [geom.link, shape.collider, shape.slope_threshold, *shape.half_size, *pose.pos, *pose.quat]
         yield from (array for array in (shape.vertices, shape.heights) if array is not None)

@@ -15,11 +15,11 @@ _ROUNDING = 1e-3
 
 
 def shape_inertial(shape: Shape, density: float) -> Inertial:
-    """A solid shape of even density, in its own frame. Planes and terrains have no mass."""
+    """A solid shape of even density, in its own frame. Planes, terrains and sheets have no mass."""
+    if shape.type in (GeomType.PLANE, GeomType.TERRAIN) or (shape.is_exact and not shape.is_solid):
+        return Inertial()
     if shape.vertices is not None and shape.faces is not None:
         return mesh_inertial(shape.vertices, shape.faces, density)
-    if shape.type in (GeomType.PLANE, GeomType.TERRAIN):
-        return Inertial()
     volume, mean_squares = _volume_and_mean_squares(shape)
     mass = float(density * volume)
     return Inertial(mass, np.zeros(3), _from_second_moment(mass * np.diag(mean_squares)))

@@ -1,27 +1,34 @@
 """Which geoms may touch, and how many contact points an environment needs room for."""
 
 from dataclasses import dataclass
+from itertools import pairwise, permutations
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .assembly import Assembly
-from .shapes import GeomType
+from .assembly import Assembly, PlacedGeom
+from .pose import Array
+from .shapes import SURFACES, GeomType
 
 Ints = NDArray[np.int64]
 
-MAX_PAIR_POINTS = 8
+MAX_PATCH_POINTS = 8
+_HULL_POINTS, _SURFACE_POINTS = 14, 24  # a nearly flat sole needs more, and a bore or a corner more again
+_FEW_PIECES, _MOST_EXTRA_POINTS = 6, 512
 _POINTS_A_GEOM, _POINTS_A_BODY, _LEAST_CAPACITY = 4, 12, 32
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """Geom pairs, sorted by their pair of bodies. Geom a's body moves; if both move, it is the later one."""
+    """Geom pairs, sorted by their pair of bodies, fixed ones first.
+
+    Geom a's body moves; if both move, it is the later one."""
 
     a: Ints
     b: Ints
     body_a: Ints
     body_b: Ints
+    b_moves: NDArray[np.bool_]
     within_tree: NDArray[np.bool_]
     most_points: Ints
 
@@ -33,6 +40,12 @@ class Pairs:
         """Where each pair of bodies begins."""
         is_new = (np.diff(self.body_a, prepend=-1) != 0) | (np.diff(self.body_b, prepend=-1) != 0)
         return np.flatnonzero(is_new)
+
+    @property
+    def encounter_starts(self) -> Ints:
+        """The same, where all fixed bodies count as one."""
+        others = np.where(self.b_moves, self.body_b, -1)
+        return np.flatnonzero((np.diff(self.body_a, prepend=-1) != 0) | (np.diff(others, prepend=-2) != 0))
 
 
 def list_pairs(assembly: Assembly, *, any_collision: bool, self_collision: bool, adjacent_collision: bool) -> Pairs:
@@ -57,18 +70,56 @@ def list_pairs(assembly: Assembly, *, any_collision: bool, self_collision: bool,
     keep &= ~np.isin(link[a] * n_links + link[b], excluded)
 
     a, b = a[keep], b[keep]
-    order = np.lexsort((b, a, body[b], body[a]))
+    order = np.lexsort((b, a, body[b], moves[b], body[a]))
     a, b = a[order], b[order]
-    kind = np.array([geom.record.shape.type for geom in geoms], int)
-    is_round = np.isin(kind, (GeomType.SPHERE, GeomType.ELLIPSOID))
-    is_single = (is_round[a] | is_round[b]) & (kind[b] != GeomType.TERRAIN)
-    return Pairs(a, b, body[a], body[b], tree[a] == tree[b], np.where(is_single, 1, MAX_PAIR_POINTS))
+    kind = np.array([geom.record.shape.collider for geom in geoms], int)
+    return Pairs(a, b, body[a], body[b], moves[b], tree[a] == tree[b], _most_points(kind[a], kind[b]))
 
 
-def usual_capacity(pairs: Pairs) -> int:
-    """Enough for every body to lie in a heap, or for every geom to lie flat on the ground."""
+def _most_points(kind_a: Ints, kind_b: Ints) -> Ints:
+    round_kinds = GeomType.SPHERE, GeomType.ELLIPSOID
+    is_round, has_hull = (
+        np.isin(kind_a, round_kinds) | np.isin(kind_b, round_kinds),
+        (kind_a == GeomType.MESH) | (kind_b == GeomType.MESH),
+    )
+    is_surface = np.isin(kind_b, SURFACES)
+    on_surface = np.where(is_round, MAX_PATCH_POINTS, _SURFACE_POINTS)
+    return np.select([is_surface, is_round, has_hull], [on_surface, 1, _HULL_POINTS], MAX_PATCH_POINTS)
+
+
+def usual_capacity(assembly: Assembly, pairs: Pairs) -> int:
+    """Enough for every body to lie in a heap, or for every geom to lie flat on the ground; and more for ground that
+    consists of many pieces."""
     by_geoms, by_bodies = _POINTS_A_GEOM * len(np.unique(pairs.a)), _POINTS_A_BODY * len(np.unique(pairs.body_a))
-    return max(by_geoms + _POINTS_A_BODY, by_bodies + _LEAST_CAPACITY)
+    return max(by_geoms + _POINTS_A_BODY, by_bodies + _LEAST_CAPACITY) + _room_for_pieces(assembly, pairs)
+
+
+def _room_for_pieces(assembly: Assembly, pairs: Pairs) -> int:
+    """A body may touch a surface all round, or as many of another side's geoms as lie within its own size."""
+    from scipy.spatial import KDTree
+
+    shapes = [geom.record.shape for geom in assembly.geoms]
+    sizes = np.array([np.linalg.norm(shape.half_size) for shape in shapes])
+    centers = np.array([_initial_center(assembly, geom) for geom in assembly.geoms]).reshape(-1, 3)
+    room = np.zeros(len(assembly.body_roots), int)
+    np.maximum.at(room, pairs.body_a, np.where(pairs.most_points == _SURFACE_POINTS, _POINTS_A_BODY, 0))
+    for start, stop in pairwise([*pairs.encounter_starts, len(pairs)]):
+        if stop - start < _FEW_PIECES:
+            continue
+        for own, others in permutations((np.unique(pairs.a[start:stop]), np.unique(pairs.b[start:stop]))):
+            reach = sizes[own].max() + np.median(sizes[others])
+            n_pieces = KDTree(centers[others]).query_ball_point(centers[others], reach, return_length=True).max()
+            if n_pieces >= _FEW_PIECES and len(others) > len(own):
+                body = assembly.links[assembly.geoms[own[0]].link].body
+                room[body] = max(room[body], _POINTS_A_GEOM * n_pieces)
+    return min(int(room.sum()), _MOST_EXTRA_POINTS)
+
+
+def _initial_center(assembly: Assembly, geom: PlacedGeom) -> Array:
+    center, link = geom.record.pose.apply(geom.record.shape.center), geom.link
+    while link >= 0:
+        center, link = assembly.links[link].record.pose.apply(center), assembly.links[link].parent
+    return center
 
 
 def _parent_bodies(assembly: Assembly) -> Ints:

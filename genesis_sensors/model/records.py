@@ -51,6 +51,7 @@ class Geom:
     contype: int = 0xFFFF
     conaffinity: int = 0xFFFF
     owner: str | None = None
+    metadata: dict[str, Array] = field(default_factory=dict)
 
 
 @dataclass(eq=False)

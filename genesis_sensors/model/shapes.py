@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .pose import Array
 
+_NO_WALLS = 1e14  # a slope; finite, as all of a model's figures are
+
 
 class GeomType(IntEnum):
     """Kinds of shape, in the order that collision sorts a pair by."""
@@ -23,6 +25,10 @@ class GeomType(IntEnum):
     PLANE = 7
 
 
+TRIANGLE_MESH = len(GeomType)  # what collision takes an exact mesh for
+SURFACES = GeomType.TERRAIN, TRIANGLE_MESH  # these collide as triangles
+
+
 @dataclass(frozen=True, eq=False)
 class Shape:
     """A shape in its own frame. Capsules and cylinders lie along z; a plane is z = 0 and faces up.
@@ -30,9 +36,11 @@ class Shape:
     Attributes:
         half_size: Half the extents of the bounding box, which is centred on `center`. Zero for a plane.
         vertices, faces: A mesh's points (n, 3) and its triangles (m, 3), counter-clockwise from outside.
-            A mesh that collides is convex.
+            A mesh that collides is convex, unless it `is_exact`: then it is fixed, and its triangles collide.
+        is_solid: A terrain or an exact mesh has an inside, which a sheet or a room has not.
         heights: A terrain's grid (nx, ny), in metres. Entry [i, j] stands at x = i cell, y = j cell, and each cell
             is cut into two triangles along the line from [i, j] to [i + 1, j + 1].
+        slope_threshold: A terrain's steeper rises are vertical walls.
     """
 
     type: GeomType
@@ -41,6 +49,14 @@ class Shape:
     faces: NDArray[np.int32] | None = None
     heights: Array | None = None
     cell: float = 0.0
+    slope_threshold: float = _NO_WALLS
+    is_exact: bool = False
+    is_solid: bool = False
+
+    @property
+    def collider(self) -> int:
+        """Its `GeomType`, or `TRIANGLE_MESH`."""
+        return TRIANGLE_MESH if self.is_exact else self.type
 
     @property
     def center(self) -> Array:
@@ -89,7 +105,10 @@ def mesh(vertices: ArrayLike, faces: ArrayLike) -> Shape:
     return Shape(GeomType.MESH, np.ptp(points, axis=0) / 2, points, np.array(faces, dtype=np.int32))
 
 
-def terrain(heights: ArrayLike, cell: float) -> Shape:
+def terrain(heights: ArrayLike, cell: float, slope_threshold: float | None = None) -> Shape:
     grid = np.array(heights, dtype=float)
     extents = [(grid.shape[0] - 1) * cell, (grid.shape[1] - 1) * cell, np.ptp(grid)]
-    return Shape(GeomType.TERRAIN, np.array(extents) / 2, heights=grid, cell=cell)
+    steepest = _NO_WALLS if slope_threshold is None else min(slope_threshold, _NO_WALLS)
+    return Shape(
+        GeomType.TERRAIN, np.array(extents) / 2, heights=grid, cell=cell, slope_threshold=steepest, is_solid=True
+    )

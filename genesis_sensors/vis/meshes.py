@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..model.heightfield import surface_grid
 from ..model.pose import Pose
 from ..model.shapes import GeomType, Shape
 
@@ -49,8 +50,7 @@ def tessellate(shape: Shape) -> Mesh:
     if shape.vertices is not None and shape.faces is not None:
         return _creased(shape.vertices, shape.faces)
     if shape.heights is not None:
-        x, y = np.indices(shape.heights.shape) * shape.cell
-        return _sheet(np.stack([x, y, shape.heights], axis=-1))
+        return _sheet(surface_grid(shape))
     if shape.type == GeomType.PLANE:
         return _creased([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)])
     if shape.type == GeomType.CAPSULE:

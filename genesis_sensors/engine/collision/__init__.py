@@ -1,4 +1,4 @@
-"""Finds each environment's contact points. The broadphase and planes run in lanes, the narrowphase lane by lane."""
+"""Finds each environment's contact points. The broadphase and closed forms run in lanes, the rest lane by lane."""
 
 from .broadphase import find_contacts
 from .surprises import narrow_search, widen_search

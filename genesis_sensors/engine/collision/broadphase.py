@@ -3,7 +3,21 @@
 from functools import reduce
 from operator import and_, or_
 
-from ...jit import Value, Var, any_lane, each_lane, maximum, minimum, otherwise, select, skip_if, stage, when
+from ...jit import (
+    Value,
+    Var,
+    any_lane,
+    each_lane,
+    env_indices,
+    lanes,
+    maximum,
+    minimum,
+    otherwise,
+    select,
+    skip_if,
+    stage,
+    when,
+)
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3
 from ..kinematics import bias_acceleration
@@ -11,9 +25,9 @@ from ..status import report_overflow
 from ..tables import Env, Link, env, live, world
 from .narrowphase import collide_in_lane
 from .plane import collide_with_plane
-from .tables import Body, BodyPair, Geom, GeomPair, Group
+from .rounded import collide_rounded, rounded
+from .tables import FAR, Body, BodyPair, Encounter, Geom, GeomPair, Group, NearPair
 
-_FAR = 1e30
 _ROUNDING_SLACK = 1e-6  # m
 
 
@@ -29,28 +43,43 @@ def fall_distance() -> Value:
 
 @stage
 def _collide_pairs() -> None:
-    env.clear(Env.n_candidates, Env.n_found, Env.n_groups)
+    env.clear(Env.n_candidates, Env.n_found, Env.n_groups, Env.n_near_pairs)
     is_live, fall = live(), fall_distance()
-    for bodies in BodyPair.all():
-        skip_if(~any_lane(is_live & _aabbs_overlap(Body(bodies.a), Body(bodies.b))))
-        n_before = env.n_found
-        for pair in GeomPair.between(bodies.first_pair, bodies.end_pair):
-            _collide(pair, is_live, fall)
-        with when(any_lane(env.n_found > n_before)):
-            Group(env.n_groups).body_pair = bodies.index
-            env.n_groups += 1
-    for _ in each_lane(env.n_found > world.capacity):
+    for encounter in Encounter.all():
+        is_met = Var(False)
+        for bodies in BodyPair.between(encounter.first_body_pair, encounter.end_body_pair):
+            skip_if(~any_lane(is_live & _aabbs_overlap(Body(bodies.a), Body(bodies.b))))
+            is_met.value = True
+            for pair in GeomPair.between(bodies.first_pair, bodies.end_pair):
+                _collide(encounter, pair, is_live, fall)
+        with when(is_met.value):
+            _finish(encounter)
+    indices = env_indices()
+    for lane in each_lane(env.n_found > world.capacity):
         with when(env.n_retries == 0):
-            report_overflow(env.n_found)
+            report_overflow(indices.at(lane), env.n_found)
         with otherwise():  # only a widened search has found too many
             env.is_unconverged = 1
+
+
+def _finish(encounter: Encounter) -> None:
+    for _ in each_lane(env.n_near_pairs > 0):
+        with when(env.n_near_pairs > NearPair.count()):  # it is reported as a want of room for their points
+            env.n_found = maximum(env.n_found, env.n_near_pairs * world.capacity // NearPair.count() + 1)
+            env.n_near_pairs = NearPair.count()
+        collide_in_lane(encounter)
+        env.n_near_pairs = 0
+    for bodies in BodyPair.between(encounter.first_body_pair, encounter.end_body_pair):
+        with when(bodies.is_touched != 0):
+            Group(env.n_groups).body_pair, bodies.is_touched = bodies.index, 0
+            env.n_groups += 1
 
 
 @stage
 def _place_geoms() -> None:
     fall = fall_distance()
     for body in Body.all():
-        body.aabb_min, body.aabb_max = Vec3(_FAR, _FAR, _FAR), Vec3(-_FAR, -_FAR, -_FAR)
+        body.aabb_min, body.aabb_max = Vec3(FAR, FAR, FAR), Vec3(-FAR, -FAR, -FAR)
     for geom in Geom.all():
         link, body = Link(geom.link), Body(geom.body)
         geom.pos = pos = link.pos + link.rotation @ geom.local_pos
@@ -63,11 +92,11 @@ def _place_geoms() -> None:
         center = link.origin + pos
         geom.aabb_min, geom.aabb_max = center - extent, center + extent
         with when(geom.type == GeomType.TERRAIN):  # it is solid all the way down
-            geom.aabb_min = Vec3(geom.aabb_min.x, geom.aabb_min.y, -_FAR)
+            geom.aabb_min = Vec3(geom.aabb_min.x, geom.aabb_min.y, -FAR)
         with when(geom.type == GeomType.PLANE):
             up = rotation.axes[2]
             is_level = (up.x == 0.0) & (up.y == 0.0) & (up.z > 0.0)
-            geom.aabb_min, geom.aabb_max = Vec3(-_FAR, -_FAR, -_FAR), Vec3(_FAR, _FAR, select(is_level, center.z, _FAR))
+            geom.aabb_min, geom.aabb_max = Vec3(-FAR, -FAR, -FAR), Vec3(FAR, FAR, select(is_level, center.z, FAR))
         body.aabb_min, body.aabb_max = (
             body.aabb_min.map(minimum, geom.aabb_min),
             body.aabb_max.map(maximum, geom.aabb_max),
@@ -78,7 +107,7 @@ def _aabbs_overlap(a: Body | Geom, b: Body | Geom) -> Value:
     return reduce(and_, (low <= high for low, high in zip((*a.aabb_min, *b.aabb_min), (*b.aabb_max, *a.aabb_max))))
 
 
-def _collide(pair: GeomPair, is_live: Value, fall: Value) -> None:
+def _collide(encounter: Encounter, pair: GeomPair, is_live: Value, fall: Value) -> None:
     first, second = Geom(pair.first), Geom(pair.second)
     near = Var(is_live & _aabbs_overlap(first, second))
     skip_if(~any_lane(near.value) | (pair.is_excluded != 0))
@@ -92,16 +121,30 @@ def _collide(pair: GeomPair, is_live: Value, fall: Value) -> None:
         collide_with_plane(pair, normal, offset.dot(normal), max_gap, near.value)
     with otherwise():
         max_gap = slack + travel.norm() * rebound
-        to_second = second.rotation.T
-        pos, rotation = to_second @ offset, to_second @ first.rotation
         with when(second.type < GeomType.TERRAIN):
+            pos, rotation = second.rotation.T @ offset, second.rotation.T @ first.rotation
             clearance = max_gap + first.rounding + second.rounding
             near.value &= ~_faces_separate(first.core, second.core, pos, rotation, clearance)
             skip_if(~any_lane(near.value))
             near.value &= ~_edges_separate(first.core, second.core, pos, rotation, clearance)
-        travel_in_second = to_second @ travel
+        with when(pair.is_rounded != 0):
+            is_alone = near.value & _meets_one_body(encounter)
+            rounded.is_near, rounded.max_gap, rounded.travel = select(is_alone, 1, 0), max_gap, travel
+            collide_rounded(pair)
+            near.value &= ~is_alone | (rounded.is_near != 0)
         for lane in each_lane(near.value):
-            collide_in_lane(pair, pos.at(lane), rotation.at(lane), travel_in_second.at(lane), max_gap.at(lane))
+            with when(env.n_near_pairs < NearPair.count()):
+                listed = NearPair(env.n_near_pairs)
+                listed.pair, listed.max_gap, listed.travel = pair.index, max_gap.at(lane), travel.at(lane)
+            env.n_near_pairs += 1
+
+
+def _meets_one_body(encounter: Encounter) -> Value:
+    """Otherwise there may be a seam between them."""
+    n_met = Var(lanes(0))
+    for bodies in BodyPair.between(encounter.first_body_pair, encounter.end_body_pair):
+        n_met.value += select(_aabbs_overlap(Body(bodies.a), Body(bodies.b)), 1, 0)
+    return n_met.value == 1
 
 
 def _faces_separate(half_a: Vec3, half_b: Vec3, pos: Vec3, rotation: Mat3, clearance: Value) -> Value:

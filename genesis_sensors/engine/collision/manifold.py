@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...jit import Table, Value, Var, double, loop, maximum, minimum, own_block, select, shared, skip_if, when
 from ...model.shapes import GeomType
-from ..algebra import Vec3, X, Y, Z, sign
+from ..algebra import Vec3, Z, sign
 from .points import Points
 from .support import Solid, Triangle
 from .tables import MAX_FACE_CORNERS, Face, Geom, Vertex, VertexRef
+from .triangles import nearest_axis
 
 OUTLINE_ROOM = 3 * MAX_FACE_CORNERS
 N_OUTLINES = 3  # one for each shape, and one to clip into
@@ -46,7 +48,7 @@ class Feature:
             corner.pos = solid.place(corner.pos)
         self.normal = Var(solid.rotation @ self._normal.value)  # zero unless it is a polygon
 
-    def corner(self, k: int) -> Vec3:
+    def corner(self, k: Value | int) -> Vec3:
         return Outline(self.first + k).pos
 
     def widen(self, direction: Vec3, half_width: Value) -> None:
@@ -76,9 +78,10 @@ class Feature:
             self._trace_box_face(core, direction)
         with when(kind == GeomType.MESH):
             self._trace_hull_face(geom, direction)
-        with when(kind == GeomType.TERRAIN):
-            self._set(Triangle().p, Triangle().q, Triangle().r)
-            self._normal.value = Triangle().normal
+        with when(geom.is_surface):
+            p, q, r, is_front = Triangle().p, Triangle().q, Triangle().r, Triangle().normal.dot(direction) >= 0.0
+            self._set(p, select(is_front, q, r), select(is_front, r, q))
+            self._normal.value = select(is_front, Triangle().normal, -Triangle().normal)
 
     def _trace_cap(self, core: Vec3, side: Value) -> None:
         angles = [k * math.pi / 4 for k in range(8)]
@@ -86,9 +89,8 @@ class Feature:
         self._normal.value = Z * side
 
     def _trace_box_face(self, core: Vec3, direction: Vec3) -> None:
-        x, y, z = direction.abs()
-        axis = select(x > maximum(y, z), X, select(y > z, Y, Z))
-        self._normal.value = normal = axis * sign(axis.dot(direction))
+        self._normal.value = normal = nearest_axis(direction)
+        axis = normal.abs()
         center, u = core.times(normal), core.times(Vec3(normal.z, normal.x, normal.y))
         v = core.times(Vec3(axis.y, axis.z, axis.x))
         self._set(center + u + v, center - u + v, center - u - v, center + u - v)
@@ -118,13 +120,19 @@ def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness) -> None:
 
     least_distance = Var(double(1e30))
     b_leads, a_leads = on_b.normal.value.dot(normal.value) > _FACING, on_a.normal.value.dot(normal.value) < -_FACING
+    with when(b_leads & (a.geom.type == GeomType.MESH)):
+        for vertex, distance in _vertices_over(a, on_b, normal.value, points.max_gap(normal.value) + b.geom.rounding):
+            _add(points, a, b, vertex, normal.value, distance)
+    with when(a_leads & (b.geom.type == GeomType.MESH)):
+        for vertex, distance in _vertices_over(b, on_a, -normal.value, points.max_gap(normal.value) + a.geom.rounding):
+            _add(points, a, b, vertex + normal.value * distance, normal.value, distance)
     with when(a_leads | b_leads):
         outwards = select(b_leads, normal.value, -normal.value)
         face_normal = select(b_leads, on_b.normal.value, on_a.normal.value)
         face = _Polygon(select(b_leads, on_b.first, on_a.first), select(b_leads, on_b.size.value, on_a.size.value))
         other = _Polygon(select(b_leads, on_a.first, on_b.first), select(b_leads, on_a.size.value, on_b.size.value))
         # A little slack keeps the corners of equal faces from turning into crossings of their edges.
-        slack = select(b.geom.type == GeomType.TERRAIN, 1e-9, points.resolution)
+        slack = select(b.geom.is_surface, 1e-9, points.resolution)
         patch = _clip(other, face, outwards, slack)
         for corner in Outline.between(patch.first, patch.first + patch.size):
             distance = (corner.pos - Outline(face.first).pos).dot(face_normal) / outwards.dot(face_normal)
@@ -135,6 +143,22 @@ def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness) -> None:
             )
     with when(witness.has_point.value & (witness.distance.value < least_distance.value - _WITNESS_LEAD)):
         _add(points, a, b, witness.on_a.value, normal.value, witness.distance.value)
+
+
+def _vertices_over(hull: Solid, face: Feature, outwards: Vec3, max_distance: Value) -> Iterator[tuple[Vec3, Value]]:
+    """A loop over a hull's vertices near a face, with their distances. A fine hull rolls on to other facets than the
+    one that it rests on now."""
+    slope = face.normal.value / outwards.dot(face.normal.value)
+    local_slope, level = hull.rotation.T @ slope, (hull.pos - face.corner(0)).dot(slope)
+    for vertex in Vertex.between(hull.geom.first_vertex, hull.geom.end_vertex):
+        distance = level + vertex.pos.dot(local_slope)
+        skip_if(distance > max_distance)
+        pos, previous, is_over = hull.place(vertex.pos), Var(face.corner(face.size.value - 1)), Var(True)
+        for corner in Outline.between(face.first, face.first + face.size.value):
+            is_over.value &= (corner.pos - previous.value).cross(pos - corner.pos).dot(outwards) >= 0.0
+            previous.value = corner.pos
+        with when(is_over.value):
+            yield pos, distance
 
 
 def _add(points: Points, a: Solid, b: Solid, on_core: Vec3, normal: Vec3, distance: Value) -> None:

@@ -11,17 +11,20 @@ from .tables import Geom, Vertex, VertexRef
 
 
 class Triangle(Table):
-    """One record: the piece of terrain in hand, counter-clockwise from above."""
+    """One record: the piece of a surface that is in hand, counter-clockwise about its normal."""
 
     p = shared(Vec3, precise=True)
     q = shared(Vec3, precise=True)
     r = shared(Vec3, precise=True)
     normal = shared(Vec3, precise=True)
 
+    def set_corners(self, p: Vec3, q: Vec3, r: Vec3) -> None:
+        self.p, self.q, self.r, self.normal = p, q, r, (q - p).cross(r - p).unit()
+
 
 @dataclass
 class Solid:
-    """A geom's core, posed in the frame of its pair's second geom. A terrain stands for the `Triangle` in hand."""
+    """A geom's core, posed in the frame of its pair's second geom. A surface stands for the `Triangle` in hand."""
 
     geom: Geom
     pos: Vec3
@@ -49,7 +52,7 @@ def local_support(geom: Geom, direction: Vec3) -> Vec3:
         point.value = core.times(core.times(direction).unit())
     with when(kind == GeomType.MESH):
         point.value = _climb_hull(geom, direction).pos
-    with when(kind == GeomType.TERRAIN):
+    with when(geom.is_surface):
         p, q, r = Triangle().p, Triangle().q, Triangle().r
         further = select(p.dot(direction) > q.dot(direction), p, q)
         point.value = select(further.dot(direction) > r.dot(direction), further, r)

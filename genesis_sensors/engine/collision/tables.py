@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from ...jit import Int, Real, Struct, Table, constant, parameter, scratch, shared
+from ...jit import Int, Real, Struct, Table, Value, constant, parameter, scratch, shared
+from ...model.shapes import TRIANGLE_MESH, GeomType
 from ..algebra import Mat3, Vec3
 from ..tables import Link
 
 MAX_FACE_CORNERS = 16
+FAR = 1e30  # m
 
 
 class Body(Table):
@@ -38,9 +40,14 @@ class Geom(Table):
     first_face = constant(Int)
     end_face = constant(Int)
     first_height = constant(Int)  # a terrain's
-    n_x = constant(Int)
+    n_x = constant(Int)  # of cells
     n_y = constant(Int)
+    row_length = constant(Int)  # of its heights
+    corner_spacing = constant(Int)  # 2 if each cell has corners of its own, else 1
     cell = constant(Real)
+    first_node = constant(Int)  # an exact mesh's
+    end_node = constant(Int)
+    is_solid = constant(Int)  # a surface that has an inside
     friction = parameter(Real)
     friction_ratio = parameter(Real)
     pos = scratch(Vec3)
@@ -54,6 +61,15 @@ class Geom(Table):
     @property
     def origin(self) -> Vec3:
         return Link(self.link).origin
+
+    @property
+    def size(self) -> Value:
+        return self.core_radius + self.rounding
+
+    @property
+    def is_surface(self) -> Value:
+        """Whether it consists of triangles."""
+        return (self.type == GeomType.TERRAIN) | (self.type == TRIANGLE_MESH)
 
 
 class Vertex(Table):
@@ -78,6 +94,29 @@ class Height(Table):
     z = constant(Real)
 
 
+class TreeNode(Table):
+    """As in `BoxTree`."""
+
+    lower = constant(Vec3)
+    upper = constant(Vec3)
+    end = constant(Int)
+    triangle = constant(Int)
+
+
+class MeshTriangle(Table):
+    p = constant(Vec3)
+    q = constant(Vec3)
+    r = constant(Vec3)
+
+
+class Encounter(Table):
+    """A moving body with one other, or with all that are fixed: the parts of either side move as one."""
+
+    first_body_pair = constant(Int)
+    end_body_pair = constant(Int)
+    first_pair = constant(Int)
+
+
 class BodyPair(Table):
     """Body a always moves. Normals point from b to a, and impulses act on a."""
 
@@ -86,6 +125,8 @@ class BodyPair(Table):
     first_pair = constant(Int)
     end_pair = constant(Int)
     leeway = constant(Real)  # the surprise that is let pass
+    is_robots_own = constant(Int)  # between an articulation and fixed ground, or itself
+    is_touched = shared(Int)  # it has a point in some lane, and no `Group` yet
 
 
 class Impedance(Struct):
@@ -100,6 +141,9 @@ class GeomPair(Table):
     first = constant(Int)
     second = constant(Int)
     side = constant(Real)  # 1 if `first` is on body a, else -1
+    body_pair = constant(Int)
+    most_points = constant(Int)
+    is_rounded = constant(Int)  # a sphere or a capsule, and a surface that is its body's only geom
     is_excluded = constant(Int)  # because it overlaps at rest
     link_a = constant(Int)
     link_b = constant(Int)
@@ -110,6 +154,32 @@ class GeomPair(Table):
     time_constant = constant(Real)  # or 0
     damping_ratio = constant(Real)
     impedance = constant(Impedance)
+
+
+class NearPair(Table):
+    """Each lane's list of the pairs that the broadphase has left to the narrowphase, in the encounter in hand."""
+
+    pair = scratch(Int)
+    max_gap = scratch(Real)  # smaller gaps give points
+    travel = scratch(Vec3)  # of the first geom from the second in the substep, in world axes
+    pos = shared(Vec3, precise=True)  # of the first geom in the second's frame, for the lane in hand
+    rotation = shared(Mat3, precise=True)
+    is_done = shared(Int)
+
+
+class Search(Table):
+    """One record: where the narrowphase stands in the lane in hand."""
+
+    cursor = shared(Int)  # among a geom's pieces
+    depth = shared(Real, precise=True)
+    n_pieces = shared(Int)
+    is_complete = shared(Int)
+    n_separators = shared(Int)
+    cover = shared(Int)
+    n_points = shared(Int)
+
+
+search = Search()
 
 
 class Candidate(Table):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...jit import Value, Var, break_if, forever, maximum, select, stage, when
 from ..algebra import Mat3, Vec3, X
-from ..collision.tables import Body, Group
+from ..collision.tables import Body, BodyPair, Group
 from ..tables import Dof, Entry, Link, Tree, env, world
 from .contact_law import apply_law
 from .responses import Change, Responses, take_response
@@ -20,7 +20,7 @@ def build_contact_rows() -> None:
         a, b = group.a, group.b
         link_a, link_b = Link(a.link), Link(b.link)
         origin_shift = link_a.origin - link_b.origin
-        is_robots_own = (Tree(link_a.tree).is_lone == 0) & ((link_b.moves == 0.0) | (link_a.tree == link_b.tree))
+        is_robots_own = BodyPair(group.body_pair).is_robots_own != 0
         for slot in Slot.of(group):
             slot.is_robots_own = select(is_robots_own, 1, 0)
             slot.frame = frame = slot.normal.frame()

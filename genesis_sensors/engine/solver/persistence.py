@@ -4,13 +4,14 @@ A contact hands its impulses and its anchor to the nearest new point of the same
 identity while it slides or rolls, and when a patch changes its corners the pair as a whole keeps its load.
 """
 
-from ...jit import Value, Var, break_if, each_distinct, each_lane, minimum, otherwise, select, stage, when
+from ...jit import Value, Var, break_if, each_distinct, each_lane, env_indices, minimum, otherwise, select, stage, when
 from ...jit.launch import prefetch_records
 from ..algebra import epsilon
+from ..collision.contacts import Contact
 from ..collision.tables import Candidate, GeomPair
 from ..status import report_overflow
 from ..tables import Dof, Entry, Link, Tree, env, world
-from .tables import Contact, JointRow, Slot
+from .tables import JointRow, Slot
 
 _ROUNDING_STEPS = 2.0  # of a coordinate's last bit, by which a gap may be out
 _MEASURED_SHARE = 0.125  # of a steady gap, so that it does not drift
@@ -25,7 +26,8 @@ def inherit_contacts(substep: Value) -> None:
     with when(substep == 0):
         env.prefetch_sum += prefetch_records(contact for contact, _ in Contact.heads(env.n_contacts))
         env.n_ended = 0
-    for _ in each_lane(env.n_contacts > 0):
+    indices = env_indices()
+    for lane in each_lane(env.n_contacts > 0):
         cursor = Var(0)
         for old in Contact.head(env.n_contacts):
             heir = _nearest_candidate(old, cursor)
@@ -34,7 +36,7 @@ def inherit_contacts(substep: Value) -> None:
             with otherwise():
                 old.heir = -1
                 with when((substep > 0) & old.is_real):
-                    _keep_ended(old)
+                    _keep_ended(old, indices.at(lane))
     for old, exists in Contact.heads(env.n_contacts):
         for slot, inherits in each_distinct(old.heir, exists & (old.heir >= 0)):
             _hand_over(old, Slot(slot), inherits, substep)
@@ -110,9 +112,9 @@ def _steady_gaps() -> None:
         slot.gap += select(is_rounding, difference * (1.0 - _MEASURED_SHARE), 0.0)
 
 
-def _keep_ended(old: Contact) -> None:
+def _keep_ended(old: Contact, env_index: Value) -> None:
     with when(env.n_ended < world.capacity):
         Contact(world.capacity + env.n_ended).copy_from(old)
         env.n_ended += 1
     with otherwise():
-        report_overflow(world.capacity + 1)
+        report_overflow(env_index, world.capacity + 1)

@@ -68,7 +68,7 @@ def _fill(slot: Slot, pair: GeomPair, where: Value) -> None:
 
 
 def _radius(geom: Geom) -> Value:
-    return select(geom.type < GeomType.TERRAIN, geom.core_radius + geom.rounding, _ENDLESS)
+    return select(geom.type < GeomType.TERRAIN, geom.size, _ENDLESS)
 
 
 def _pair_mass(a: Link, b: Link) -> Value:

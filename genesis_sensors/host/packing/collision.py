@@ -1,30 +1,28 @@
 """From geoms and pairs to collision's tables."""
 
-import itertools
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from ...engine.collision.distance import Measurement
 from ...engine.collision.epa import MAX_EDGES, MAX_FACETS, Facet, HorizonEdge
 from ...engine.collision.gjk import MAX_CORNERS, Corner
 from ...engine.collision.manifold import N_OUTLINES, OUTLINE_ROOM, Outline
-from ...engine.collision.points import SPARE_POINTS, Point
+from ...engine.collision.points import MAX_POINTS, Point
+from ...engine.collision.rounded import MAX_BALL_PLANES, MAX_NEAR_TRIANGLES, BallPlane, NearTriangle, Rounded
+from ...engine.collision.separators import MAX_PIECES, MAX_SEPARATORS, Piece, Separator
 from ...engine.collision.support import Triangle
 from ...engine.collision.tables import (
-    MAX_FACE_CORNERS,
     Body,
     BodyPair,
     Candidate,
-    Face,
-    Geom,
+    Encounter,
     GeomPair,
     Group,
-    Height,
-    Vertex,
-    VertexRef,
+    NearPair,
+    Search,
 )
 from ...engine.tables import World
 from ...jit import Column
@@ -32,18 +30,19 @@ from ...jit.arena import Blueprint
 from ...materials import ContactMaterial
 from ...model.assembly import Assembly
 from ...model.pairs import Pairs
-from ...model.polyhedron import Polyhedron, polyhedron
-from ...model.pose import Array, Pose
+from ...model.pose import Array
 from ...model.records import JointType
-from ...model.shapes import GeomType, Shape
+from ...model.shapes import SURFACES, GeomType
 from . import bounds
+from .shapes import pack_geoms
 
 _LEEWAY, _ROBOTS_LEEWAY = 0.003, 0.03  # m
-_START_DIRECTIONS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
+_NEAR_PAIRS_A_POINT = 4
 
 
 def pack_collision(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capacity: int) -> None:
-    _pack_pairs(blueprint, assembly, pairs, _pack_geoms(blueprint, assembly))
+    _pack_pairs(blueprint, assembly, pairs, pack_geoms(blueprint, assembly))
+    _pack_encounters(blueprint, pairs, capacity)
     first_entry, end_entry = (np.append(edges, 0) for edges in bounds(dof.chain for dof in assembly.dofs))
     last_dofs = [assembly.links[root].last_dof for root in assembly.body_roots]
     blueprint.add(
@@ -55,7 +54,9 @@ def pack_collision(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capac
     )
     blueprint.add(Candidate, capacity)
     blueprint.contents[World.capacity] = capacity
-    blueprint.counts |= {Corner: MAX_CORNERS, Facet: MAX_FACETS, HorizonEdge: MAX_EDGES, Triangle: 1}
+    blueprint.counts |= {Corner: MAX_CORNERS, Facet: MAX_FACETS, HorizonEdge: MAX_EDGES, Point: MAX_POINTS}
+    blueprint.counts |= {Separator: MAX_SEPARATORS, Piece: MAX_PIECES, NearTriangle: MAX_NEAR_TRIANGLES}
+    blueprint.counts |= {BallPlane: 2 * MAX_BALL_PLANES} | dict.fromkeys((Triangle, Search, Measurement, Rounded), 1)
     blueprint.add(Outline, N_OUTLINES * OUTLINE_ROOM)
 
 
@@ -88,87 +89,13 @@ def _law(a: ContactMaterial | None, b: ContactMaterial | None, time_constant: fl
     return [pair.margin, pair.restitution, 0, 0, *(pair.solref or (time_constant or 0, 1)), *(pair.solimp or [0.0] * 5)]
 
 
-class _ShapeData:
-    """The vertices, faces and heights of all hulls and terrains, laid end to end."""
-
-    def __init__(self) -> None:
-        self.vertices: dict[str, list[Any]] = defaultdict(list)
-        self.faces: dict[str, list[Any]] = defaultdict(list)
-        self.refs: list[int] = []
-        self.heights = np.zeros(0)
-        self.most_vertices = 0
-
-    def add(self, shape: Shape) -> tuple[Pose, dict[str, Any]]:
-        """Returns the frame of the shape's box, and the columns of `Geom` that describe the shape."""
-        if shape.type == GeomType.MESH:
-            hull = polyhedron(shape, MAX_FACE_CORNERS)
-            return hull.pose, {"core": hull.half_size, **self._add_hull(hull)}
-        rounding = shape.half_size[0] if shape.type in (GeomType.SPHERE, GeomType.CAPSULE) else 0.0
-        columns = {"core": shape.half_size - rounding, "rounding": rounding}
-        if shape.heights is not None:
-            n_x, n_y = shape.heights.shape
-            columns |= {"first_height": len(self.heights), "n_x": n_x, "n_y": n_y, "cell": shape.cell}
-            self.heights = np.append(self.heights, shape.heights - shape.center[2])
-        return Pose(shape.center), columns
-
-    def _add_hull(self, hull: Polyhedron) -> dict[str, int]:
-        first_vertex, first_face = len(self.vertices["pos"]), len(self.faces["normal"])
-        self.most_vertices = max(self.most_vertices, len(hull.vertices))
-        self.vertices["pos"] += list(hull.vertices)
-        self.faces["normal"] += list(hull.normals)
-        self._add_lists(self.vertices, "neighbour", hull.neighbours, first_vertex)
-        self._add_lists(self.faces, "corner", hull.faces, first_vertex)
-        first_start = len(self.refs)
-        self.refs += list((_START_DIRECTIONS @ hull.vertices.T).argmax(axis=1) + first_vertex)
-        return {
-            "first_vertex": first_vertex,
-            "end_vertex": first_vertex + len(hull.vertices),
-            "first_start": first_start,
-            "first_face": first_face,
-            "end_face": first_face + len(hull.faces),
-        }
-
-    def _add_lists(self, table: dict[str, list[Any]], name: str, lists: Sequence[Any], first_vertex: int) -> None:
-        first, end = bounds(lists, len(self.refs))
-        table["first_" + name] += list(first)
-        table["end_" + name] += list(end)
-        self.refs += list(np.concatenate(lists) + first_vertex)
-
-
-def _pack_geoms(blueprint: Blueprint, assembly: Assembly) -> Array:
-    """Returns the half extents of each geom's box."""
-    shape_data, rows = _ShapeData(), []
-    shapes = {shape: shape_data.add(shape) for shape in dict.fromkeys(geom.record.shape for geom in assembly.geoms)}
-    for geom in assembly.geoms:
-        frame, columns = shapes[geom.record.shape]
-        pose = geom.record.pose @ frame
-        placement = {"local_pos": pose.pos, "local_rotation": pose.rotation.T.ravel(), "link": geom.link}
-        rows.append({**columns, **placement, "core_radius": np.linalg.norm(columns["core"])})
-    blueprint.add(
-        Geom,
-        len(rows),
-        type=[geom.record.shape.type for geom in assembly.geoms],
-        body=[assembly.links[geom.link].body for geom in assembly.geoms],
-        friction_ratio=1.0,
-        **_columns(rows),
-    )
-    blueprint.add(Vertex, len(shape_data.vertices["pos"]), **shape_data.vertices)
-    blueprint.add(Face, len(shape_data.faces["normal"]), **shape_data.faces)
-    blueprint.add(VertexRef, len(shape_data.refs), vertex=shape_data.refs)
-    blueprint.add(Height, len(shape_data.heights), z=shape_data.heights)
-    blueprint.add(Point, max(SPARE_POINTS, shape_data.most_vertices))
-    return np.array([row["core"] + row.get("rounding", 0.0) for row in rows]).reshape(-1, 3)
-
-
-def _columns(rows: Iterable[dict[str, Any]]) -> dict[str, list[Any]]:
-    return {name: [row.get(name, 0) for row in rows] for name in {name for row in rows for name in row}}
-
-
 def _pack_pairs(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, half_sizes: Array) -> None:
-    kinds = [geom.record.shape.type for geom in assembly.geoms]
+    kinds = np.array([geom.record.shape.collider for geom in assembly.geoms], int)
     rank = np.argsort(np.lexsort((np.linalg.norm(half_sizes, axis=1), kinds)))
     a_first = rank[pairs.a] < rank[pairs.b]
     links = np.array([geom.link for geom in assembly.geoms], int)
+    bodies, starts = np.array([assembly.links[link].body for link in links], int), pairs.group_starts
+    is_lone_surface = np.isin(kinds, SURFACES) & (np.bincount(bodies)[bodies] == 1)
     blueprint.add(
         GeomPair,
         len(pairs),
@@ -177,24 +104,47 @@ def _pack_pairs(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, half_siz
         side=np.where(a_first, 1, -1),
         link_a=links[pairs.a],
         link_b=links[pairs.b],
+        body_pair=np.searchsorted(starts, np.arange(len(pairs)), side="right") - 1,
+        most_points=pairs.most_points,
+        is_rounded=(kinds[pairs.a] <= GeomType.CAPSULE) & is_lone_surface[pairs.b],
     )
-    starts = pairs.group_starts
-    ends = np.append(starts[1:], len(pairs))
-    leeways = np.minimum.reduceat(_leeways(assembly, pairs, half_sizes), starts)
+    ends, is_robots_own = np.append(starts[1:], len(pairs)), _is_robots_own(assembly, pairs)
+    leeways = np.minimum.reduceat(_leeways(assembly, pairs, half_sizes, is_robots_own), starts)
     a, b = pairs.body_a[starts], pairs.body_b[starts]
-    blueprint.add(BodyPair, len(starts), a=a, b=b, first_pair=starts, end_pair=ends, leeway=leeways)
+    blueprint.add(
+        BodyPair,
+        len(starts),
+        a=a,
+        b=b,
+        first_pair=starts,
+        end_pair=ends,
+        leeway=leeways,
+        is_robots_own=is_robots_own[starts],
+    )
     blueprint.contents[World.least_leeway] = leeways.min(initial=_ROBOTS_LEEWAY)
     blueprint.add(Group, len(starts))
 
 
-def _leeways(assembly: Assembly, pairs: Pairs, half_sizes: Array) -> Array:
-    """How far each pair of geoms may close unforeseen before the substep is tried again. A robot's limbs change speed
-    in every step, so against the ground and each other they only must not pass through."""
-    links = [assembly.links[geom.link] for geom in assembly.geoms]
+def _pack_encounters(blueprint: Blueprint, pairs: Pairs, capacity: int) -> None:
+    edges = np.append(pairs.encounter_starts, len(pairs))
+    groups = np.searchsorted(pairs.group_starts, edges)
+    blueprint.add(
+        Encounter, len(edges) - 1, first_pair=edges[:-1], first_body_pair=groups[:-1], end_body_pair=groups[1:]
+    )
+    blueprint.add(NearPair, min(int(np.diff(edges).max(initial=0)), capacity * _NEAR_PAIRS_A_POINT))
+
+
+def _is_robots_own(assembly: Assembly, pairs: Pairs) -> NDArray[np.bool_]:
     jointed = {assembly.links[joint.link].tree for joint in assembly.joints if joint.record.type != JointType.FREE}
-    is_robot, is_fixed = np.array([(link.tree in jointed, link.last_dof < 0) for link in links], bool).reshape(-1, 2).T
-    is_ground = np.array([geom.record.shape.type >= GeomType.TERRAIN for geom in assembly.geoms], bool)
-    depths = np.where(is_ground, np.inf, half_sizes.min(axis=1))
+    is_robot = np.array([assembly.links[geom.link].tree in jointed for geom in assembly.geoms], bool)
+    return is_robot[pairs.a] & (~pairs.b_moves | pairs.within_tree)
+
+
+def _leeways(assembly: Assembly, pairs: Pairs, half_sizes: Array, is_robots_own: NDArray[np.bool_]) -> Array:
+    """How far each pair of geoms may close unforeseen before the substep is tried again. A robot's limbs change speed
+    in every step, so against the ground and each other they only must not pass through. Triangles are thin."""
+    kinds = np.array([geom.record.shape.collider for geom in assembly.geoms], int)
+    depths = np.where(kinds >= GeomType.TERRAIN, np.inf, half_sizes.min(axis=1))
     a, b = depths[pairs.a], depths[pairs.b]
-    is_robots_own = is_robot[pairs.a] & (is_fixed[pairs.b] | pairs.within_tree)
-    return np.where(is_robots_own, np.minimum(a + b, _ROBOTS_LEEWAY), np.minimum(np.minimum(a, b) / 2, _LEEWAY))
+    to_pass = a + np.where(np.isin(kinds[pairs.b], SURFACES), 0.0, b)
+    return np.where(is_robots_own, np.minimum(to_pass, _ROBOTS_LEEWAY), np.minimum(np.minimum(a, b) / 2, _LEEWAY))

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from ...engine.collision.contacts import Contact
 from ...engine.solver.direct.tables import Block, Incidence, Member, Node, Pivot, Row, Workspace
 from ...engine.solver.responses import RUN, Change, Run, Term
-from ...engine.solver.tables import ActiveRow, Contact, Coupling, CouplingPart, DofRow, JointRow, Slot
+from ...engine.solver.tables import ActiveRow, Coupling, CouplingPart, DofRow, JointRow, Slot
 from ...engine.tables import Dof, Entry
 from ...jit import Table
 from ...jit.arena import Blueprint

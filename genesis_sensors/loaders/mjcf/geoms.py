@@ -13,7 +13,7 @@ from ...model.pose import Pose
 from ...model.records import Geom, Visual
 from ...model.shapes import GeomType, Shape
 from ...morphs import MJCF
-from ..mesh.hulls import HullMaker
+from ..mesh.colliders import ColliderMaker
 from ..parts import Rgba, rgba
 from .parser import UNSET_FRICTION, UNSET_RGBA
 from .refusals import is_disabled
@@ -26,7 +26,7 @@ class GeomReader:
 
     def __init__(self, model: Any, morph: MJCF, source: str) -> None:
         self._model, self._morph, self._source = model, morph, source
-        self._hull_maker = HullMaker(morph)
+        self._collider_maker = ColliderMaker(morph)
         self._hulls: dict[int, list[Shape]] = {}
         # A pair takes the larger condim, so one of 1 removes friction only if nothing in the file has more.
         self._is_frictionless = (model.geom_condim[(model.geom_contype | model.geom_conaffinity) != 0] == 1).all()
@@ -68,7 +68,7 @@ class GeomReader:
             return [shape]
         mesh = int(self._model.geom_dataid[index])
         if mesh not in self._hulls:
-            self._hulls[mesh] = self._hull_maker.of_mesh(shape, self._subject(index))
+            self._hulls[mesh] = self._collider_maker.of_mesh(shape, self._subject(index))
         return self._hulls[mesh]
 
     def _shape(self, index: int) -> tuple[Shape, Pose]:

@@ -12,8 +12,8 @@ from ...model.records import Geom, Inertial, Link, Visual
 from ...model.shapes import MeshFile, Shape
 from ...morphs import URDF
 from ..files import find_mesh
+from ..mesh.colliders import ColliderMaker
 from ..mesh.files import carries_colors, read_parts, upright
-from ..mesh.hulls import HullMaker
 from ..parts import ROBOT_DENSITY, Rgba, direction, listing, rgba, turn_z_to
 from ..xml_tree import Element
 from .parser import SHAPES, number, origin_pose, vector
@@ -27,7 +27,7 @@ class LinkReader:
 
     def __init__(self, morph: URDF, density: float | None, folder: Path, robot: Element) -> None:
         self._morph, self._density, self._folder = morph, density, folder
-        self._hull_maker = HullMaker(morph)
+        self._collider_maker = ColliderMaker(morph)
         self._hulls: dict[tuple[Path, bytes], list[Shape]] = {}
         self._missing_visuals: dict[str, str] = {}
         self._given_mass = 0.0
@@ -103,7 +103,7 @@ class LinkReader:
         key = (file.path, file.scale.tobytes())
         if key not in self._hulls:
             try:
-                self._hulls[key] = self._hull_maker.of_parts(read_parts(file), str(file.path))
+                self._hulls[key] = self._collider_maker.of_parts(read_parts(file), str(file.path))
             except FileFormatError as error:
                 raise FileFormatError(f"{element.place}: {error}") from error
         return self._hulls[key]

@@ -13,7 +13,7 @@ from ...model.inertia import combined, geoms_inertial, with_mass
 from ...model.pose import Pose
 from ...model.records import Geom, Inertial, Link, Visual
 from ...morphs import USD
-from ..mesh.hulls import HullMaker
+from ..mesh.colliders import ColliderMaker
 from ..parts import Rgba, rgba
 from .prims import START, Prim, in_frame, rigid_part, unscaled
 from .shapes import SHAPE_TYPES, collision_shapes, read_shape
@@ -58,13 +58,13 @@ class BodyReader:
 
     def __init__(self, morph: USD, density: float | None) -> None:
         self._morph, self._density = morph, density or DEFAULT_DENSITY
-        self._hull_maker = HullMaker(morph)
+        self._collider_maker = ColliderMaker(morph)
         self._surfaces: dict[str, ContactMaterial | None] = {}
 
     def read(self, body: Body) -> Link:
         prim = body.prim
         frame = rigid_part(prim.to_world())
-        colliders = {part: self._geoms(part, frame) for part in body.parts if is_collider(part)}
+        colliders = {part: self._geoms(part, frame, body.is_static) for part in body.parts if is_collider(part)}
         geoms = [geom for pieces in colliders.values() for geom in pieces]
         visuals = list(_visuals(body, frame)) if self._morph.visualization else []
         return Link(
@@ -78,12 +78,12 @@ class BodyReader:
             report_threshold=_report_threshold(prim),
         )
 
-    def _geoms(self, collider: Prim, frame: Pose) -> list[Geom]:
+    def _geoms(self, collider: Prim, frame: Pose, is_static: bool) -> list[Geom]:
         material = _bound_material(collider)
         if material is not None and material.path not in self._surfaces:
             self._surfaces[material.path] = _surface(material)
         surface = None if material is None else self._surfaces[material.path]
-        pieces = collision_shapes(collider, in_frame(frame, collider.to_world()), self._hull_maker)
+        pieces = collision_shapes(collider, in_frame(frame, collider.to_world()), self._collider_maker, is_static)
         return [Geom(shape, pose, collider.path, surface) for shape, pose in pieces]
 
     def _inertial(self, body: Body, colliders: dict[Prim, list[Geom]], frame: Pose) -> Inertial:

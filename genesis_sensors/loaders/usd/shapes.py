@@ -7,8 +7,9 @@ import numpy as np
 from ...model import shapes
 from ...model.pose import Array, Pose
 from ...model.shapes import Shape
+from ..mesh.colliders import ColliderMaker
 from ..mesh.files import transformed
-from ..mesh.hulls import HullMaker, hull_of_points
+from ..mesh.hulls import hull_of_points
 from ..parts import turn_z_to
 from .prims import Prim, rigid_part
 
@@ -23,11 +24,14 @@ _THRESHOLDS = {
     "sphereFill": 0.0,
     "sdf": 0.0,
 }
+_FAITHFUL = "none", "meshSimplification", "sdf"  # a static mesh with one of these keeps its triangles
 _SEGMENTS = 24
 
 
-def collision_shapes(prim: Prim, matrix: Array, hull_maker: HullMaker) -> list[tuple[Shape, Pose]]:
-    """The convex shapes of a collider. `matrix` (4, 4) takes its coordinates into its link's frame."""
+def collision_shapes(
+    prim: Prim, matrix: Array, collider_maker: ColliderMaker, is_static: bool
+) -> list[tuple[Shape, Pose]]:
+    """The shapes of a collider. `matrix` (4, 4) takes its coordinates into its link's frame."""
     if prim.type not in SHAPE_TYPES:
         prim.refuse(f"a collider of the type {prim.type!r} (the types are {', '.join(SHAPE_TYPES)})")
     shape, pose = read_shape(prim, matrix)
@@ -35,8 +39,12 @@ def collision_shapes(prim: Prim, matrix: Array, hull_maker: HullMaker) -> list[t
         return [(shape, pose)]
     approximation = prim.choice("physics:approximation", (*_THRESHOLDS, "boundingCube", "boundingSphere"))
     if approximation in _THRESHOLDS:
-        return [(hull, pose) for hull in hull_maker.of_mesh(shape, prim.place, _THRESHOLDS[approximation])]
-    hull = hull_maker.whole(shape, prim.place)
+        may_be_exact = is_static and approximation in _FAITHFUL
+        return [
+            (piece, pose)
+            for piece in collider_maker.of_mesh(shape, prim.place, _THRESHOLDS[approximation], may_be_exact)
+        ]
+    hull = collider_maker.whole(shape, prim.place)
     radius = float(np.linalg.norm(np.asarray(hull.vertices) - hull.center, axis=1).max())
     bound = shapes.box(2 * hull.half_size) if approximation == "boundingCube" else shapes.sphere(radius)
     return [(bound, pose @ Pose(hull.center))]

@@ -1,0 +1,106 @@
+"""The signed distance between a pair's first geom and a piece of its second: in closed form over a face, else by GJK
+and EPA. For one lane, in doubles and in the second geom's frame."""
+
+from ...jit import Int, Real, Table, Value, Var, double, maximum, minimum, select, shared, subroutine, when
+from ...model.shapes import GeomType
+from ..algebra import Vec3, X, Y, Z, sign
+from .epa import Overlap
+from .gjk import TOUCHING, Simplex
+from .meeting import Meeting
+from .support import Solid, Triangle
+from .tables import FAR, NearPair
+from .triangles import lies_within, nearest_axis
+
+
+class Measurement(Table):
+    """One record: what `measure` last found."""
+
+    normal = shared(Vec3, precise=True)
+    on_a = shared(Vec3, precise=True)  # on the first geom's core
+    gap = shared(Real, precise=True)  # negative in overlap; FAR if it is beyond the limit
+    is_on_face = shared(Int)  # and so far within it that no seam can matter
+
+
+def measure(near: NearPair, shift: Vec3, limit: Value | float = FAR) -> Measurement:
+    """With the first geom moved by `shift`."""
+    _measure(near, double(shift), double(limit))
+    return Measurement()
+
+
+@subroutine
+def _measure(near: NearPair, shift: Vec3, limit: Value) -> None:
+    meeting, found = Meeting(near), Measurement()
+    a, b, rounding, is_far = meeting.shifted(shift), meeting.b, meeting.rounding, Var(False)
+    found.is_on_face, found.gap = 0, FAR
+    with when(b.geom.is_surface):
+        is_far.value = _try_triangle_face(a, limit)
+    with when(b.geom.type == GeomType.BOX):
+        _try_box_face(b, a, rounding, box_is_first=False)
+    with when((a.geom.type == GeomType.BOX) & (b.geom.type == GeomType.MESH)):
+        _try_box_face(a, b, rounding, box_is_first=True)
+    with when((found.is_on_face == 0) & ~is_far.value):
+        simplex = Simplex(select(b.geom.is_surface, a.pos - Triangle().p, a.pos))
+        with when(~simplex.descend(a, b, limit + rounding)):
+            closest = simplex.closest.value
+            found.normal, found.on_a, found.gap = closest.unit(), simplex.on_a.value, closest.norm() - rounding
+            with when(closest.norm2() < TOUCHING**2):
+                overlap = Overlap(a, b, simplex)
+                found.normal, found.on_a = overlap.normal.value, overlap.on_a.value
+                found.gap = -overlap.depth.value - rounding
+                with when(b.geom.is_surface):
+                    _try_impaled(a)
+
+
+def _crosses_triangle(start: Vec3, stop: Vec3) -> Value:
+    triangle = Triangle()
+    before, after = ((point - triangle.p).dot(triangle.normal) for point in (start, stop))
+    crossing = start + (stop - start) * (before / (before - after))
+    return (before * after < 0.0) & lies_within(triangle.p, triangle.q, triangle.r, crossing, triangle.normal)
+
+
+def _take_triangle_face(a: Solid) -> tuple[Vec3, Vec3, Value]:
+    """Its normal on the side of the solid's centre, the solid's lowest point, and that point's height."""
+    normal = Triangle().normal * sign((a.pos - Triangle().p).dot(Triangle().normal))
+    lowest = a.support(-normal)
+    return normal, lowest, (lowest - Triangle().p).dot(normal)
+
+
+def _try_triangle_face(a: Solid, limit: Value) -> Value:
+    """Returns whether the triangle's plane, or a face of the solid's box, shows the gap to be beyond the limit."""
+    triangle, found, rounding = Triangle(), Measurement(), a.geom.rounding
+    normal, lowest, distance = _take_triangle_face(a)
+    p, q, r = (a.rotation.T @ (corner - a.pos) for corner in (triangle.p, triangle.q, triangle.r))
+    beside = maximum(*(p.map(minimum, q, r) - a.geom.core), *(-p.map(maximum, q, r) - a.geom.core))
+    is_far = maximum(distance, beside) - rounding > limit
+    with when(
+        ~is_far & lies_within(triangle.p, triangle.q, triangle.r, lowest, triangle.normal, maximum(-distance, 0.0))
+    ):
+        with when((distance >= 0.0) | _crosses_triangle(a.pos, lowest)):
+            found.normal, found.on_a, found.gap, found.is_on_face = normal, lowest, distance - rounding, 1
+    return is_far
+
+
+def _try_impaled(a: Solid) -> None:
+    """The shortest way off one small triangle is sideways, but a rod that is stuck through a surface must back out."""
+    half_axis = a.rotation @ a.geom.core.times(nearest_axis(a.geom.core))
+    with when(_crosses_triangle(a.pos - half_axis, a.pos + half_axis)):
+        found, (normal, lowest, distance) = Measurement(), _take_triangle_face(a)
+        found.normal, found.on_a, found.gap, found.is_on_face = normal, lowest, distance - a.geom.rounding, 1
+
+
+def _try_box_face(box: Solid, other: Solid, rounding: Value, box_is_first: bool) -> None:
+    """If the shape's lowest point over a face is further from the box's other faces, GJK and EPA would find no more."""
+    center = box.rotation.T @ (other.pos - box.pos)
+    x, y, z = center.abs() - box.geom.core
+    axis = select(x > maximum(y, z), X, select(y > z, Y, Z))
+    face = axis * sign(axis.dot(center))
+    normal = box.rotation @ face
+    lowest = other.support(-normal)
+    local = box.rotation.T @ (lowest - box.pos)
+    distance = local.dot(face) - box.geom.core.dot(axis)
+    is_clear = minimum(*(box.geom.core - local.abs() + axis * abs(distance) * 3.0)) > maximum(-distance, 0.0)
+    with when(is_clear & (local.dot(face) > 0.0)):
+        found = Measurement()
+        found.normal = -normal if box_is_first else normal
+        found.on_a = lowest - normal * distance if box_is_first else lowest
+        found.gap, found.is_on_face = distance - rounding, 1

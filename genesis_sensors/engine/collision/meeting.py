@@ -1,0 +1,60 @@
+"""A pair of geoms that are near each other in one lane."""
+
+from collections.abc import Iterator
+
+from ...jit import Value, double
+from ..algebra import Mat3, Vec3
+from ..tables import Link
+from .seams import resolution_of, skin_of
+from .support import Solid
+from .tables import Geom, GeomPair, NearPair
+from .triangles import each_piece
+
+
+def relative_pose(pair: GeomPair) -> tuple[Vec3, Mat3]:
+    """Of the first geom in the second's frame, in doubles."""
+    first, second = Geom(pair.first), Geom(pair.second)
+    offset = (double(first.origin) - second.origin) + (double(first.pos) - second.pos)
+    to_second = double(second.rotation).T
+    return to_second @ offset, to_second @ first.rotation
+
+
+class Meeting:
+    """Its frame is the second geom's, where normals point from `b`, the second, to `a`, the first."""
+
+    def __init__(self, near: NearPair) -> None:
+        self.near, self.pair = near, GeomPair(near.pair)
+        self.a, self.b = Solid(Geom(self.pair.first), near.pos, near.rotation), Solid.at_origin(Geom(self.pair.second))
+
+    @property
+    def rounding(self) -> Value:
+        return self.a.geom.rounding + self.b.geom.rounding
+
+    @property
+    def resolution(self) -> Value:
+        return resolution_of(self.a.geom.size)
+
+    @property
+    def skin(self) -> Value:
+        return skin_of(self.a.geom.size)
+
+    @property
+    def center(self) -> Vec3:
+        """Of the second geom, in world axes from the origin of body a's tree."""
+        return (double(self.b.geom.origin) - Link(self.pair.link_a).origin) + self.b.geom.pos
+
+    def to_local(self, direction: Vec3) -> Vec3:
+        """From the world, where normals point from body b to body a, and shifts are those of body a."""
+        return self.b.geom.rotation.T @ direction * self.pair.side
+
+    def to_world(self, direction: Vec3) -> Vec3:
+        return self.b.geom.rotation @ direction * self.pair.side
+
+    def shifted(self, shift: Vec3) -> Solid:
+        return Solid(self.a.geom, self.a.pos + shift, self.a.rotation)
+
+    def pieces(self) -> Iterator[Value]:
+        """A loop over the pieces of the second geom that may be within reach of the first."""
+        pad = self.a.geom.rounding + self.near.max_gap
+        extent = self.a.rotation.map(abs) @ self.a.geom.core + Vec3(pad, pad, pad)
+        return each_piece(self.b.geom, self.a.pos - extent, self.a.pos + extent)

@@ -1,0 +1,223 @@
+"""Spheres and capsules against triangles, in closed form and in all lanes at once, by the rule of seams.py.
+
+Everything is in the surface's axes, from the shape's centre. A lane that this cannot serve goes to the narrowphase.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import and_
+
+from ...jit import (
+    Int,
+    Real,
+    Table,
+    Value,
+    Var,
+    any_lane,
+    break_if,
+    clamp,
+    each_lane,
+    lanes,
+    loop,
+    maximum,
+    minimum,
+    scratch,
+    select,
+    skip_if,
+    stage,
+    when,
+)
+from ...model.shapes import GeomType
+from ..algebra import Vec3, ratio, sign
+from .candidates import add_candidate
+from .manifold import SAME_DIRECTION
+from .meeting import relative_pose
+from .seams import cast, cover_tolerance, heading, kept_above, skin_of
+from .support import Triangle
+from .tables import FAR, Geom, GeomPair
+from .triangles import burial, each_piece
+
+MAX_NEAR_TRIANGLES = 16
+MAX_BALL_PLANES = 4  # a ball, or an end of a capsule, that needs more goes to the narrowphase
+
+
+class Rounded(Table):
+    """One record: the pair in hand."""
+
+    is_near = scratch(Int)  # on return, that it is left to the narrowphase
+    max_gap = scratch(Real)
+    travel = scratch(Vec3)  # in the world
+    is_served = scratch(Int)
+    n_triangles = scratch(Int)
+
+
+class NearTriangle(Table):
+    p = scratch(Vec3)
+    q = scratch(Vec3)
+    r = scratch(Vec3)
+    normal = scratch(Vec3)
+    gap = scratch(Real)  # FAR once it lies behind a plane
+
+    @property
+    def corners(self) -> tuple[Vec3, Vec3, Vec3]:
+        return self.p, self.q, self.r
+
+
+class BallPlane(Table):
+    """`MAX_BALL_PLANES` for each end, nearest first."""
+
+    normal = scratch(Vec3)
+    gap = scratch(Real)  # FAR if the lane has no such plane
+
+
+rounded = Rounded()
+
+
+@stage
+def collide_rounded(pair: GeomPair) -> None:
+    shape, surface = Geom(pair.first), Geom(pair.second)
+    rounded.is_served, rounded.n_triangles = rounded.is_near, 0
+    for _ in each_lane(rounded.is_near != 0):
+        _gather_triangles(pair)
+    with when(any_lane(rounded.n_triangles > 0)):
+        half_axis = surface.rotation.T @ shape.rotation.axes[2] * shape.core.z
+        n_ends = select(shape.type == GeomType.CAPSULE, 2, 1)
+        for end in loop(n_ends):
+            _separate_ball(pair, half_axis * (1 - 2 * end), end * MAX_BALL_PLANES)
+        with when(n_ends == 2):
+            rounded.is_served = select(_shaft_may_touch(shape, half_axis), 0, rounded.is_served)
+        for plane in BallPlane.head(n_ends * MAX_BALL_PLANES):
+            is_close = (rounded.is_served != 0) & (plane.gap < rounded.max_gap)
+            skip_if(~any_lane(is_close))
+            center = half_axis * select(plane.index < MAX_BALL_PLANES, 1.0, -1.0)
+            offset = surface.rotation @ (center - plane.normal * (shape.rounding + plane.gap * 0.5))
+            normal = surface.rotation @ plane.normal
+            for lane in each_lane(is_close):
+                add_candidate(pair, offset.at(lane), normal.at(lane), plane.gap)
+    rounded.is_near -= rounded.is_served
+
+
+def _gather_triangles(pair: GeomPair) -> None:
+    shape, surface, (center, rotation) = Geom(pair.first), Geom(pair.second), relative_pose(pair)
+    half_axis, pad = rotation.axes[2] * shape.core.z, shape.rounding + rounded.max_gap
+    extent, triangle = half_axis.abs() + Vec3(pad, pad, pad), Triangle()
+    for _ in each_piece(surface, center - extent, center + extent):
+        skip_if(abs((center - triangle.p).dot(triangle.normal)) - abs(half_axis.dot(triangle.normal)) > pad)
+        rounded.is_served = select(rounded.n_triangles < MAX_NEAR_TRIANGLES, 1, 0)
+        break_if(rounded.is_served == 0)
+        near = NearTriangle(rounded.n_triangles)
+        near.p, near.q, near.r, near.normal = (
+            triangle.p - center,
+            triangle.q - center,
+            triangle.r - center,
+            triangle.normal,
+        )
+        rounded.n_triangles += 1
+    with when(surface.is_solid != 0):
+        with when(burial(surface, center)[1] > 0.0):
+            rounded.is_served = 0
+    rounded.n_triangles *= rounded.is_served
+
+
+def _near_triangles() -> Iterator[tuple[NearTriangle, Value]]:
+    return NearTriangle.heads(rounded.n_triangles)
+
+
+def _edges(p: Vec3, q: Vec3, r: Vec3) -> list[tuple[Vec3, Vec3]]:
+    return [(p, q - p), (q, r - q), (r, p - r)]
+
+
+def _is_over(corners: tuple[Vec3, Vec3, Vec3], normal: Vec3, point: Vec3) -> Value:
+    return reduce(and_, (edge.cross(point - start).dot(normal) >= 0.0 for start, edge in _edges(*corners)))
+
+
+def _from_triangle(corners: tuple[Vec3, Vec3, Vec3], normal: Vec3, point: Vec3) -> tuple[Vec3, Value]:
+    """The direction and the distance from a triangle's closest point."""
+    arms = [
+        point - start - edge * clamp(ratio((point - start).dot(edge), edge.norm2()), 0.0, 1.0)
+        for start, edge in _edges(*corners)
+    ]
+    arm = reduce(lambda a, b: select(a.norm2() < b.norm2(), a, b), arms)
+    height, is_over = (point - corners[0]).dot(normal), _is_over(corners, normal, point)
+    return select(is_over, normal * sign(height), arm.unit()), select(is_over, abs(height), arm.norm())
+
+
+def _separate_ball(pair: GeomPair, center: Vec3, first_plane: Value) -> None:
+    radius, skin = Geom(pair.first).rounding, skin_of(Geom(pair.first).size)
+    for triangle, exists in _near_triangles():
+        triangle.gap = select(exists, _from_triangle(triangle.corners, triangle.normal, center)[1] - radius, FAR)
+    for plane in BallPlane.between(first_plane, first_plane + MAX_BALL_PLANES):
+        plane.normal, plane.gap = Vec3.zero(), FAR
+    path, lift = Geom(pair.second).rotation.T @ heading(rounded.travel, 1.0) * rounded.max_gap, Var(lanes(Vec3.zero()))
+    for k in loop(MAX_BALL_PLANES + 1):
+        corners, face_normal, least = _nearest_triangle()
+        is_active = least < rounded.max_gap
+        with when(k == MAX_BALL_PLANES):
+            rounded.is_served = select(is_active, 0, rounded.is_served)
+        break_if(~any_lane(is_active) | (k == MAX_BALL_PLANES))
+
+        def measure(
+            shift: Vec3, corners: tuple[Vec3, Vec3, Vec3] = corners, face: Vec3 = face_normal
+        ) -> tuple[Vec3, Value]:
+            normal, distance = _from_triangle(corners, face, center + shift)
+            return normal, distance - radius
+
+        target = Var(lift.value + path)
+        for earlier in BallPlane.between(first_plane, first_plane + k):
+            target.value = kept_above(target.value, earlier.normal, earlier.gap, skin)
+        normal = cast(measure, lift.value, target.value, *measure(lift.value), lanes(skin), is_active).normal.value
+        top = maximum(*(corner.dot(normal) for corner in corners))
+        plane = BallPlane(first_plane + k)
+        plane.set_where(is_active, normal=normal, gap=center.dot(normal) - radius - top)
+        lift.value = kept_above(lift.value, plane.normal, plane.gap, skin)
+        top += cover_tolerance(skin, plane.gap)
+        for triangle, _ in _near_triangles():
+            triangle.set_where(
+                is_active & (maximum(*(corner.dot(normal) for corner in triangle.corners)) <= top), gap=FAR
+            )
+
+
+def _nearest_triangle() -> tuple[tuple[Vec3, Vec3, Vec3], Vec3, Value]:
+    p, q, r, normal = (Var(lanes(Vec3.zero())) for _ in range(4))
+    least = Var(lanes(FAR))
+    for triangle, _ in _near_triangles():
+        is_nearer = triangle.gap < least.value
+        for chosen, own in zip((p, q, r, normal), (*triangle.corners, triangle.normal)):
+            chosen.value = select(is_nearer, own, chosen.value)
+        least.value = minimum(triangle.gap, least.value)
+    return (p.value, q.value, r.value), normal.value, least.value
+
+
+def _shaft_may_touch(capsule: Geom, half_axis: Vec3) -> Value:
+    """Whether it crosses a triangle, or comes near an edge that the planes of its ends do not keep it from."""
+    may_touch, skin, reach = Var(lanes(False)), skin_of(capsule.size), capsule.rounding + rounded.max_gap
+    ends = BallPlane(0), BallPlane(MAX_BALL_PLANES)
+    guards = []
+    for plane, other, center in ((*ends, half_axis), (*ends[::-1], -half_axis)):
+        others_gap = plane.gap - center.dot(plane.normal) * 2.0
+        is_held = (other.normal.dot(plane.normal) > SAME_DIRECTION) & (other.gap < others_gap + skin)
+        top = center.dot(plane.normal) - capsule.rounding - plane.gap + cover_tolerance(skin, plane.gap)
+        guards.append((plane.normal, select((plane.gap < FAR) & (is_held | (others_gap > rounded.max_gap)), top, -FAR)))
+    for triangle, exists in _near_triangles():
+        corners, normal = triangle.corners, triangle.normal
+        along = corners[0].dot(normal) / half_axis.dot(normal)
+        touches = (abs(along) < 1.0) & _is_over(corners, normal, half_axis * along)
+        for start, edge in _edges(*corners):
+            (first, first_top), (second, second_top) = guards
+            is_exposed = maximum(start.dot(first), (start + edge).dot(first)) > first_top
+            is_exposed &= maximum(start.dot(second), (start + edge).dot(second)) > second_top
+            touches |= is_exposed & _nears_shaft(start, edge, half_axis, reach)
+        may_touch.value |= exists & touches
+    return may_touch.value
+
+
+def _nears_shaft(start: Vec3, edge: Vec3, half_axis: Vec3, reach: Value) -> Value:
+    """Whether an edge's closest point to a capsule's axis lies between the ends, and within reach."""
+    axis = half_axis.unit()
+    across, edge_across = start.without(axis), edge.without(axis)
+    is_parallel = edge_across.norm2() < edge.norm2() * 1e-6
+    share = select(is_parallel, -start.dot(edge) / edge.norm2(), -across.dot(edge_across) / edge_across.norm2())
+    closest = start + edge * clamp(share, 0.0, 1.0)
+    return (abs(closest.dot(half_axis)) < half_axis.norm2()) & (closest.without(axis).norm2() < reach * reach)

@@ -1,0 +1,85 @@
+"""The one rule for seams, which serves wide and narrow values alike. docs/collision.md gives the reasons.
+
+Pieces are taken nearest first, and each yields a plane that separates it from the body. A piece that lies behind an
+earlier plane shares that plane, so its hidden sides and edges are never met. Any other piece gets the plane that the
+body would meet, or just clear, if it were lifted out of the earlier planes and moved along them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...jit import Value, Var, any_lane, break_if, loop, maximum, minimum, select
+from ..algebra import Vec3, ratio
+from ..tables import env, world
+
+_RESOLUTION = 1e-3  # of the first geom's size
+_MOST_SKIN = 5e-5  # m
+_GAP_SHARE = 0.1  # of a plane's gap, by which a piece may stand out of it; curved surfaces need fewer planes so
+_MOST_ADVANCES = 8
+_FALL_SHARE = 0.01  # of a substep's fall: it gives a body at rest a direction, and hardly turns one that moves
+
+
+def resolution_of(size: Value) -> Value:
+    """Points that are nearer to each other than this are one."""
+    return size * _RESOLUTION
+
+
+def skin_of(size: Value) -> Value:
+    """A step lower than this is taken for rounding, and trips nothing."""
+    return minimum(resolution_of(size), _MOST_SKIN)
+
+
+def cover_tolerance(skin: Value, gap: Value) -> Value:
+    """How far a piece may stand out of a plane that has this gap, and still lie behind it."""
+    return skin * 0.5 + maximum(gap, 0.0) * _GAP_SHARE
+
+
+def heading(travel: Vec3, falls: Value | float) -> Vec3:
+    """The unit direction in which a body is about to move, in the world. `falls` is 1 if it falls and the other not."""
+    return (travel + env.gravity * (falls * world.h * world.h * _FALL_SHARE)).unit()
+
+
+def kept_above(shift: Vec3, normal: Vec3, gap: Value, skin: Value) -> Vec3:
+    """The nearest shift that leaves the body a skin's width above a plane."""
+    return shift + normal * maximum(skin - gap - shift.dot(normal), 0.0)
+
+
+@dataclass
+class Cast:
+    """The plane between a piece and a body that has moved by `shift`."""
+
+    normal: Var[Vec3]
+    gap: Var[Value]  # of the body where it really is
+    shift: Var[Vec3]
+    is_miss: Value
+
+
+def cast(
+    measure: Callable[[Vec3], tuple[Vec3, Value]],
+    start: Vec3,
+    stop: Vec3,
+    normal: Vec3,
+    gap: Value,
+    skin: Value,
+    is_active: Value,
+) -> Cast:
+    """A shape cast by conservative advancement. `measure` gives the normal and the gap after a shift, and these are
+    `normal` and `gap` at `start`."""
+    path, near = stop - start, skin * 0.25
+    plane, left, shift, time, is_past = Var(normal), Var(gap), Var(start), Var(gap - gap), Var(is_active & False)
+    for _ in loop(_MOST_ADVANCES):
+        closing = -plane.value.dot(path)
+        goes_on = is_active & ~is_past.value & (left.value > near) & (left.value < closing * (1.0 - time.value))
+        break_if(~any_lane(goes_on))
+        time.value = select(goes_on, time.value + (left.value - near * 0.5) / closing, time.value)
+        shift.value = start + path * time.value
+        new_normal, new_gap = measure(shift.value)
+        # Past the closest approach, the blend of the last two planes that is parallel to the path clears all of it.
+        opening = maximum(new_normal.dot(path), 0.0)
+        blend = new_normal * closing + plane.value * opening
+        per_length = ratio(1.0, blend.norm())
+        plane.value = select(goes_on, blend * per_length, plane.value)
+        left.value = select(goes_on, (new_gap * closing + near * 0.5 * opening) * per_length, left.value)
+        is_past.value |= goes_on & (opening > 0.0)
+    is_miss = is_past.value | ((left.value > near) & (left.value >= -plane.value.dot(path) * (1.0 - time.value)))
+    return Cast(plane, Var(left.value - plane.value.dot(shift.value)), shift, is_miss)

@@ -1,0 +1,81 @@
+"""The volume, area and convexity of triangle meshes."""
+
+import math
+
+import numpy as np
+
+from ...model import shapes
+from ...model.pose import Array
+from ...model.shapes import Shape
+from .hulls import THINNEST, convex_hull
+
+_ROUNDING = 1e-5  # of a size, a volume or an area, as files store them
+_N_TRIED_FACES = 32
+
+
+def joined(meshes: list[Shape]) -> Shape:
+    vertices = [np.asarray(mesh.vertices) for mesh in meshes]
+    starts = np.cumsum([0, *map(len, vertices)])
+    return shapes.mesh(np.vstack(vertices), np.vstack([mesh.faces + start for mesh, start in zip(meshes, starts)]))
+
+
+def signed_volume(mesh: Shape) -> float:
+    """Negative if the triangles face inwards, and zero unless they enclose something."""
+    if not _is_closed(mesh):
+        return 0.0
+    corners, areas = _corners_and_areas(mesh)
+    volume = float(np.einsum("ti,ti->", corners[:, 0], areas)) / 3
+    return volume if abs(volume) > 1e-9 * mesh.half_size.max() ** 3 else 0.0
+
+
+def is_convex(mesh: Shape, subject: str) -> bool:
+    """To within rounding: even a pinhole counts."""
+    if _has_vertex_above_a_face(mesh) or (volume := signed_volume(mesh)) <= 0:
+        return False
+    hull = convex_hull(mesh, subject)
+    return bool(np.allclose([signed_volume(hull), _area(hull)], [volume, _area(mesh)], rtol=_ROUNDING, atol=0))
+
+
+def excess(mesh: Shape, hull: Shape) -> float:
+    """The share by which a hull is larger than its mesh. An open surface either lies along its hull or does not."""
+    if signed_volume(hull) < 2 * THINNEST * hull.half_size.max() * _area(hull):
+        return 0.0  # a sheet
+    if volume := signed_volume(mesh):
+        return signed_volume(hull) / abs(volume) - 1
+    return 0.0 if math.isclose(_area(mesh), _area(hull), rel_tol=0.1) else math.inf
+
+
+def _has_vertex_above_a_face(mesh: Shape) -> bool:
+    """It tries a few faces, which settles most large meshes long before their hull would be found."""
+    tried = shapes.mesh(
+        np.asarray(mesh.vertices), np.asarray(mesh.faces)[:: len(np.asarray(mesh.faces)) // _N_TRIED_FACES + 1]
+    )
+    (corners, areas), vertices = (
+        _corners_and_areas(tried),
+        np.asarray(mesh.vertices)[np.unique(np.asarray(mesh.faces))] - mesh.center,
+    )
+    slack = 1e-2 * mesh.half_size.max() * np.linalg.norm(areas, axis=1)
+    return any(
+        (vertices @ area).max() > corner @ area + most for corner, area, most in zip(corners[:, 0], areas, slack)
+    )
+
+
+def _corners_and_areas(mesh: Shape) -> tuple[Array, Array]:
+    """From the mesh's centre, and along the triangles' normals."""
+    corners = (np.asarray(mesh.vertices) - mesh.center)[np.asarray(mesh.faces)]
+    return corners, np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
+
+
+def _area(mesh: Shape) -> float:
+    return float(np.linalg.norm(_corners_and_areas(mesh)[1], axis=1).sum())
+
+
+def _is_closed(mesh: Shape) -> bool:
+    """Whether the triangles enclose a volume: each edge is walked as often one way as the other."""
+    vertices = np.asarray(mesh.vertices)
+    order = np.lexsort(vertices.T)
+    point = np.empty(len(vertices), np.int64)
+    point[order] = np.cumsum(np.diff(vertices[order], axis=0, prepend=np.nan).any(axis=1))
+    starts = point[np.asarray(mesh.faces)]
+    ends = np.roll(starts, 1, axis=1)
+    return np.array_equal(np.sort(starts << 32 | ends, axis=None), np.sort(ends << 32 | starts, axis=None))
