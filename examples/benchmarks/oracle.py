@@ -28,6 +28,7 @@ class Points:
     pos: Array
     normal: Array
     gap: Array
+    share: Array  # of a point's stiffness, which is under 1 where seams cut a patch
     recovery: Array  # the share of an overlap's push-out that is asked for, which is less in a jam
     anchor: Array  # the slip that friction remembers
     last_load: Array  # the normal impulse of the last substep
@@ -79,7 +80,7 @@ class Oracle:
         bodies = model.geom_bodyid[np.c_[points.geom_a, points.geom_b]]
         same_pair = (bodies[:, None] == bodies).all(axis=-1)
         softness = self._softness(points, same_pair @ points.bearing)
-        is_deep = same_pair @ np.maximum(-points.gap, 0) > 3.01e-4
+        is_deep = same_pair @ (np.maximum(-points.gap, 0) * points.share) > 3.01e-4
         points = replace(points, anchor=_eased_anchors(points, same_pair) * ~is_deep[:, None])
         while True:
             contacts = [self._contact(points, k, frame, softness[k]) for k, frame in enumerate(frames)]
@@ -100,6 +101,7 @@ class Oracle:
 
     def _softness(self, points: Points, pair_impulses: Array) -> Array:
         model, h, geoms, load = self.model, self.h, np.c_[points.geom_a, points.geom_b], pair_impulses / self.h
+        load = load / points.share
         bodies = model.geom_bodyid[geoms]
         bodies = np.where((bodies == 0).any(axis=1, keepdims=True), model.body_rootid[bodies], bodies)
         mass = (model.body_subtreemass[bodies] * (bodies > 0)).max(axis=1)
@@ -109,7 +111,7 @@ class Oracle:
         )
         layer = (load + 50 * mass) / np.minimum(1e-3 * radius, 5e-5 * radius + 3e-5)
         stiffness = np.hypot(np.minimum(layer, np.maximum(STIFFNESS, BETA * mass / (0.03 * h * h))), load / 1.5e-4)
-        return BETA / (h * h * stiffness)
+        return BETA / (h * h * stiffness * points.share)
 
     def _dynamics(self, qpos: Array, qvel: Array, qacc: Array, halves_gyroscopic: bool = True) -> tuple[Array, Array]:
         """A lone body has half of its gyroscopic torque in the solve; joints have theirs at the midpoint."""

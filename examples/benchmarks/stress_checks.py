@@ -14,7 +14,10 @@ from worlds import Array
 
 import genesis_sensors as gs
 from genesis_sensors.engine.collision.contacts import Contact
+from genesis_sensors.engine.collision.tables import GeomPair
 from genesis_sensors.engine.tables import Dof, Env
+from genesis_sensors.jit.arena import Pool
+from genesis_sensors.jit.taichi_ir import Kind
 
 ENERGY_RISE, MOMENTUM_ERROR, WEIGHT_ERROR, FORCE_ERROR = 0.02, 0.02, 0.01, 0.02
 OVERLAP, OVERLAP_SHARE = 2e-4, 0.01  # m, or of the smaller geom's size if that is more
@@ -27,6 +30,7 @@ POINT_COLUMNS = (
     "pos",
     "normal",
     "gap",
+    "share",
     "recovery",
     "bearing",
     "anchor",
@@ -90,16 +94,24 @@ class Run:
         self.scene.step()
         new, pairs = self.points(), self.scene._batch.simulation.pairs
         anchors, (loads, bearings) = np.zeros_like(new["pos"]), np.zeros((2, len(new["gap"])))
-        for k, pair in enumerate(old["pair"]):
-            if len(heirs := np.flatnonzero(new["pair"] == pair)):
-                heir = heirs[np.linalg.norm(new["offset"][heirs] - old["offset"][k], axis=1).argmin()]
+        for k in range(len(old["pair"])):
+            if (heir := self._heir({name: values[k] for name, values in old.items()}, new)) is not None:
                 anchors[heir] += old["anchor"][k]
                 loads[heir] += old["normal_impulse"][k]
                 bearings[heir] += old["bearing"][k]
         impulses = new["normal"] * new["normal_impulse"][:, None] + new["friction_impulse"]
         geoms = (self.model_geom[side[new["pair"].astype(int)]] for side in (pairs.a, pairs.b))
         points = Points(
-            *geoms, new["pos"], new["normal"], new["gap"], new["recovery"], anchors, loads, bearings, impulses
+            *geoms,
+            new["pos"],
+            new["normal"],
+            new["gap"],
+            new["share"],
+            new["recovery"],
+            anchors,
+            loads,
+            bearings,
+            impulses,
         )
         acc, oracle = entity.get_dofs_acc().double().cpu().numpy(), Oracle(self.model, self.dt)
         # The law takes Coriolis forces at the step's mean velocity or, for slow joints, at a guess of it.
@@ -114,6 +126,19 @@ class Run:
                 self.mismatches[step] = min(error, self.mismatches.get(step, error))
                 if error <= FORCE_ERROR:
                     break
+
+    def _heir(self, old: dict[str, Array], new: dict[str, Array]) -> int | None:
+        """The nearest point of the same pair; or, for a loaded one, of the same geom across a seam."""
+        is_heir, place = new["pair"] == old["pair"], "offset"
+        if not is_heir.any() and old["normal_impulse"] > 0:
+            simulation, pairs = self.scene._batch.simulation, np.r_[old["pair"], new["pair"]].astype(int)
+            arena, place = simulation.arena, "pos"
+            constants = arena.arrays[Pool(Kind.INT)]
+            kin = np.c_[
+                *(np.array(constants[arena.offsets(c)[pairs]].tolist()) for c in (GeomPair.encounter, GeomPair.slider))
+            ]
+            is_heir = (kin[1:] == kin[0]).all(axis=1) & (new["normal"] @ old["normal"] > 0.9999)
+        return int(np.where(is_heir, _lengths(new[place] - old[place]), np.inf).argmin()) if is_heir.any() else None
 
     def _acc_without_swing(self) -> Array:
         """What the last step's forces did, without what velocities alone did to a free root."""

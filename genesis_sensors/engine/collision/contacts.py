@@ -33,6 +33,7 @@ class Contact(Table):
     pos = state(Vec3)  # in the world
     normal = state(Vec3)
     gap = state(Real)
+    share = state(Real)  # as in `Candidate`
     tracked_gap = state(Real)  # this and the next three are as in `Slot`
     recovery = state(Real)
     bearing = state(Real)

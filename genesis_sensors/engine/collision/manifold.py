@@ -122,10 +122,10 @@ def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness) -> None:
     b_leads, a_leads = on_b.normal.value.dot(normal.value) > _FACING, on_a.normal.value.dot(normal.value) < -_FACING
     with when(b_leads & (a.geom.type == GeomType.MESH)):
         for vertex, distance in _vertices_over(a, on_b, normal.value, points.max_gap(normal.value) + b.geom.rounding):
-            _add(points, a, b, vertex, normal.value, distance)
+            _add(points, a, b, vertex, normal.value, distance, is_vertex=True)
     with when(a_leads & (b.geom.type == GeomType.MESH)):
         for vertex, distance in _vertices_over(b, on_a, -normal.value, points.max_gap(normal.value) + a.geom.rounding):
-            _add(points, a, b, vertex + normal.value * distance, normal.value, distance)
+            _add(points, a, b, vertex + normal.value * distance, normal.value, distance, is_vertex=True)
     with when(a_leads | b_leads):
         outwards = select(b_leads, normal.value, -normal.value)
         face_normal = select(b_leads, on_b.normal.value, on_a.normal.value)
@@ -161,9 +161,11 @@ def _vertices_over(hull: Solid, face: Feature, outwards: Vec3, max_distance: Val
             yield pos, distance
 
 
-def _add(points: Points, a: Solid, b: Solid, on_core: Vec3, normal: Vec3, distance: Value) -> None:
+def _add(
+    points: Points, a: Solid, b: Solid, on_core: Vec3, normal: Vec3, distance: Value, is_vertex: bool = False
+) -> None:
     gap = distance - a.geom.rounding - b.geom.rounding
-    points.add(on_core - normal * (a.geom.rounding + gap * 0.5), normal, gap)
+    points.add(on_core - normal * (a.geom.rounding + gap * 0.5), normal, gap, is_vertex)
 
 
 @dataclass

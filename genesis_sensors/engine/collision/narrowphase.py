@@ -10,6 +10,7 @@ from .manifold import SAME_DIRECTION, Witness, add_manifold
 from .meeting import Meeting, relative_pose
 from .points import Points
 from .separators import Separator, covering_separator, find_separators, view_separators
+from .shares import share_stiffness
 from .support import Triangle
 from .tables import Encounter, GeomPair, NearPair, Vertex, search
 from .triangles import burial
@@ -29,6 +30,8 @@ def collide_in_lane(encounter: Encounter) -> None:
     for near in NearPair.head(select(search.n_separators > 0, env.n_near_pairs, 0)):
         with when(near.is_done == 0):
             _add_patches(near)
+    with when(encounter.has_seams != 0):
+        share_stiffness(encounter)
 
 
 @stage
@@ -37,7 +40,7 @@ def _collide_hull_with_plane(near: NearPair) -> None:
     with when(hull.support(double(-Z)).z < near.max_gap):
         for vertex in Vertex.between(hull.geom.first_vertex, hull.geom.end_vertex):
             x, y, gap = hull.place(vertex.pos)
-            points.append(Vec3(x, y, gap * 0.5), Z, gap)
+            points.add(Vec3(x, y, gap * 0.5), Z, gap, is_vertex=True)
         points.publish()
     near.is_done = 1
 
@@ -71,7 +74,7 @@ def _add_patches(near: NearPair) -> None:
             found = measure(near, shift, near.max_gap)
             witness.on_a.value, witness.distance.value = found.on_a, found.gap + meeting.rounding
             witness.has_point.value = (found.gap < near.max_gap) & (found.normal.dot(normal) > SAME_DIRECTION)
-        points.start_patch(index, shift, stays_on_second=is_first_fixed)
+        points.set_shift(shift, stays_on_second=is_first_fixed)
         add_manifold(points, meeting.shifted(shift), meeting.b, witness)
     points.publish()
 

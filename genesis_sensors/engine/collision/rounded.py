@@ -41,6 +41,7 @@ from .triangles import burial, each_piece
 
 MAX_NEAR_TRIANGLES = 16
 MAX_BALL_PLANES = 4  # a ball, or an end of a capsule, that needs more goes to the narrowphase
+_FACE_LEAD = 0.02  # of the skin: a face goes before an edge that only rounding makes nearer
 
 
 class Rounded(Table):
@@ -141,13 +142,16 @@ def _from_triangle(corners: tuple[Vec3, Vec3, Vec3], normal: Vec3, point: Vec3) 
     ]
     arm = reduce(lambda a, b: select(a.norm2() < b.norm2(), a, b), arms)
     height, is_over = (point - corners[0]).dot(normal), _is_over(corners, normal, point)
+    is_over |= height * height > arm.norm2() * SAME_DIRECTION**2  # so that rounding opens no seam
     return select(is_over, normal * sign(height), arm.unit()), select(is_over, abs(height), arm.norm())
 
 
 def _separate_ball(pair: GeomPair, center: Vec3, first_plane: Value) -> None:
     radius, skin = Geom(pair.first).rounding, skin_of(Geom(pair.first).size)
     for triangle, exists in _near_triangles():
-        triangle.gap = select(exists, _from_triangle(triangle.corners, triangle.normal, center)[1] - radius, FAR)
+        normal, distance = _from_triangle(triangle.corners, triangle.normal, center)
+        lead = select(abs(normal.dot(triangle.normal)) > SAME_DIRECTION, skin * _FACE_LEAD, 0.0)
+        triangle.gap = select(exists, distance - radius - lead, FAR)
     for plane in BallPlane.between(first_plane, first_plane + MAX_BALL_PLANES):
         plane.normal, plane.gap = Vec3.zero(), FAR
     path, lift = Geom(pair.second).rotation.T @ heading(rounded.travel, 1.0) * rounded.max_gap, Var(lanes(Vec3.zero()))

@@ -115,6 +115,7 @@ class Encounter(Table):
     first_body_pair = constant(Int)
     end_body_pair = constant(Int)
     first_pair = constant(Int)
+    has_seams = constant(Int)  # some geom slides on more than one other
 
 
 class BodyPair(Table):
@@ -142,6 +143,8 @@ class GeomPair(Table):
     second = constant(Int)
     side = constant(Real)  # 1 if `first` is on body a, else -1
     body_pair = constant(Int)
+    encounter = constant(Int)
+    slider = constant(Int)  # the geom that may cross seams between the other side's
     most_points = constant(Int)
     is_rounded = constant(Int)  # a sphere or a capsule, and a surface that is its body's only geom
     is_excluded = constant(Int)  # because it overlaps at rest
@@ -191,6 +194,8 @@ class Candidate(Table):
     offset = scratch(Vec3)  # from the centre of the pair's first geom to midway between the surfaces
     normal = scratch(Vec3)
     gap = scratch(Real)
+    share = scratch(Real)  # of a point's stiffness
+    patch = scratch(Int)  # this serves to find that share
     slot = scratch(Int)
 
 

@@ -1,14 +1,29 @@
 """Carries each environment's contacts from one substep to the next, and sums them over the step.
 
 A contact hands its impulses and its anchor to the nearest new point of the same two geoms. So a point keeps its
-identity while it slides or rolls, and when a patch changes its corners the pair as a whole keeps its load.
+identity while it slides or rolls, and when a patch changes its corners the pair as a whole keeps its load. If the
+pair has no point left, a neighbour across a seam inherits.
 """
 
-from ...jit import Value, Var, break_if, each_distinct, each_lane, env_indices, minimum, otherwise, select, stage, when
+from ...jit import (
+    Value,
+    Var,
+    break_if,
+    each_distinct,
+    each_lane,
+    env_indices,
+    minimum,
+    otherwise,
+    select,
+    skip_if,
+    stage,
+    when,
+)
 from ...jit.launch import prefetch_records
 from ..algebra import epsilon
 from ..collision.contacts import Contact
-from ..collision.tables import Candidate, GeomPair
+from ..collision.planar import SAME_PATCH
+from ..collision.tables import Candidate, Geom, GeomPair
 from ..status import report_overflow
 from ..tables import Dof, Entry, Link, Tree, env, world
 from .tables import JointRow, Slot
@@ -16,7 +31,7 @@ from .tables import JointRow, Slot
 _ROUNDING_STEPS = 2.0  # of a coordinate's last bit, by which a gap may be out
 _MEASURED_SHARE = 0.125  # of a steady gap, so that it does not drift
 _KEPT_AS_THEY_ARE = (
-    *("gap", "tracked_gap", "recovery", "bearing", "sag", "trend", "is_steady", "anchor", "friction_impulse"),
+    *("gap", "share", "tracked_gap", "recovery", "bearing", "sag", "trend", "is_steady", "anchor", "friction_impulse"),
     *("step_normal_impulse", "step_friction_impulse"),
 )
 
@@ -35,6 +50,8 @@ def inherit_contacts(substep: Value) -> None:
                 old.heir = Candidate(heir).slot
             with otherwise():
                 old.heir = -1
+                with when(old.normal_impulse > 0.0):
+                    old.heir = _slot_across_seam(old)
                 with when((substep > 0) & old.is_real):
                     _keep_ended(old, indices.at(lane))
     for old, exists in Contact.heads(env.n_contacts):
@@ -92,13 +109,27 @@ def _nearest_candidate(old: Contact, cursor: Var[Value]) -> Value:
     return nearest.value
 
 
+def _slot_across_seam(old: Contact) -> Value:
+    """Or -1: that of the nearest point of the same geom on a neighbour of the one that it has left."""
+    nearest, least, left = Var(-1), Var(1e30), GeomPair(old.pair)
+    for candidate in Candidate.head(env.n_candidates):
+        pair = GeomPair(candidate.pair)
+        skip_if((pair.encounter != left.encounter) | (pair.slider != left.slider))
+        first = Geom(pair.first)
+        distance = (first.origin + first.pos + candidate.offset - old.pos).norm2()
+        with when((candidate.normal.dot(old.normal) > SAME_PATCH) & (distance < least.value)):
+            nearest.value, least.value = candidate.slot, distance
+    return nearest.value
+
+
 def _hand_over(old: Contact, slot: Slot, inherits: Value, substep: Value) -> None:
     slot.set_where(inherits, trend=old.trend, is_steady=old.is_steady, tracked_gap=old.tracked_gap)
     slot.add_where(inherits, last_normal_impulse=old.normal_impulse, last_friction_impulse=old.friction_impulse)
     slot.add_where(inherits, anchor=old.anchor, bearing=old.bearing, sag=old.sag)
     with when(substep > 0):
-        slot.add_where(inherits, step_normal_impulse=old.step_normal_impulse)
-        slot.add_where(inherits, step_friction_impulse=old.step_friction_impulse)
+        is_same_pair = inherits & (slot.pair == old.pair)
+        slot.add_where(is_same_pair, step_normal_impulse=old.step_normal_impulse)
+        slot.add_where(is_same_pair, step_friction_impulse=old.step_friction_impulse)
 
 
 def _steady_gaps() -> None:

@@ -29,7 +29,7 @@ def plan_recoveries() -> None:
     for group in Group.head(env.n_groups):
         overlap = Var(lanes(-_ROUNDING))
         for slot in Slot.of(group):
-            overlap.value += select(_overlaps(slot), -slot.gap, 0.0)
+            overlap.value += select(_overlaps(slot), -slot.gap * slot.share, 0.0)
         is_deep = live() & (overlap.value > deepest_rest())
         skip_if(~any_lane(is_deep))
         env.is_recovering = select(is_deep, 1, env.is_recovering)

@@ -31,6 +31,7 @@ def assign_slots() -> None:
             _take_candidates(group)
         group.end_slot, mass = env.n_slots, _pair_mass(Link(group.a.link), Link(group.b.link))
         for slot in Slot.of(group):
+            slot.share = select(slot.is_used != 0, slot.share, 1.0)
             slot.mass = select(mass > 0.0, mass, 1.0)  # armature alone may move a link
             for pair, is_of_pair in each_distinct(slot.pair, slot.is_used != 0):
                 _fill(slot, GeomPair(pair), is_of_pair)
@@ -45,6 +46,7 @@ def _take_candidates(group: Group) -> None:
         slot = Slot(next_slot.value)
         candidate.slot, slot.is_used, slot.pair = slot.index, 1, candidate.pair
         slot.point, slot.normal, slot.gap = candidate.offset, candidate.normal, candidate.gap
+        slot.share = candidate.share
         next_slot.value += 1
     env.cursor += next_slot.value - group.first_slot
     env.n_slots = maximum(env.n_slots, next_slot.value)
@@ -64,7 +66,8 @@ def _fill(slot: Slot, pair: GeomPair, where: Value) -> None:
         slot.set_where(where, radius=minimum(_radius(first), _radius(second)), beta=BAUMGARTE)
     with otherwise():
         for _ in each_lane(where):
-            slot.softness, slot.beta = spring_of(pair, slot.mass, slot.gap)
+            softness, slot.beta = spring_of(pair, slot.mass, slot.gap)
+            slot.softness = softness / slot.share
 
 
 def _radius(geom: Geom) -> Value:

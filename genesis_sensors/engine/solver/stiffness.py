@@ -54,10 +54,10 @@ def add_missed_stiffness(is_settled: Value) -> Value:
 
 def _softness(slot: Slot, load: Value) -> Value:
     """`load` is the normal impulse of the whole pair of bodies, so that its points are equal springs."""
-    h = world.h
+    h, load = world.h, load / slot.share
     roughness = minimum(slot.radius * _SMALL_SHARE, slot.radius * _LARGE_SHARE + _LARGE_ROUGHNESS)
     layer = roughness * (BAUMGARTE / h) / (load + slot.mass * (_HALF_DEPTH_LOAD * h))
     unloaded = maximum(layer, minimum(real_softness(), _USUAL_REGULARIZATION / slot.mass))
     pressed = unloaded * load * (h / (BAUMGARTE * _MOST_DEPTH))
     softness = unloaded / sqrt(1.0 + pressed * pressed) * (world.regularization / _USUAL_REGULARIZATION)
-    return select(slot.radius > 0.0, softness, slot.softness)
+    return select(slot.radius > 0.0, softness / slot.share, slot.softness)

@@ -50,6 +50,7 @@ class Slot(Table):
     friction = scratch(Real)
     restitution = scratch(Real)
     softness = scratch(Real)  # the normal row's R, before cfm
+    share = scratch(Real)  # as in `Candidate`
     beta = scratch(Real)
     is_deep = scratch(Int)  # its pair overlaps by more than any load would make it
     is_pushing_out = scratch(Int)  # that overlap is being undone, and not only held

@@ -10,7 +10,7 @@ from ...engine.collision.distance import Measurement
 from ...engine.collision.epa import MAX_EDGES, MAX_FACETS, Facet, HorizonEdge
 from ...engine.collision.gjk import MAX_CORNERS, Corner
 from ...engine.collision.manifold import N_OUTLINES, OUTLINE_ROOM, Outline
-from ...engine.collision.points import MAX_POINTS, Point
+from ...engine.collision.points import MAX_POINTS
 from ...engine.collision.rounded import MAX_BALL_PLANES, MAX_NEAR_TRIANGLES, BallPlane, NearTriangle, Rounded
 from ...engine.collision.separators import MAX_PIECES, MAX_SEPARATORS, Piece, Separator
 from ...engine.collision.support import Triangle
@@ -24,6 +24,7 @@ from ...engine.collision.tables import (
     NearPair,
     Search,
 )
+from ...engine.collision.thinning import Point
 from ...engine.tables import World
 from ...jit import Column
 from ...jit.arena import Blueprint
@@ -42,7 +43,7 @@ _NEAR_PAIRS_A_POINT = 4
 
 def pack_collision(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capacity: int) -> None:
     _pack_pairs(blueprint, assembly, pairs, pack_geoms(blueprint, assembly))
-    _pack_encounters(blueprint, pairs, capacity)
+    _pack_encounters(blueprint, assembly, pairs, capacity)
     first_entry, end_entry = (np.append(edges, 0) for edges in bounds(dof.chain for dof in assembly.dofs))
     last_dofs = [assembly.links[root].last_dof for root in assembly.body_roots]
     blueprint.add(
@@ -125,13 +126,17 @@ def _pack_pairs(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, half_siz
     blueprint.add(Group, len(starts))
 
 
-def _pack_encounters(blueprint: Blueprint, pairs: Pairs, capacity: int) -> None:
+def _pack_encounters(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capacity: int) -> None:
     edges = np.append(pairs.encounter_starts, len(pairs))
-    groups = np.searchsorted(pairs.group_starts, edges)
-    blueprint.add(
-        Encounter, len(edges) - 1, first_pair=edges[:-1], first_body_pair=groups[:-1], end_body_pair=groups[1:]
-    )
-    blueprint.add(NearPair, min(int(np.diff(edges).max(initial=0)), capacity * _NEAR_PAIRS_A_POINT))
+    groups, sizes = np.searchsorted(pairs.group_starts, edges), np.diff(edges)
+    n_geoms = np.bincount([assembly.links[geom.link].body for geom in assembly.geoms], minlength=1)
+    sliders = np.where(pairs.b_moves & (n_geoms[pairs.body_b] < n_geoms[pairs.body_a]), pairs.b, pairs.a)
+    encounters = np.arange(len(sizes)).repeat(sizes)
+    n_sliders = np.bincount(np.unique(np.c_[encounters, sliders], axis=0)[:, 0], minlength=len(sizes))
+    body_pairs = {"first_body_pair": groups[:-1], "end_body_pair": groups[1:]}
+    blueprint.add(Encounter, len(sizes), first_pair=edges[:-1], has_seams=n_sliders < sizes, **body_pairs)
+    blueprint.add(NearPair, min(int(sizes.max(initial=0)), capacity * _NEAR_PAIRS_A_POINT))
+    blueprint.contents |= {GeomPair.encounter: encounters, GeomPair.slider: sliders}
 
 
 def _is_robots_own(assembly: Assembly, pairs: Pairs) -> NDArray[np.bool_]:

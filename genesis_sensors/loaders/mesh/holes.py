@@ -21,7 +21,7 @@ def widest_closed_hole(mesh: Shape, hulls: list[Shape], outwards: float | None) 
     chosen = np.r_[random.choice(len(sizes), _N_RAYS, p=sizes / sizes.sum()), random.choice(len(sizes), _N_RAYS)]
     starts, directions = corners[chosen].mean(axis=1), normals[chosen]
     directions *= outwards or random.choice((-1.0, 1.0), (len(chosen), 1))
-    rays = _Rays(corners, normals)
+    rays = _Rays(corners, normals, outwards)
     widths = np.array([rays.distance_to_facing_wall(*ray) for ray in zip(starts, directions)])
     widths[widths < _NARROWEST * 2 * mesh.half_size.max()] = 0.0
     shares = (np.arange(_N_PROBES) + 0.5) / _N_PROBES
@@ -31,13 +31,14 @@ def widest_closed_hole(mesh: Shape, hulls: list[Shape], outwards: float | None) 
 
 
 class _Rays:
-    def __init__(self, corners: Array, normals: Array) -> None:
+    def __init__(self, corners: Array, normals: Array, outwards: float | None) -> None:
+        self._outwards = outwards
         self._normals, self._levels = normals, np.einsum("ti,ti->t", normals, corners[:, 0])
         self._corners, self._centers = corners, corners.mean(axis=1)
         self._radii = np.linalg.norm(corners - self._centers[:, None], axis=2).max(axis=1)
 
     def distance_to_facing_wall(self, start: Array, direction: Array) -> float:
-        """0 if the ray meets nothing, or first meets a slanted wall."""
+        """0 if the ray meets nothing, or first meets a slanted wall or the back of one."""
         arms = self._centers - start
         near = np.flatnonzero(np.einsum("ti,ti->t", arms, arms) - (arms @ direction) ** 2 <= self._radii**2)
         cosines, spokes = self._normals[near] @ direction, self._corners[near] - start
@@ -47,7 +48,8 @@ class _Rays:
         if not is_hit.any():
             return 0.0
         first = np.where(is_hit, distances, np.inf).argmin()
-        return float(distances[first]) if abs(cosines[first]) > _FACING else 0.0
+        facing = abs(cosines[first]) if self._outwards is None else -cosines[first] * self._outwards
+        return float(distances[first]) if facing > _FACING else 0.0
 
 
 def _contains(hull: Shape, points: Array) -> Array:
