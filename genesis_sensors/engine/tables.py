@@ -101,6 +101,7 @@ class Tree(Table):
     origin = state(Vec3)  # in the world
     moving_mass = scratch(Real)
     contact_load = scratch(Real)  # Delassus times impulse squared, of its hardest contact with the ground or itself
+    leniency = scratch(Real)  # the share of a robot's allowance that its speed earns it
     swing = scratch(Motion)  # a free root's acceleration from velocities alone, negated; for a lone body, all of it
     solved_share = scratch(Real)  # of `swing`, which is in the solve
     momentum = scratch(Wrench)

@@ -108,11 +108,14 @@ class Feature:
 
 
 @own_block
-def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness) -> None:
-    """Add the corners of the patch where the features overlap, and the witness itself if they all miss its depth."""
+def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness, is_a_larger: Value) -> None:
+    """Add the corners of the patch where the features overlap, and the witness itself if they all miss its depth.
+
+    Of two faces, the larger shape's gives the normal: a fine hull's facet is another whenever it rocks."""
     normal = witness.normal
     on_a, on_b = Feature(a, -normal.value, 0), Feature(b, normal.value, 1)
-    for face_normal in (-on_a.normal.value, on_b.normal.value):
+    faces = -on_a.normal.value, on_b.normal.value
+    for face_normal in (select(is_a_larger, *faces[::-1]), select(is_a_larger, *faces)):
         normal.value = select(face_normal.dot(normal.value) > SAME_DIRECTION, face_normal, normal.value)
     with when((on_a.size.value == 2) & (on_b.size.value == 2)):
         with when(a.rotation.axes[2].cross(Z).norm2() < _PARALLEL**2):
@@ -127,6 +130,7 @@ def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness) -> None:
         for vertex, distance in _vertices_over(b, on_a, -normal.value, points.max_gap(normal.value) + a.geom.rounding):
             _add(points, a, b, vertex + normal.value * distance, normal.value, distance, is_vertex=True)
     with when(a_leads | b_leads):
+        b_leads &= ~(a_leads & is_a_larger)
         outwards = select(b_leads, normal.value, -normal.value)
         face_normal = select(b_leads, on_b.normal.value, on_a.normal.value)
         face = _Polygon(select(b_leads, on_b.first, on_a.first), select(b_leads, on_b.size.value, on_a.size.value))

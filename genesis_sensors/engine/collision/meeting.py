@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...jit import Value, double
+from ...jit import Value, double, select
+from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3
 from ..tables import Link
 from .seams import resolution_of, skin_of
@@ -31,12 +32,21 @@ class Meeting:
         return self.a.geom.rounding + self.b.geom.rounding
 
     @property
+    def is_first_larger(self) -> Value:
+        return (self.b.geom.type < GeomType.TERRAIN) & (self.a.geom.size > self.b.geom.size)
+
+    @property
+    def size(self) -> Value:
+        """Of the smaller geom."""
+        return select(self.is_first_larger, self.b.geom.size, self.a.geom.size)
+
+    @property
     def resolution(self) -> Value:
-        return resolution_of(self.a.geom.size)
+        return resolution_of(self.size)
 
     @property
     def skin(self) -> Value:
-        return skin_of(self.a.geom.size)
+        return skin_of(self.size)
 
     @property
     def center(self) -> Vec3:

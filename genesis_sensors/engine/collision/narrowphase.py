@@ -75,7 +75,7 @@ def _add_patches(near: NearPair) -> None:
             witness.on_a.value, witness.distance.value = found.on_a, found.gap + meeting.rounding
             witness.has_point.value = (found.gap < near.max_gap) & (found.normal.dot(normal) > SAME_DIRECTION)
         points.set_shift(shift, stays_on_second=is_first_fixed)
-        add_manifold(points, meeting.shifted(shift), meeting.b, witness)
+        add_manifold(points, meeting.shifted(shift), meeting.b, witness, meeting.is_first_larger)
     points.publish()
 
 

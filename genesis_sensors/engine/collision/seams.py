@@ -12,7 +12,7 @@ from ...jit import Value, Var, any_lane, break_if, loop, maximum, minimum, selec
 from ..algebra import Vec3, ratio
 from ..tables import env, world
 
-_RESOLUTION = 1e-3  # of the first geom's size
+_RESOLUTION = 1e-3  # of the smaller geom's size
 _MOST_SKIN = 5e-5  # m
 _GAP_SHARE = 0.1  # of a plane's gap, by which a piece may stand out of it; curved surfaces need fewer planes so
 _MOST_ADVANCES = 8

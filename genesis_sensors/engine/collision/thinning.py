@@ -62,7 +62,7 @@ def thin(near: NearPair) -> None:
             _thin_patch(point, meeting)
     _drop_others()
     with when(search.n_points > meeting.pair.most_points):
-        _keep_spread(meeting.pair.most_points, meeting.a.geom.size)
+        _keep_spread(meeting.pair.most_points, meeting.size)
         _drop_others()
 
 
@@ -91,7 +91,7 @@ def _thin_patch(first: Point, meeting: Meeting) -> None:
             moments.add(point.pos - first.pos, point.gap)
     for point in _patch_of(first):
         is_flat.value &= abs(moments.misfit(point.pos - first.pos, point.gap)) < _FLATNESS
-    is_hull = meeting.a.geom.type == GeomType.MESH
+    is_hull = select(meeting.is_first_larger, meeting.b.geom.type, meeting.a.geom.type) == GeomType.MESH
     for point in _patch_of(first):
         point.is_kept = select(is_hull | ~is_flat.value, point.is_loaded, 0)
     directions = Directions(first.normal, _N_DIRECTIONS)

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator
 
-from ...jit import Value, Var, break_if, forever, maximum, select, stage, when
+from ...jit import Value, Var, break_if, forever, lanes, maximum, select, stage, when
 from ..algebra import Mat3, Vec3, X
 from ..collision.tables import Body, BodyPair, Group
 from ..tables import Dof, Entry, Link, Tree, env, world
 from .contact_law import apply_law
 from .responses import Change, Responses, take_response
 from .tables import Slot
-from .tolerance import largest
+from .tolerance import largest, leniency
 
 
 @stage
 def build_contact_rows() -> None:
     for tree in Tree.all():
-        tree.contact_load = 0.0
+        speed = Var(lanes(0.0))
+        for dof in tree.dofs():
+            speed.value = maximum(speed.value, abs(dof.vel))
+        tree.contact_load, tree.leniency = 0.0, leniency(speed.value)
     for group in Group.head(env.n_groups):
         a, b = group.a, group.b
         link_a, link_b = Link(a.link), Link(b.link)

@@ -103,7 +103,7 @@ class Slot(Table):
 
     def allowance(self, fall: Value) -> Value:
         load = self.impulse.x
-        allowance = robots_allowance(fall, largest(self.delassus) * load)
+        allowance = robots_allowance(fall, largest(self.delassus) * load) * Tree(self.tree).leniency
         return select(self.is_robots_own != 0, minimum(allowance, split_allowance(self.r.x, load)), 0.0)
 
     @property
@@ -167,8 +167,9 @@ class JointRow(Table):
 
     def allowance(self, fall: Value) -> Value:
         """It cannot settle more finely than the contacts that shake it."""
-        load = Tree(Link(Dof(Entry(self.first_entry).dof).link).tree).contact_load
-        return select(load > 0.0, robots_allowance(fall, sqrt(self.delassus * load)), 0.0)
+        tree = Tree(Link(Dof(Entry(self.first_entry).dof).link).tree)
+        load = tree.contact_load
+        return select(load > 0.0, robots_allowance(fall, sqrt(self.delassus * load)) * tree.leniency, 0.0)
 
 
 class ActiveRow(Table):

@@ -14,6 +14,7 @@ _MOST_ERROR = 1e-2
 _SPRING_SHARE = 2e-3  # of its impulse, by which a row may be out where its own compliance decides it
 _SHORT_SUBSTEP = 0.005
 _LENIENT = 5e-4, 1e-3  # shares of the fall speed and of a robot's load
+_BRISK_SPEED = 0.1  # rad/s or m/s
 _MOST_LOAD = 4.0  # fall speeds. A light leg under a heavy trunk has far more, and gives no more for that
 _UNSEEN_TRAVEL, _UNSEEN_SHARE = 2e-7, 1e-2  # m, which is about a position's last bit; and a share of a contact's yield
 
@@ -36,6 +37,12 @@ def robots_allowance(fall: Value, load: Value) -> Value:
     """Where a robot meets the ground or itself its joints give, so an error is not multiplied as in a heap or a grip.
     `load` is the speed that the impulse of such a contact would give the row."""
     return fall * _LENIENT[0] + minimum(load, fall * _MOST_LOAD) * _LENIENT[1]
+
+
+def leniency(speed: Value) -> Value:
+    """A robot that stands still has no motion to hide that allowance in: its forces would ripple by it. `speed` is
+    that of its fastest dof."""
+    return minimum(speed * (1.0 / _BRISK_SPEED), 1.0)
 
 
 def split_allowance(r: Value, impulse: Value) -> Value:
