@@ -3,6 +3,7 @@
 import numpy as np
 import trimesh
 from scenes import add_mjcf
+from stress_scenes import sheet
 
 import genesis_sensors as gs
 
@@ -10,11 +11,7 @@ QUARTERS = [((x0, y0, -0.1), (x1, y1, 0)) for x0, x1 in ((-1, 0), (0, 3)) for y0
 
 
 def grid_mesh(xs, ys, height=lambda x, y: 0 * x):
-    x, y = np.meshgrid(xs, ys, indexing="ij")
-    index = np.arange(x.size).reshape(x.shape)
-    a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
-    faces = np.stack([a, b, d, b, c, d], axis=-1).reshape(-1, 3)
-    return trimesh.Trimesh(np.stack([x, y, height(x, y)], axis=-1).reshape(-1, 3), faces, process=False)
+    return sheet(xs, ys, height)
 
 
 def fixed_mesh(mesh, path, **options):

@@ -17,7 +17,7 @@ FEET = ("FL_foot", "FR_foot", "RL_foot", "RR_foot")
 LEGS = range(6, 18)
 STANCE = np.array((0.0, 0.8, -1.5) * 4)
 CELL, N_CELLS, ROUGHNESS = 0.2, 200, 0.08  # m, a side, m either way
-ALLOWED_GROWTH = 20  # MB
+ALLOWED_GROWTH, ALLOWED_OVERLAP = 20, 0.03  # MB; m
 
 
 @dataclass
@@ -30,7 +30,8 @@ class Findings:
 
     @property
     def is_sound(self) -> bool:
-        return not (self.not_finite or self.diverged or self.under_ground) and self.growth < ALLOWED_GROWTH
+        is_within_bounds = self.growth < ALLOWED_GROWTH and self.deepest_overlap <= ALLOWED_OVERLAP
+        return is_within_bounds and not (self.not_finite or self.diverged or self.under_ground)
 
 
 def rough_scene(heights: Array, n_envs: int) -> gs.Scene:
@@ -67,12 +68,11 @@ def flail(env_steps: int, n_envs: int, seed: int = 0) -> Findings:
             findings.not_finite += sum(
                 int((~np.isfinite(r.cpu().numpy())).sum()) for r in scene.read_sensors().values()
             )
+            overlaps = scene.get_contacts()["penetration"].cpu().numpy()
+            findings.deepest_overlap = max(findings.deepest_overlap, float(overlaps.max(initial=0)))
         findings.diverged += int(scene.rigid_solver.get_error_envs_mask().sum())
         findings.under_ground += _count_buried(
             robot.get_links_pos([robot.get_link(n).idx_local for n in ("base", *FEET)]), heights
-        )
-        findings.deepest_overlap = max(
-            findings.deepest_overlap, float(scene.get_contacts()["penetration"].cpu().numpy().max(initial=0))
         )
         settled = resident_megabytes() if k == n_rounds // 10 else settled
     scene.rigid_solver.check_constraint_capacity()

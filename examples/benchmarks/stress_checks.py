@@ -1,9 +1,10 @@
 """Runs one random scene, and checks what must hold for any. MuJoCo only measures here: it never steps."""
 
+import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import mujoco
@@ -37,6 +38,8 @@ POINT_COLUMNS = (
     "normal_impulse",
     "friction_impulse",
 )
+GROUND_STAND_IN = "<geom type='sphere' size='1000' friction='0' contype='0' conaffinity='0'/>"  # for an exact mesh
+SEAM_ERROR = 0.02
 ROUNDING = 1e-6  # of the largest force on a body
 
 
@@ -56,12 +59,15 @@ class Run:
     def __init__(self, trial: Trial) -> None:
         self.trial, setup = trial, trial.setup
         self.dt, self.gravity = setup.dt, np.array(setup.gravity, float)
-        self.model = model = mujoco.MjModel.from_xml_string(setup.xml)
+        measured = replace(setup, bodies=setup.bodies + GROUND_STAND_IN * (trial.ground is not None))
+        self.model = model = mujoco.MjModel.from_xml_string(measured.xml)
         model.opt.gravity, model.opt.disableflags = self.gravity, mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
         self.scene, self.entity = _build(trial)
         links = sorted(self.entity.links, key=lambda link: link.name != "world")  # MuJoCo has it first, and always
         self.link_of_body = np.array([-1] * (model.nbody - len(links)) + [link.idx for link in links])
         self.model_geom = np.argsort([geom.idx for link in links for geom in link.geoms])
+        if trial.ground is not None:
+            self.model_geom = np.append(self.model_geom + 1, 0)
         self.n_steps = max(round(trial.seconds / self.dt), 20)
         self.n_rest = max(round(REST_TIME / self.dt), 2)
         self.mismatches: dict[int, float] = {}
@@ -178,6 +184,10 @@ def _build(trial: Trial) -> tuple[gs.Scene, Any]:
         entity.set_link_material(
             link.name, gs.materials.ContactMaterial(friction=friction, restitution=trial.restitution)
         )
+    if trial.ground is not None:
+        with tempfile.TemporaryDirectory() as folder:
+            trial.ground.export(file := f"{folder}/ground.ply")
+            scene.add_entity(gs.morphs.Mesh(file=file, fixed=True, visualization=False), gs.materials.Rigid(friction=0))
     scene.build()
     if trial.velocity is not None:
         entity.set_dofs_velocity(trial.velocity)
@@ -264,7 +274,7 @@ def check_weight(run: Run, motion: Motion) -> Iterator[Fault]:
 
 def check_overlap(run: Run, motion: Motion) -> Iterator[Fault]:
     contacts, sizes = _contacts(run), 2 * run.model.geom_aabb[run.model_geom, 3:].max(axis=1)
-    rests = np.ones(run.entity.n_links, bool)
+    rests = np.ones(run.entity.n_links + 1, bool)
     rests[run.link_of_body[1:]] = _settled(run, motion)
     allowed = np.maximum(OVERLAP, OVERLAP_SHARE * np.minimum(sizes[contacts["geom_a"]], sizes[contacts["geom_b"]]))
     is_deep = rests[contacts["link_a"]] & rests[contacts["link_b"]] & (contacts["penetration"] > allowed)
@@ -283,18 +293,32 @@ def check_forces(run: Run, motion: Motion) -> Iterator[Fault]:
             yield step, f"a force differs from the converged one by {mismatch:.1%}"
 
 
+def check_seams(run: Run, motion: Motion) -> Iterator[Fault]:
+    """Its velocity, in every step, is that on a plane."""
+    if run.trial.seamless is not None:
+        plain = Run(replace(run.trial, setup=run.trial.seamless, ground=None))
+        scale = max(np.linalg.norm(run.qvel[0]), np.linalg.norm(run.gravity) * run.dt)
+        yield from _first_over(
+            _lengths((run.qvel - plain.qvel)[1:, :3]) / scale, SEAM_ERROR, "seams changed its velocity by"
+        )
+        plain.scene.destroy()
+
+
 def check_finite(run: Run, motion: Motion) -> Iterator[Fault]:
     if run.scene.rigid_solver.get_error_envs_mask():
         yield run.n_steps, "it diverged"
 
 
-CHECKS = check_finite, check_energy, check_momentum, check_rest, check_weight, check_overlap, check_forces
+CHECKS = check_finite, check_energy, check_momentum, check_rest, check_weight, check_overlap, check_forces, check_seams
 
 
 def judge(trial: Trial) -> Verdict:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", gs.GenesisWarning)
-        run = Run(trial)
+        return _judge(Run(trial))
+
+
+def _judge(run: Run) -> Verdict:
     motion, verdict = Motion(run), Verdict(n_flagged=int(run.flags.sum()), n_steps=run.n_steps)
     verdict.n_compared, verdict.n_wedged = len(run.mismatches), len(run.wedged)
     for check in CHECKS:

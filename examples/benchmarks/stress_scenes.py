@@ -3,8 +3,10 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise, product
 
 import numpy as np
+import trimesh
 from cases import G, box, floor, slope, words
 from numpy.random import Generator
 from worlds import Array, Setup
@@ -38,6 +40,8 @@ class Trial:
     must_rest: bool = False
     stays_within: float | None = None  # m, of where each body started
     efforts: Array | None = None  # of the drives, at rest
+    ground: trimesh.Trimesh | None = None  # a fixed, exact mesh; the setup then has no geom in its world body
+    seamless: Setup | None = None  # the same on a plane, where it must move alike
     family: str = field(default="", init=False)
 
 
@@ -61,6 +65,15 @@ def shape(random: Generator, size: Array, extra: str, kind: str | None = None) -
 
 def body(pos: Array | tuple[float, ...], geoms: str, quat: Array | tuple[float, ...] = (1, 0, 0, 0)) -> str:
     return f"<body pos='{words(pos)}' quat='{words(quat)}'><freejoint/>{geoms}</body>"
+
+
+def sheet(xs: Array, ys: Array, height: Callable[[Array, Array], Array]) -> trimesh.Trimesh:
+    """An open mesh over a grid."""
+    x, y = np.meshgrid(xs, ys, indexing="ij")
+    index = np.arange(x.size).reshape(x.shape)
+    a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
+    faces = np.stack([a, b, d, b, c, d], axis=-1).reshape(-1, 3)
+    return trimesh.Trimesh(np.stack([x, y, height(x, y)], axis=-1).reshape(-1, 3), faces, process=False)
 
 
 def links(lengths: Array, weights: Array, joints: list[str]) -> str:
@@ -231,12 +244,61 @@ def walker(random: Generator, dt: float) -> Trial:
     return Trial(setup, 1.5, drives=drives if random.random() < 0.7 else None)
 
 
+def crossing(random: Generator, dt: float) -> Trial:
+    """A body slides or rolls over the seams of a level floor of tiles or triangles."""
+    width, friction = log_uniform(random, 5 * LEAST_SIZE, MOST_SIZE), random.uniform(0.01, 0.3)
+    speed, heading, seconds = log_uniform(random, 0.02, 5), random.uniform(0, 2 * math.pi), 0.5
+    size, kind = width * np.array((1, random.uniform(0.6, 1), 0.4)), random.choice(("box", "sphere", "cylinder"))
+    geom = shape(random, size, f"mass='{masses(random, 1)[0]}' friction='{friction}'", kind)
+    slider = body((0, 0, size[2] / 2), geom, (random.normal(), 0, 0, random.normal()))
+    reach, velocity = width + speed * seconds, np.array((math.cos(heading), math.sin(heading), 0, 0, 0, 0)) * speed
+    trial = Trial(Setup(slider, dt), seconds, velocity, seamless=Setup(floor() + slider, dt))
+    is_tiled = random.random() < 0.5
+    xs, ys = (np.r_[-1, np.sort(random.uniform(-1, 1, 4 if is_tiled else 30)), 1] * reach for _ in range(2))
+    if is_tiled:
+        for (x0, x1), (y0, y1) in product(pairwise(xs), pairwise(ys)):
+            trial.setup.bodies += box(
+                (x1 - x0, y1 - y0, width), "friction='1e-9'", ((x0 + x1) / 2, (y0 + y1) / 2, -width / 2)
+            )
+    else:
+        trial.ground = sheet(xs, ys, lambda x, y: 0 * x)
+    return trial
+
+
+def bowl(random: Generator, dt: float) -> Trial:
+    """Primitives and hulls fall into a thin mesh bowl, smooth or rough, and stay in it."""
+    count, scale = int(random.integers(1, 6)), log_uniform(random, 2 * LEAST_SIZE, MOST_SIZE / 4)
+    bodies, assets, height = "", "", scale
+    for k, mass in enumerate(masses(random, count)):
+        size, extra = scale * random.uniform(0.5, 1.5, 3), f"mass='{mass}' friction='{random.uniform(0.2, 1.2)}'"
+        geom, reach = shape(random, size, extra), float(np.linalg.norm(size)) * 0.55
+        if random.random() < 0.5:
+            corners = random.normal(size=(int(random.integers(8, 40)), 3))
+            corners *= size / 2 / np.linalg.norm(corners, axis=1, keepdims=True)
+            assets += f"<mesh name='hull{k}' vertex='{words(corners.ravel())}'/>"
+            geom = f"<geom type='mesh' mesh='hull{k}' {extra}/>"
+        bodies += body((*random.uniform(-0.3, 0.3, 2) * scale, height + reach), geom, random.normal(size=4))
+        height += 2 * reach
+    axis, roughness = (
+        np.linspace(-8, 8, int(random.integers(9, 60))) * scale,
+        random.uniform(0, 0.05) * random.integers(2),
+    )
+    ground = sheet(
+        axis,
+        axis,
+        lambda x, y: (x * x + y * y) / (4 * scale) + random.uniform(-1, 0, x.shape) * roughness * scale - scale,
+    )
+    setup = Setup(bodies, dt, rest=f"<asset>{assets}</asset>")
+    return Trial(setup, 0.5 + 2 * math.sqrt(2 * height / G), ground=ground, stays_within=height + 8 * scale)
+
+
 Family = Callable[[Generator, float], Trial]
-FAMILIES: tuple[Family, ...] = (heap, stack, gripper, chain, arm, slide, spin, collision, walker)
+FAMILIES: tuple[Family, ...] = (heap, stack, gripper, chain, arm, slide, spin, collision, walker, crossing, bowl)
 
 
-def trial_of(seed: int) -> Trial:
-    random, family = np.random.default_rng(seed), FAMILIES[seed % len(FAMILIES)]
+def trial_of(seed: int, family: Family | None = None) -> Trial:
+    """The families take turns, unless one is given."""
+    random, family = np.random.default_rng(seed), family or FAMILIES[seed % len(FAMILIES)]
     trial = family(random, float(log_uniform(random, LEAST_DT, MOST_DT)))
     trial.family = family.__name__
     return trial

@@ -29,9 +29,9 @@ from ..jit.tables import Header
 from .actuation import present_effort
 from .algebra import Quat, Vec3, Z
 from .collision.contacts import Contact
+from .collision.heightfield import Heightfield
 from .collision.support import local_support
 from .collision.tables import Geom, GeomPair
-from .collision.triangles import terrain_height
 from .dynamics import update_mass_matrix
 from .kinematics import point_acceleration, update_accelerations, update_bias_accelerations
 from .tables import Dof, Link, world
@@ -181,7 +181,7 @@ def _rise_to_terrain(terrain: Geom, start: Vec3, up: Vec3) -> Value:
     rise = Var(double(0.0))
     for _ in loop(_MOST_HEIGHT_ROUNDS):
         point = start + up * rise.value
-        rise.value += (terrain_height(terrain, point) - point.z) / up.z
+        rise.value += (Heightfield(terrain).height_at(point) - point.z) / up.z
         break_if((start + up * rise.value - point).without(Z).norm2() < 1e-14)
     x, y, _ = (start + up * rise.value).abs() - terrain.core
     return select(maximum(x, y) <= terrain.cell * 1.0001, rise.value, math.nan)

@@ -23,6 +23,7 @@ from ..algebra import Mat3, Vec3
 from ..kinematics import bias_acceleration
 from ..status import report_overflow
 from ..tables import Env, Link, env, live, world
+from .heightfield import Heightfield
 from .narrowphase import collide_in_lane
 from .plane import collide_with_plane
 from .rounded import collide_rounded, rounded
@@ -127,6 +128,9 @@ def _collide(encounter: Encounter, pair: GeomPair, is_live: Value, fall: Value) 
             near.value &= ~_faces_separate(first.core, second.core, pos, rotation, clearance)
             skip_if(~any_lane(near.value))
             near.value &= ~_edges_separate(first.core, second.core, pos, rotation, clearance)
+        with when(second.type == GeomType.TERRAIN):
+            near.value = _reaches_terrain(first, second, offset, max_gap, near.value)
+            skip_if(~any_lane(near.value))
         with when(pair.is_rounded != 0):
             is_alone = near.value & _meets_one_body(encounter)
             rounded.is_near, rounded.max_gap, rounded.travel = select(is_alone, 1, 0), max_gap, travel
@@ -137,6 +141,16 @@ def _collide(encounter: Encounter, pair: GeomPair, is_live: Value, fall: Value) 
                 listed = NearPair(env.n_near_pairs)
                 listed.pair, listed.max_gap, listed.travel = pair.index, max_gap.at(lane), travel.at(lane)
             env.n_near_pairs += 1
+
+
+def _reaches_terrain(geom: Geom, terrain: Geom, offset: Vec3, max_gap: Value, near: Value) -> Value:
+    to_terrain, pad = terrain.rotation.T, geom.rounding + max_gap + _ROUNDING_SLACK * terrain.size
+    center = to_terrain @ offset
+    half_axes = to_terrain @ Mat3(*(axis * half for axis, half in zip(geom.rotation.axes, geom.core)))
+    for lane in each_lane(near):
+        may_reach = Heightfield(terrain).may_reach(center.at(lane), half_axes.at(lane), pad.at(lane))
+        env.reaches_terrain = select(may_reach, 1, 0)
+    return near & (env.reaches_terrain != 0)
 
 
 def _meets_one_body(encounter: Encounter) -> Value:

@@ -63,8 +63,8 @@ class Meeting:
     def shifted(self, shift: Vec3) -> Solid:
         return Solid(self.a.geom, self.a.pos + shift, self.a.rotation)
 
-    def pieces(self) -> Iterator[Value]:
-        """A loop over the pieces of the second geom that may be within reach of the first."""
-        pad = self.a.geom.rounding + self.near.max_gap
+    def pieces(self, shift: Vec3, reach: Value) -> Iterator[Value]:
+        """A loop over the pieces of the second geom that may be within reach of the shifted first."""
+        center, pad = self.a.pos + shift, self.a.geom.rounding + reach
         extent = self.a.rotation.map(abs) @ self.a.geom.core + Vec3(pad, pad, pad)
-        return each_piece(self.b.geom, self.a.pos - extent, self.a.pos + extent)
+        return each_piece(self.b.geom, center - extent, center + extent)

@@ -1,6 +1,6 @@
 """Narrowphase: the contact points of any shapes, for one lane, in doubles and in the frame of a pair's second geom."""
 
-from ...jit import Value, Var, double, select, skip_if, stage, to_real, when
+from ...jit import Value, Var, double, skip_if, stage, to_real, when
 from ...model.shapes import GeomType
 from ..algebra import Vec3, Z
 from ..tables import Link, env
@@ -9,10 +9,11 @@ from .distance import measure
 from .manifold import SAME_DIRECTION, Witness, add_manifold
 from .meeting import Meeting, relative_pose
 from .points import Points
-from .separators import Separator, covering_separator, find_separators, view_separators
+from .separation import find_separators
+from .separators import Separator, covering_separator, view_separators
 from .shares import share_stiffness
 from .support import Triangle
-from .tables import Encounter, GeomPair, NearPair, Vertex, search
+from .tables import Encounter, GeomPair, NearPair, Vertex
 from .triangles import burial
 
 
@@ -20,15 +21,16 @@ from .triangles import burial
 def collide_in_lane(encounter: Encounter) -> None:
     """The lane's list of `NearPair` is complete."""
     for near in NearPair.head(env.n_near_pairs):
-        near.is_done, (near.pos, near.rotation) = 0, relative_pose(GeomPair(near.pair))
+        near.clear(NearPair.is_done, NearPair.may_touch)
+        near.pos, near.rotation = relative_pose(GeomPair(near.pair))
         meeting = Meeting(near)
         with when(meeting.b.geom.type == GeomType.PLANE):
             _collide_hull_with_plane(near)
         with when(meeting.b.geom.is_solid != 0):
             _lift_if_buried(meeting)
     find_separators(encounter)
-    for near in NearPair.head(select(search.n_separators > 0, env.n_near_pairs, 0)):
-        with when(near.is_done == 0):
+    for near in NearPair.head(env.n_near_pairs):
+        with when(near.may_touch != 0):
             _add_patches(near)
     with when(encounter.has_seams != 0):
         share_stiffness(encounter)
@@ -62,10 +64,11 @@ def _add_patches(near: NearPair) -> None:
     meeting, points = Meeting(near), Points(near)
     is_first_fixed = (meeting.pair.side < 0.0) & (Link(meeting.pair.link_b).moves == 0.0)
     view_separators(near)
-    for number in meeting.pieces():
+    for number in meeting.pieces(Vec3.zero(), near.max_gap):
         index = covering_separator(near, number)
         skip_if(index < 0)
         plane = Separator(index)
+        skip_if(plane.is_within_reach == 0)
         normal, shift = plane.local_normal, meeting.to_local(plane.shift)
         is_own = (plane.near_pair == near.index) & (plane.piece == number)
         distance = plane.gap + normal.dot(shift) + meeting.rounding

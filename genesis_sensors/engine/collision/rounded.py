@@ -34,7 +34,7 @@ from ..algebra import Vec3, ratio, sign
 from .candidates import add_candidate
 from .manifold import SAME_DIRECTION
 from .meeting import relative_pose
-from .seams import cast, cover_tolerance, heading, kept_above, skin_of
+from .seams import cast, cover_tolerance, heading, kept_above, rival_limit, skin_of
 from .support import Triangle
 from .tables import FAR, Geom, GeomPair
 from .triangles import burial, each_piece
@@ -42,6 +42,8 @@ from .triangles import burial, each_piece
 MAX_NEAR_TRIANGLES = 16
 MAX_BALL_PLANES = 4  # a ball, or an end of a capsule, that needs more goes to the narrowphase
 _FACE_LEAD = 0.02  # of the skin: a face goes before an edge that only rounding makes nearer
+
+Corners = tuple[Vec3, Vec3, Vec3]
 
 
 class Rounded(Table):
@@ -62,7 +64,7 @@ class NearTriangle(Table):
     gap = scratch(Real)  # FAR once it lies behind a plane
 
     @property
-    def corners(self) -> tuple[Vec3, Vec3, Vec3]:
+    def corners(self) -> Corners:
         return self.p, self.q, self.r
 
 
@@ -130,11 +132,11 @@ def _edges(p: Vec3, q: Vec3, r: Vec3) -> list[tuple[Vec3, Vec3]]:
     return [(p, q - p), (q, r - q), (r, p - r)]
 
 
-def _is_over(corners: tuple[Vec3, Vec3, Vec3], normal: Vec3, point: Vec3) -> Value:
+def _is_over(corners: Corners, normal: Vec3, point: Vec3) -> Value:
     return reduce(and_, (edge.cross(point - start).dot(normal) >= 0.0 for start, edge in _edges(*corners)))
 
 
-def _from_triangle(corners: tuple[Vec3, Vec3, Vec3], normal: Vec3, point: Vec3) -> tuple[Vec3, Value]:
+def _from_triangle(corners: Corners, normal: Vec3, point: Vec3) -> tuple[Vec3, Value]:
     """The direction and the distance from a triangle's closest point."""
     arms = [
         point - start - edge * clamp(ratio((point - start).dot(edge), edge.norm2()), 0.0, 1.0)
@@ -162,16 +164,10 @@ def _separate_ball(pair: GeomPair, center: Vec3, first_plane: Value) -> None:
             rounded.is_served = select(is_active, 0, rounded.is_served)
         break_if(~any_lane(is_active) | (k == MAX_BALL_PLANES))
 
-        def measure(
-            shift: Vec3, corners: tuple[Vec3, Vec3, Vec3] = corners, face: Vec3 = face_normal
-        ) -> tuple[Vec3, Value]:
-            normal, distance = _from_triangle(corners, face, center + shift)
-            return normal, distance - radius
-
         target = Var(lift.value + path)
         for earlier in BallPlane.between(first_plane, first_plane + k):
             target.value = kept_above(target.value, earlier.normal, earlier.gap, skin)
-        normal = cast(measure, lift.value, target.value, *measure(lift.value), lanes(skin), is_active).normal.value
+        normal = _cast_ball(Geom(pair.first), center, corners, face_normal, lift.value, target.value, is_active)
         top = maximum(*(corner.dot(normal) for corner in corners))
         plane = BallPlane(first_plane + k)
         plane.set_where(is_active, normal=normal, gap=center.dot(normal) - radius - top)
@@ -183,7 +179,28 @@ def _separate_ball(pair: GeomPair, center: Vec3, first_plane: Value) -> None:
             )
 
 
-def _nearest_triangle() -> tuple[tuple[Vec3, Vec3, Vec3], Vec3, Value]:
+def _cast_ball(
+    shape: Geom, center: Vec3, corners: Corners, face: Vec3, start: Vec3, stop: Vec3, is_active: Value
+) -> Vec3:
+    """The normal of the triangle's plane. A lane that meets a rival is left to the narrowphase."""
+    skin, (first_normal, first_distance) = skin_of(shape.size), _from_triangle(corners, face, center + start)
+
+    def measure(shift: Vec3, has_moved: Value) -> tuple[Vec3, Value]:
+        normal, distance = _from_triangle(corners, face, center + shift)
+        has_turned = has_moved & (normal.dot(first_normal) < SAME_DIRECTION)
+        with when(any_lane(has_turned)):
+            limit = rival_limit(distance - shape.rounding, skin) + shape.rounding
+            for other, exists in _near_triangles():
+                is_open = has_turned & exists & (other.gap < FAR)
+                skip_if(~any_lane(is_open))
+                is_rival = is_open & (_from_triangle(other.corners, other.normal, center + shift)[1] < limit)
+                rounded.is_served = select(is_rival, 0, rounded.is_served)
+        return normal, distance - shape.rounding
+
+    return cast(measure, start, stop, first_normal, first_distance - shape.rounding, skin, is_active).normal.value
+
+
+def _nearest_triangle() -> tuple[Corners, Vec3, Value]:
     p, q, r, normal = (Var(lanes(Vec3.zero())) for _ in range(4))
     least = Var(lanes(FAR))
     for triangle, _ in _near_triangles():

@@ -2,7 +2,8 @@
 
 Pieces are taken nearest first, and each yields a plane that separates it from the body. A piece that lies behind an
 earlier plane shares that plane, so its hidden sides and edges are never met. Any other piece gets the plane that the
-body would meet, or just clear, if it were lifted out of the earlier planes and moved along them.
+body would meet, or just clear, if it were lifted out of the earlier planes and moved along them. If the body
+meets another piece on that way, a rival, then that one goes first.
 """
 
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from ..tables import env, world
 _RESOLUTION = 1e-3  # of the smaller geom's size
 _MOST_SKIN = 5e-5  # m
 _GAP_SHARE = 0.1  # of a plane's gap, by which a piece may stand out of it; curved surfaces need fewer planes so
+_NEAR, _RIVAL_LEAD = 0.25, 0.002  # of the skin: a cast has arrived; a rival's gap is less by more than rounding
 _MOST_ADVANCES = 8
 _FALL_SHARE = 0.01  # of a substep's fall: it gives a body at rest a direction, and hardly turns one that moves
 
@@ -32,6 +34,11 @@ def skin_of(size: Value) -> Value:
 def cover_tolerance(skin: Value, gap: Value) -> Value:
     """How far a piece may stand out of a plane that has this gap, and still lie behind it."""
     return skin * 0.5 + maximum(gap, 0.0) * _GAP_SHARE
+
+
+def rival_limit(gap: Value, skin: Value) -> Value:
+    """Another piece is met first if it is nearer than this, where a cast has left `gap` to its own."""
+    return minimum(gap - skin * _RIVAL_LEAD, skin * _NEAR)
 
 
 def heading(travel: Vec3, falls: Value | float) -> Vec3:
@@ -55,7 +62,7 @@ class Cast:
 
 
 def cast(
-    measure: Callable[[Vec3], tuple[Vec3, Value]],
+    measure: Callable[[Vec3, Value], tuple[Vec3, Value]],
     start: Vec3,
     stop: Vec3,
     normal: Vec3,
@@ -63,9 +70,9 @@ def cast(
     skin: Value,
     is_active: Value,
 ) -> Cast:
-    """A shape cast by conservative advancement. `measure` gives the normal and the gap after a shift, and these are
-    `normal` and `gap` at `start`."""
-    path, near = stop - start, skin * 0.25
+    """A shape cast by conservative advancement. `measure` gives the normal and the gap after a shift, for the lanes
+    that have moved; they are `normal` and `gap` at `start`."""
+    path, near = stop - start, skin * _NEAR
     plane, left, shift, time, is_past = Var(normal), Var(gap), Var(start), Var(gap - gap), Var(is_active & False)
     for _ in loop(_MOST_ADVANCES):
         closing = -plane.value.dot(path)
@@ -73,7 +80,7 @@ def cast(
         break_if(~any_lane(goes_on))
         time.value = select(goes_on, time.value + (left.value - near * 0.5) / closing, time.value)
         shift.value = start + path * time.value
-        new_normal, new_gap = measure(shift.value)
+        new_normal, new_gap = measure(shift.value, goes_on)
         # Past the closest approach, the blend of the last two planes that is parallel to the path clears all of it.
         opening = maximum(new_normal.dot(path), 0.0)
         blend = new_normal * closing + plane.value * opening

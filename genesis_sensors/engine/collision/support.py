@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ...jit import Table, Value, Var, break_if, double, forever, maximum, select, shared, when
+from ...jit import Table, Value, Var, break_if, double, forever, maximum, minimum, select, shared, when
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3, X, Y, Z, sign
 from .tables import Geom, Vertex, VertexRef
@@ -20,6 +20,15 @@ class Triangle(Table):
 
     def set_corners(self, p: Vec3, q: Vec3, r: Vec3) -> None:
         self.p, self.q, self.r, self.normal = p, q, r, (q - p).cross(r - p).unit()
+
+    def reaches_into(self, lower: Vec3, upper: Vec3) -> Value:
+        """Whether its own box does."""
+        p, q, r = self.p, self.q, self.r
+        return boxes_meet(p.map(minimum, q, r), p.map(maximum, q, r), lower, upper)
+
+
+def boxes_meet(lower_a: Vec3, upper_a: Vec3, lower_b: Vec3, upper_b: Vec3) -> Value:
+    return maximum(*(lower_a - upper_b), *(lower_b - upper_a)) <= 0.0
 
 
 @dataclass

@@ -167,7 +167,8 @@ class NearPair(Table):
     travel = scratch(Vec3)  # of the first geom from the second in the substep, in world axes
     pos = shared(Vec3, precise=True)  # of the first geom in the second's frame, for the lane in hand
     rotation = shared(Mat3, precise=True)
-    is_done = shared(Int)
+    is_done = shared(Int)  # in closed form
+    may_touch = shared(Int)  # some piece is within `max_gap`, or may be
 
 
 class Search(Table):
@@ -179,6 +180,7 @@ class Search(Table):
     is_complete = shared(Int)
     n_separators = shared(Int)
     cover = shared(Int)
+    has_rival = shared(Int)
     n_points = shared(Int)
 
 

@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from ...engine.collision.distance import Measurement
 from ...engine.collision.epa import MAX_EDGES, MAX_FACETS, Facet, HorizonEdge
 from ...engine.collision.gjk import MAX_CORNERS, Corner
+from ...engine.collision.heightfield import CellWalk
 from ...engine.collision.manifold import N_OUTLINES, OUTLINE_ROOM, Outline
+from ...engine.collision.pieces import MAX_PIECES, MAX_RIVALS, Piece
 from ...engine.collision.points import MAX_POINTS
 from ...engine.collision.rounded import MAX_BALL_PLANES, MAX_NEAR_TRIANGLES, BallPlane, NearTriangle, Rounded
-from ...engine.collision.separators import MAX_PIECES, MAX_SEPARATORS, Piece, Separator
+from ...engine.collision.separators import MAX_SEPARATORS, Separator
 from ...engine.collision.support import Triangle
 from ...engine.collision.tables import (
     Body,
@@ -56,8 +58,10 @@ def pack_collision(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capac
     blueprint.add(Candidate, capacity)
     blueprint.contents[World.capacity] = capacity
     blueprint.counts |= {Corner: MAX_CORNERS, Facet: MAX_FACETS, HorizonEdge: MAX_EDGES, Point: MAX_POINTS}
-    blueprint.counts |= {Separator: MAX_SEPARATORS, Piece: MAX_PIECES, NearTriangle: MAX_NEAR_TRIANGLES}
-    blueprint.counts |= {BallPlane: 2 * MAX_BALL_PLANES} | dict.fromkeys((Triangle, Search, Measurement, Rounded), 1)
+    blueprint.counts |= {Separator: MAX_SEPARATORS, Piece: MAX_PIECES + MAX_RIVALS, NearTriangle: MAX_NEAR_TRIANGLES}
+    blueprint.counts |= {BallPlane: 2 * MAX_BALL_PLANES} | dict.fromkeys(
+        (Triangle, Search, CellWalk, Measurement, Rounded), 1
+    )
     blueprint.add(Outline, N_OUTLINES * OUTLINE_ROOM)
 
 

@@ -1,0 +1,163 @@
+"""A terrain's cells, and their triangles. For one lane, in doubles and in the terrain's frame."""
+
+from itertools import product
+
+from ...jit import (
+    Int,
+    Table,
+    Value,
+    Var,
+    break_if,
+    clamp,
+    double,
+    forever,
+    loop,
+    maximum,
+    minimum,
+    otherwise,
+    select,
+    shared,
+    skip_if,
+    to_int,
+    when,
+)
+from ..algebra import Mat3, Vec3, X, Y
+from .support import Triangle
+from .tables import Geom, Height, search
+
+_TOPS, _CELL_PIECES = 2, 10  # a cell's two triangles, and then two for a wall on each of its sides
+_NUDGE = 1e-3  # of a cell: puts a point on a wall on one side of it, whatever the rounding
+_SKIRT = 1.0  # m by which a terrain's outer wall reaches below what is near it
+
+
+class CellWalk(Table):
+    """One record: a walk over the pieces of the cells under a box."""
+
+    i = shared(Int)
+    j = shared(Int)
+    piece = shared(Int)
+    first_j = shared(Int)
+    last_i = shared(Int)
+    last_j = shared(Int)
+
+
+walk = CellWalk()
+
+
+class Heightfield:
+    def __init__(self, terrain: Geom) -> None:
+        self._terrain = terrain
+
+    def height_at(self, point: Vec3) -> Value:
+        """Beyond its edge, the height of that edge."""
+        cell = self._terrain.cell
+        i, j = self._cell_of(point + (X + Y) * (cell * _NUDGE))
+        u, v, _ = ((point - self._corner(i, j, 0, 0, point.z)) / double(cell)).map(lambda part: clamp(part, 0.0, 1.0))
+        first, last = self._height(i, j, 0, 0), self._height(i, j, 1, 1)
+        middle = select(u > v, self._height(i, j, 1, 0), self._height(i, j, 0, 1))
+        return first + (middle - first) * maximum(u, v) + (last - middle) * minimum(u, v)
+
+    def may_reach(self, center: Vec3, half_axes: Mat3, pad: Value) -> Value:
+        """Whether a padded box may touch the ground. This cull is in the scene's precision."""
+        terrain, extent = self._terrain, half_axes.map(abs) @ Vec3(1.0, 1.0, 1.0) + Vec3(pad, pad, pad)
+        (first_i, first_j), (last_i, last_j) = self._cell_of(center - extent), self._cell_of(center + extent)
+        is_reached, per_cell = Var(False), 1.0 / terrain.cell
+        for i in loop(first_i, last_i + 1):
+            for j in loop(first_j, last_j + 1):
+                z00, z01, z10, z11 = (self._stored(i, j, di, dj) for di in (0, 1) for dj in (0, 1))
+                skip_if(maximum(z00, z01, z10, z11) < center.z - extent.z)
+                arm = center + Vec3(terrain.core.x - i * terrain.cell, terrain.core.y - j * terrain.cell, -z00)
+                is_reached.value = self._may_have_walls(i, j)
+                for fall_x, fall_y in ((z00 - z10, z10 - z11), (z01 - z11, z00 - z01)):
+                    normal = Vec3(fall_x * per_cell, fall_y * per_cell, 1.0)
+                    reach = (half_axes.T @ normal).abs().dot(Vec3(1.0, 1.0, 1.0)) + pad * normal.norm()
+                    is_reached.value |= arm.dot(normal) <= reach
+                break_if(is_reached.value)
+            break_if(is_reached.value)
+        return is_reached.value
+
+    def start_walk(self, lower: Vec3, upper: Vec3) -> None:
+        (walk.i, walk.j), (walk.last_i, walk.last_j) = self._cell_of(lower), self._cell_of(upper)
+        walk.first_j, walk.piece = walk.j, 0
+
+    def find_next(self, lower: Vec3, upper: Vec3) -> None:
+        """Put the walk's next triangle that reaches into the box in hand, and its number in `search.cursor`."""
+        is_found = Var(False)
+        with forever():
+            i, j, piece = walk.i, walk.j, walk.piece
+            break_if(i > walk.last_i)
+            is_below = maximum(*(self._height(i, j, di, dj) for di in (0, 1) for dj in (0, 1))) < lower.z
+            ends_cell = Var(is_below | (piece == _CELL_PIECES - 1))
+            with when(piece == _TOPS - 1):
+                ends_cell.value = ~self._may_have_walls(i, j)
+            _advance(ends_cell.value)
+            skip_if(is_below)
+            exists = Var(True)
+            with when(piece < _TOPS):
+                corners = (0, 0), (1, piece), (1 - piece, 1)
+                _set(*(self._corner(i, j, di, dj, self._height(i, j, di, dj)) for di, dj in corners))
+            with otherwise():
+                exists.value = self._set_wall(i, j, (piece - _TOPS) >> 1, (piece & 1) != 0, lower.z)
+            search.cursor = (i * self._terrain.n_y + j) * _CELL_PIECES + piece
+            is_found.value = exists.value & Triangle().reaches_into(lower, upper)
+            break_if(is_found.value)
+        search.cursor = select(is_found.value, search.cursor, -1)
+        with when(is_found.value):
+            Triangle().set_corners(Triangle().p, Triangle().q, Triangle().r)
+
+    def _set_wall(self, i: Value, j: Value, side: Value, is_second_half: Value, lowest: Value) -> Value:
+        """From one of a cell's edges, which run counter-clockwise, down to its neighbour's. Returns if there is any."""
+        start, stop = (_corner_of_cell(k & 3) for k in (side, side + 1))
+        out_i, out_j = stop[1] - start[1], start[0] - stop[0]
+        terrain, other_i, other_j = self._terrain, i + out_i, j + out_j
+        is_inside = (minimum(other_i, other_j) >= 0) & (other_i < terrain.n_x) & (other_j < terrain.n_y)
+        tops = [self._height(i, j, di, dj) for di, dj in (start, stop)]
+        feet = [Var(minimum(*tops, lowest) - _SKIRT) for _ in tops]
+        with when(is_inside):
+            for foot, top, (di, dj) in zip(feet, tops, (start, stop)):
+                foot.value = minimum(self._height(other_i, other_j, di - out_i, dj - out_j), top)
+        top_start, top_stop = self._corner(i, j, *start, tops[0]), self._corner(i, j, *stop, tops[1])
+        foot_start, foot_stop = self._corner(i, j, *start, feet[0].value), self._corner(i, j, *stop, feet[1].value)
+        _set(top_start, select(is_second_half, foot_stop, foot_start), select(is_second_half, top_stop, foot_stop))
+        return select(is_second_half, top_stop.z - foot_stop.z, top_start.z - foot_start.z) > 1e-6
+
+    def _cell_of(self, pos: Vec3) -> tuple[Value, Value]:
+        terrain = self._terrain
+        x, y, _ = (pos + terrain.core) / terrain.cell
+        return to_int(clamp(x, 0, terrain.n_x - 1)), to_int(clamp(y, 0, terrain.n_y - 1))
+
+    def _may_have_walls(self, i: Value, j: Value) -> Value:
+        """At the terrain's edge, or where one of its corners stands above a neighbour's."""
+        terrain = self._terrain
+        may_have = Var((minimum(i, j) == 0) | (i == terrain.n_x - 1) | (j == terrain.n_y - 1))
+        with when((terrain.corner_spacing > 1) & ~may_have.value):
+            for di, dj in product((0, 1), repeat=2):  # the next entries outwards are the neighbours' corners
+                neighbours = self._stored(i, j, 3 * di - 1, dj), self._stored(i, j, di, 3 * dj - 1)
+                may_have.value |= self._stored(i, j, di, dj) > minimum(*neighbours)
+        return may_have.value
+
+    def _height(self, i: Value, j: Value, di: Value | int, dj: Value | int) -> Value:
+        return double(self._stored(i, j, di, dj))
+
+    def _stored(self, i: Value, j: Value, di: Value | int, dj: Value | int) -> Value:
+        terrain, spacing = self._terrain, self._terrain.corner_spacing
+        return Height(terrain.first_height + (i * spacing + di) * terrain.row_length + j * spacing + dj).z
+
+    def _corner(self, i: Value, j: Value, di: Value | int, dj: Value | int, z: Value) -> Vec3:
+        cell, core = double(self._terrain.cell), self._terrain.core
+        return Vec3((i + di) * cell - core.x, (j + dj) * cell - core.y, z)
+
+
+def _advance(ends_cell: Value) -> None:
+    ends_row = ends_cell & (walk.j == walk.last_j)
+    walk.piece = select(ends_cell, 0, walk.piece + 1)
+    walk.j = select(ends_row, walk.first_j, walk.j + select(ends_cell, 1, 0))
+    walk.i += select(ends_row, 1, 0)
+
+
+def _set(p: Vec3, q: Vec3, r: Vec3) -> None:
+    Triangle().p, Triangle().q, Triangle().r = p, q, r
+
+
+def _corner_of_cell(k: Value) -> tuple[Value, Value]:
+    return ((k + 1) >> 1) & 1, k >> 1

@@ -1,0 +1,134 @@
+"""Applies the rule of seams.py to any shapes. For one lane, in doubles."""
+
+from __future__ import annotations
+
+from ...jit import (
+    Value,
+    Var,
+    break_if,
+    double,
+    forever,
+    loop,
+    select,
+    skip_if,
+    stage,
+    when,
+)
+from ..algebra import Vec3
+from ..tables import Link, env
+from .distance import Measurement, measure
+from .manifold import SAME_DIRECTION
+from .meeting import Meeting
+from .pieces import MAX_PIECES, MAX_RIVALS, Piece, find_rival, nearest_piece, survey
+from .seams import cast, heading, kept_above, rival_limit
+from .separators import MAX_SEPARATORS, Separator, covering_separator, view_separators
+from .tables import FAR, Candidate, Encounter, Geom, GeomPair, NearPair, search
+
+_WAY_OUT = 3.0  # times its depth takes a box's corner out of a floor, along any normal that a seam can give it
+
+
+@stage
+def find_separators(encounter: Encounter) -> None:
+    search.n_separators = 0
+    _start_from_candidates(encounter)
+    with forever():
+        survey()
+        _separate_pieces()
+        break_if((search.is_complete != 0) | (search.n_separators == MAX_SEPARATORS))
+
+
+def _start_from_candidates(encounter: Encounter) -> None:
+    """The deepest point that was found in closed form, as on a ground plane, gives the first plane."""
+    plane = Separator(0)
+    plane.gap = FAR
+    for candidate in Candidate.backwards(env.n_candidates):
+        break_if(candidate.pair < encounter.first_pair)
+        skip_if(candidate.gap >= plane.gap)
+        pair = GeomPair(candidate.pair)
+        first = Geom(pair.first)
+        point = (double(first.origin) - Link(pair.link_a).origin) + first.pos + candidate.offset
+        plane.normal, plane.level, plane.gap = candidate.normal, point.dot(candidate.normal), candidate.gap
+        plane.shift, plane.near_pair, search.n_separators = Vec3.zero(), -1, 1
+
+
+@stage
+def _separate_pieces() -> None:
+    with when(search.n_pieces > 1):
+        _start_from_outside()
+    with forever():
+        piece = nearest_piece()
+        break_if((search.n_pieces == 0) | (piece.rank >= FAR) | (search.n_separators == MAX_SEPARATORS))
+        near = piece.take_in_hand().near
+        view_separators(near)
+        with when(covering_separator(near, piece.number) >= 0):
+            piece.rank = FAR
+        for k in loop(select(piece.rank < FAR, MAX_RIVALS + 1, 0)):
+            _separate(Piece(select(k == 0, piece.index, MAX_PIECES + k - 1)), rival=Piece(MAX_PIECES + k))
+            piece.rank = select((k == 0) & (search.has_rival == 0), FAR, piece.rank)
+            break_if(search.has_rival == 0)
+
+
+def _start_from_outside() -> None:
+    """From within, even the deepest piece may offer a way out through a seam. The nearest from outside cannot."""
+    deepest = nearest_piece()
+    lead = Meeting(NearPair(deepest.near_pair))
+    with when((search.n_separators == 0) & (deepest.is_on_face == 0) & (deepest.gap + lead.rounding < 0.0)):
+        way_out, least = lead.to_world(deepest.normal) * (lead.skin - deepest.gap * _WAY_OUT), Var(double(FAR))
+        plane = Separator(0)
+        for piece in Piece.head(search.n_pieces):
+            skip_if(piece.gap > 0.0)
+            meeting = piece.take_in_hand()
+            shift = meeting.to_local(way_out)
+            found = measure(meeting.near, shift, least.value)
+            with when(found.gap < least.value):
+                least.value, gap = found.gap, found.gap - found.normal.dot(shift)
+                _set(plane, piece, meeting, found.normal, found.on_a - shift, gap, Vec3.zero())
+                search.n_separators = 1
+
+
+def _separate(piece: Piece, rival: Piece) -> None:
+    """Add the piece's plane, unless the body meets a rival on the way to it."""
+    meeting, search.has_rival = piece.take_in_hand(), 0
+    near, pair, skin, found = meeting.near, meeting.pair, meeting.skin, Measurement()
+    falls = 1.0 - Link(pair.link_b).moves
+    lift = _above_separators(double(Vec3.zero()), skin)
+    target = _above_separators(lift + heading(near.travel * pair.side, falls) * near.max_gap, skin)
+    start, stop = meeting.to_local(lift), meeting.to_local(target)
+
+    is_lone = (env.n_near_pairs == 1) & ~meeting.b.geom.is_surface
+    may_have_rival, witness = ~is_lone & (rival.index < MAX_PIECES + MAX_RIVALS), Var(piece.on_a)
+
+    def measure_at(shift: Vec3, _: Value) -> tuple[Vec3, Value]:
+        normal, gap, witness.value = measure(near, shift).normal, found.gap, found.on_a
+        with when(may_have_rival & (search.has_rival == 0) & (normal.dot(piece.normal) < SAME_DIRECTION)):
+            find_rival(rival, meeting.to_world(shift), rival_limit(gap, skin))
+            piece.take_in_hand()
+        return normal, gap
+
+    found.normal, found.gap = piece.normal, piece.gap
+    with when(lift.norm2() > 0.0):
+        witness.value = measure(near, start).on_a
+    met = cast(measure_at, start, stop, found.normal, found.gap, skin, skin > 0.0)
+    # Two loose shapes are pushed apart where they are nearest: a push at the later place would spin one of them.
+    is_as_found = (is_lone & (falls == 0.0) & ~met.is_miss) | (met.normal.value.dot(piece.normal) > SAME_DIRECTION)
+    normal, on_a = select(is_as_found, piece.normal, met.normal.value), select(is_as_found, piece.on_a, witness.value)
+    gap, shift = select(is_as_found, piece.gap, met.gap.value), select(is_as_found, Vec3.zero(), met.shift.value)
+    with when(search.has_rival == 0):
+        _set(Separator(search.n_separators), piece, meeting, normal, on_a, gap, shift)
+        near.may_touch, search.n_separators = 1, search.n_separators + 1
+
+
+def _above_separators(shift: Vec3, skin: Value) -> Vec3:
+    kept = Var(shift)
+    for plane in Separator.in_use():
+        kept.value = kept_above(kept.value, plane.normal, plane.gap, skin)
+    return kept.value
+
+
+def _set(plane: Separator, piece: Piece, meeting: Meeting, normal: Vec3, on_a: Vec3, gap: Value, shift: Vec3) -> None:
+    """From figures in the pair's frame."""
+    middle = meeting.b.support(normal).dot(normal) + meeting.b.geom.rounding + gap * 0.5
+    plane.normal = world_normal = meeting.to_world(normal)
+    plane.level, plane.gap = middle * meeting.pair.side + world_normal.dot(meeting.center), gap
+    plane.shift, plane.on_a = meeting.to_world(shift), on_a
+    plane.near_pair, plane.piece = piece.near_pair, piece.number
