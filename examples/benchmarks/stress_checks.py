@@ -15,10 +15,9 @@ from worlds import Array
 
 import genesis_sensors as gs
 from genesis_sensors.engine.collision.contacts import Contact
-from genesis_sensors.engine.collision.tables import GeomPair
+from genesis_sensors.engine.collision.tables import Geom, GeomPair
 from genesis_sensors.engine.tables import Dof, Env
 from genesis_sensors.jit.arena import Pool
-from genesis_sensors.jit.taichi_ir import Kind
 
 ENERGY_RISE, MOMENTUM_ERROR, WEIGHT_ERROR, FORCE_ERROR = 0.02, 0.02, 0.01, 0.02
 OVERLAP, OVERLAP_SHARE = 2e-4, 0.01  # m, or of the smaller geom's size if that is more
@@ -68,6 +67,8 @@ class Run:
         self.model_geom = np.argsort([geom.idx for link in links for geom in link.geoms])
         if trial.ground is not None:
             self.model_geom = np.append(self.model_geom + 1, 0)
+        is_hull = model.geom_type[self.model_geom] == int(mujoco.mjtGeom.mjGEOM_MESH)  # its box sets its stiffness
+        model.geom_aabb[self.model_geom[is_hull], 3:] = self._constants(Geom.core).reshape(-1, 3)[is_hull]
         self.n_steps = max(round(trial.seconds / self.dt), 20)
         self.n_rest = max(round(REST_TIME / self.dt), 2)
         self.mismatches: dict[int, float] = {}
@@ -133,16 +134,16 @@ class Run:
                 if error <= FORCE_ERROR:
                     break
 
+    def _constants(self, column: Any) -> Array:
+        arena = self.scene._batch.simulation.arena
+        return np.array(arena.arrays[Pool(column.kind)][arena.offsets(column)].tolist())
+
     def _heir(self, old: dict[str, Array], new: dict[str, Array]) -> int | None:
         """The nearest point of the same pair; or, for a loaded one, of the same geom across a seam."""
         is_heir, place = new["pair"] == old["pair"], "offset"
         if not is_heir.any() and old["normal_impulse"] > 0:
-            simulation, pairs = self.scene._batch.simulation, np.r_[old["pair"], new["pair"]].astype(int)
-            arena, place = simulation.arena, "pos"
-            constants = arena.arrays[Pool(Kind.INT)]
-            kin = np.c_[
-                *(np.array(constants[arena.offsets(c)[pairs]].tolist()) for c in (GeomPair.encounter, GeomPair.slider))
-            ]
+            pairs, place = np.r_[old["pair"], new["pair"]].astype(int), "pos"
+            kin = np.c_[self._constants(GeomPair.encounter), self._constants(GeomPair.slider)][pairs]
             is_heir = (kin[1:] == kin[0]).all(axis=1) & (new["normal"] @ old["normal"] > 0.9999)
         return int(np.where(is_heir, _lengths(new[place] - old[place]), np.inf).argmin()) if is_heir.any() else None
 
@@ -263,6 +264,8 @@ def check_rest(run: Run, motion: Motion) -> Iterator[Fault]:
 
 def check_weight(run: Run, motion: Motion) -> Iterator[Fault]:
     """In every step of the second half of a rest. In the first, the last of a sway may truly be dying away."""
+    if run.trial.seamless is not None:  # it may still be sliding, too slowly to tell
+        return
     model, contacts, resting = run.model, _contacts(run), run.forces[-max(run.n_rest // 2, 2) :]
     for body in np.flatnonzero(_settled(run, motion).all() & (model.body_dofnum[1:] == 6)) + 1:
         links, weight = run.link_of_body[model.body_rootid == body], model.body_subtreemass[body] * run.gravity

@@ -273,8 +273,9 @@ def bowl(random: Generator, dt: float) -> Trial:
         size, extra = scale * random.uniform(0.5, 1.5, 3), f"mass='{mass}' friction='{random.uniform(0.2, 1.2)}'"
         geom, reach = shape(random, size, extra), float(np.linalg.norm(size)) * 0.55
         if random.random() < 0.5:
-            corners = random.normal(size=(int(random.integers(8, 40)), 3))
+            corners = random.normal(size=(int(random.integers(4, 20)), 3))
             corners *= size / 2 / np.linalg.norm(corners, axis=1, keepdims=True)
+            corners = np.r_[corners, -corners]  # so that its centre is the same for the engine and for MuJoCo
             assets += f"<mesh name='hull{k}' vertex='{words(corners.ravel())}'/>"
             geom = f"<geom type='mesh' mesh='hull{k}' {extra}/>"
         bodies += body((*random.uniform(-0.3, 0.3, 2) * scale, height + reach), geom, random.normal(size=4))

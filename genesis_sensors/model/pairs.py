@@ -14,7 +14,7 @@ Ints = NDArray[np.int64]
 
 MAX_PATCH_POINTS = 8
 _HULL_POINTS, _SURFACE_POINTS = 16, 24  # a nearly flat sole needs more, and a bore or a corner more again
-_FEW_PIECES, _MOST_EXTRA_POINTS = 6, 512
+_FEW_PIECES, _MOST_EXTRA_POINTS = 4, 512
 _POINTS_A_GEOM, _POINTS_A_BODY, _LEAST_CAPACITY = 4, 12, 32
 
 

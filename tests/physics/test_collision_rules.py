@@ -90,15 +90,15 @@ def test_the_bundled_panda_has_nothing_overlapping_at_rest():
 
 
 def crowded_scene(**options):
-    """Sixty pads lie under a slab, each deeper than the last: more points than one box is given room for."""
+    """Sixty pads lie under a slab, each deeper than the last: more points than one box is given room for.
+
+    They are built far apart, where nothing suggests that."""
     scene = new_scene(ground=False, **options)
-    for k in range(60):
-        pad = gs.morphs.Sphere(
-            radius=0.02, pos=(k % 10 * 0.05 - 0.225, k // 10 * 0.05 - 0.125, 1e-5 * k - 0.02), fixed=True
-        )
-        scene.add_entity(pad)
+    pads = [scene.add_entity(gs.morphs.Sphere(radius=0.02, pos=(k, 5, 0), fixed=True)) for k in range(60)]
     scene.add_entity(gs.morphs.Box(size=(0.6, 0.4, 0.1), pos=(0, 0, 0.0499)))
     scene.build(n_envs=2)
+    for k, pad in enumerate(pads):
+        pad.set_pos((k % 10 * 0.05 - 0.225, k // 10 * 0.05 - 0.125, 1e-5 * k - 0.02))
     scene.entities[-1].set_pos((0, 0, 1), envs_idx=1)
     return scene
 
@@ -106,7 +106,7 @@ def crowded_scene(**options):
 def test_on_overflow_the_deepest_contacts_stay_and_one_warning_gives_the_size_needed():
     scene = crowded_scene()
     scene.rigid_solver.check_constraint_capacity()
-    with pytest.warns(gs.GenesisWarning, match=r"60 contact points.*max_collision_pairs=12\b"):
+    with pytest.warns(gs.GenesisWarning, match=r"Environment 0 .* 60 contact points.*max_collision_pairs=12\b"):
         run(scene, 1)
     kept = scene.get_contacts()["geom_b"][0].tolist()
     assert kept == list(range(60 - len(kept), 60))

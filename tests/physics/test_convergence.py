@@ -7,7 +7,7 @@ import pytest
 import torch
 from scenes import G, add_cube, add_mjcf, close, may_not_converge, new_scene, run, sense
 from stress_checks import Run, judge
-from stress_scenes import FAMILIES, trial_of
+from stress_scenes import FAMILIES, stack, trial_of, walker
 from workloads import pile_morphs
 
 import genesis_sensors as gs
@@ -23,8 +23,7 @@ def test_a_random_scene_passes_every_check_or_is_flagged(seed):
 @pytest.mark.parametrize("seed", [5039, 5129, 5669, 5795, 6389, 7172, 8630, 9287, 11033, 12176, 12680, 647185607])
 def test_stiff_feet_and_knees_share_their_load_as_in_the_converged_solver(seed):
     """Walkers in which an error of a micron shifts a twentieth of a load, or more."""
-    assert trial_of(seed).family == "walker"
-    assert not judge(trial_of(seed)).faults
+    assert not judge(trial_of(seed, walker)).faults
 
 
 @pytest.mark.parametrize("family", ["stack", "gripper", "chain", "arm"])
@@ -36,7 +35,7 @@ def test_the_search_sees_the_faults_of_sweeps_alone(family):
 
 
 def random_resting_trial(seed):
-    return trial_of(seed * len(FAMILIES) + [family.__name__ for family in FAMILIES].index("stack"))
+    return trial_of(seed * 9 + 1, stack)
 
 
 @pytest.mark.parametrize("seed", range(8, 24))

@@ -6,11 +6,11 @@ from ...model.shapes import GeomType
 from ..algebra import Vec3, X, Y, Z, sign
 from .epa import Overlap
 from .gjk import TOUCHING, Simplex
-from .manifold import SAME_DIRECTION
 from .meeting import Meeting
-from .support import Solid, Triangle
+from .seams import SAME_DIRECTION
+from .support import Solid, Triangle, nearest_axis
 from .tables import FAR, NearPair
-from .triangles import lies_within, nearest_axis
+from .triangles import lies_within
 
 
 class Measurement(Table):
@@ -50,14 +50,14 @@ def _measure(near: NearPair, shift: Vec3, limit: Value) -> None:
                 found.gap = -overlap.depth.value - rounding
                 with when(b.geom.is_surface):
                     _try_impaled(a)
-            with when((a.geom.type < GeomType.BOX) & (b.geom.is_surface | (b.geom.type == GeomType.BOX))):
+            with when(a.geom.type < GeomType.BOX):
                 _square_with_face(b)
 
 
 def _square_with_face(piece: Solid) -> None:
     """An iteration leaves the normal a little off a face's own, and its plane would miss that face's neighbours."""
     normal = Measurement().normal
-    face = select(piece.geom.is_surface, Triangle().normal * sign(Triangle().normal.dot(normal)), nearest_axis(normal))
+    face = piece.face_normal(normal)
     Measurement().normal = select(face.dot(normal) > SAME_DIRECTION, face, normal)
 
 

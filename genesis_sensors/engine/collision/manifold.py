@@ -10,14 +10,13 @@ from ...jit import Table, Value, Var, double, loop, maximum, minimum, own_block,
 from ...model.shapes import GeomType
 from ..algebra import Vec3, Z, sign
 from .points import Points
-from .support import Solid, Triangle
-from .tables import MAX_FACE_CORNERS, Face, Geom, Vertex, VertexRef
-from .triangles import nearest_axis
+from .seams import SAME_DIRECTION
+from .support import Solid, Triangle, facing_hull_face, nearest_axis
+from .tables import MAX_FACE_CORNERS, Geom, Vertex, VertexRef
 
 OUTLINE_ROOM = 3 * MAX_FACE_CORNERS
 N_OUTLINES = 3  # one for each shape, and one to clip into
 
-SAME_DIRECTION = 0.999999  # cosine within which a normal is taken to be a face's own
 _FACING = 0.5  # cosine above which a face can serve as the reference
 _PARALLEL = 0.1  # sine under which two rods lie along each other
 _WITNESS_LEAD = 2e-5  # m by which the witness must be deeper than the patch to be a point of its own
@@ -96,12 +95,7 @@ class Feature:
         self._set(center + u + v, center - u + v, center - u - v, center + u - v)
 
     def _trace_hull_face(self, geom: Geom, direction: Vec3) -> None:
-        best, best_cosine = Var(geom.first_face), Var(double(-1.0))
-        for face in Face.between(geom.first_face, geom.end_face):
-            cosine = face.normal.dot(direction)
-            best.value = select(cosine > best_cosine.value, face.index, best.value)
-            best_cosine.value = maximum(cosine, best_cosine.value)
-        face = Face(best.value)
+        face = facing_hull_face(geom, direction)
         self.size.value, self._normal.value = face.end_corner - face.first_corner, face.normal
         for k in loop(self.size.value):
             Outline(self.first + k).pos = Vertex(VertexRef(face.first_corner + k).vertex).pos

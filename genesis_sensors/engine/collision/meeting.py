@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...jit import Value, double, select
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3
-from ..tables import Link
+from ..tables import Link, world
 from .seams import resolution_of, skin_of
 from .support import Solid
 from .tables import Geom, GeomPair, NearPair
@@ -18,6 +18,13 @@ def relative_pose(pair: GeomPair) -> tuple[Vec3, Mat3]:
     offset = (double(first.origin) - second.origin) + (double(first.pos) - second.pos)
     to_second = double(second.rotation).T
     return to_second @ offset, to_second @ first.rotation
+
+
+def _turning(geom: Geom) -> Vec3:
+    """The part of its spin that moves its surface about, which that of a wheel does not."""
+    spin, kind = Link(geom.link).vel.angular, geom.type
+    is_rod = (kind == GeomType.CAPSULE) | (kind == GeomType.CYLINDER)
+    return select(kind >= GeomType.BOX, spin, select(is_rod, spin.without(geom.rotation.axes[2]), Vec3.zero()))
 
 
 class Meeting:
@@ -59,6 +66,17 @@ class Meeting:
 
     def to_world(self, direction: Vec3) -> Vec3:
         return self.b.geom.rotation @ direction * self.pair.side
+
+    def travel_at(self, point: Vec3) -> Vec3:
+        """Of the first geom's surface from the second's in the substep, near a point."""
+        spins = [self.b.geom.rotation.T @ _turning(geom) for geom in (self.a.geom, self.b.geom)]
+        turning = spins[0].cross(point - self.a.pos) - spins[1].cross(point)
+        return self.b.geom.rotation.T @ self.near.travel + turning * world.h
+
+    def tumble(self) -> Vec3:
+        """The turn in the substep, in world axes, that changes how the first geom lies."""
+        geom = self.a.geom
+        return select(geom.type == GeomType.ELLIPSOID, Link(geom.link).vel.angular, _turning(geom)) * world.h
 
     def shifted(self, shift: Vec3) -> Solid:
         return Solid(self.a.geom, self.a.pos + shift, self.a.rotation)

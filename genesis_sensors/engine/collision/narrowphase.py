@@ -1,20 +1,21 @@
 """Narrowphase: the contact points of any shapes, for one lane, in doubles and in the frame of a pair's second geom."""
 
-from ...jit import Value, Var, double, skip_if, stage, to_real, when
+from ...jit import Value, Var, double, loop, select, skip_if, stage, to_real, when
 from ...model.shapes import GeomType
 from ..algebra import Vec3, Z
 from ..tables import Link, env
 from .candidates import add_candidate
 from .distance import measure
-from .manifold import SAME_DIRECTION, Witness, add_manifold
+from .manifold import Witness, add_manifold
 from .meeting import Meeting, relative_pose
 from .points import Points
+from .seams import SAME_DIRECTION, arrival
 from .separation import find_separators
-from .separators import Separator, covering_separator, view_separators
+from .separators import Plane, Separator, covering_separator, view_separators
 from .shares import share_stiffness
 from .support import Triangle
 from .tables import Encounter, GeomPair, NearPair, Vertex
-from .triangles import burial
+from .triangles import burial, lies_within
 
 
 @stage
@@ -69,20 +70,34 @@ def _add_patches(near: NearPair) -> None:
         skip_if(index < 0)
         plane = Separator(index)
         skip_if(plane.is_within_reach == 0)
-        normal, shift = plane.local_normal, meeting.to_local(plane.shift)
+        normal, whole_shift = plane.local_normal, meeting.to_local(plane.shift)
+        is_beyond_crease = plane.kind == Plane.BEYOND_CREASE
         is_own = (plane.near_pair == near.index) & (plane.piece == number)
-        distance = plane.gap + normal.dot(shift) + meeting.rounding
-        witness = Witness(Var(normal), Var(plane.on_a), Var(distance), Var(is_own))
-        with when(~is_own & _may_lack_a_face(meeting, normal)):
-            found = measure(near, shift, near.max_gap)
-            witness.on_a.value, witness.distance.value = found.on_a, found.gap + meeting.rounding
-            witness.has_point.value = (found.gap < near.max_gap) & (found.normal.dot(normal) > SAME_DIRECTION)
-        points.set_shift(shift, stays_on_second=is_first_fixed)
-        add_manifold(points, meeting.shifted(shift), meeting.b, witness, meeting.is_first_larger)
+        is_slanted = meeting.b.geom.is_surface & (abs(Triangle().normal.dot(normal)) < SAME_DIRECTION)
+        is_passed = ~is_own & (plane.kind == Plane.PASSED)
+        skip_if(is_passed & is_slanted)  # that plane follows the path of one point of the body, and not of the rest
+        # Beyond a crease, the body may be over a face when it reaches its plane, or else when the substep ends.
+        for k in loop(select(is_beyond_crease, 2, 1)):
+            shift = whole_shift * select(is_passed, 0.0, select(k == 0, 1.0, arrival(plane.gap, normal, whole_shift)))
+            witness = _witness(
+                meeting, plane, shift, is_own & ~is_beyond_crease, meeting.b.geom.is_surface & ~is_slanted
+            )
+            points.set_shift(shift, stays_on_second=is_first_fixed)
+            add_manifold(points, meeting.shifted(shift), meeting.b, witness, meeting.is_first_larger)
     points.publish()
 
 
-def _may_lack_a_face(meeting: Meeting, normal: Vec3) -> Value:
-    """Clipping finds no point between a round shape and an edge, as when a rod lies on the second of two rails."""
-    is_on_triangle = meeting.b.geom.is_surface & (abs(Triangle().normal.dot(normal)) > SAME_DIRECTION)
-    return (meeting.a.geom.type < GeomType.BOX) & ~is_on_triangle
+def _witness(meeting: Meeting, plane: Separator, shift: Vec3, is_known: Value, is_along_triangle: Value) -> Witness:
+    """Clipping finds all points of flat faces. It misses the lowest of a rim, or a rod's on the second of two rails."""
+    near, normal = meeting.near, plane.local_normal
+    distance = plane.gap + normal.dot(shift) + meeting.rounding
+    witness = Witness(Var(normal), Var(plane.on_a), Var(distance), Var(is_known))
+    with when(~is_known & (meeting.a.geom.type < GeomType.BOX) & ~is_along_triangle):
+        found = measure(near, shift, near.max_gap)
+        witness.on_a.value, witness.distance.value = found.on_a, found.gap + meeting.rounding
+        witness.has_point.value = (found.gap < near.max_gap) & (found.normal.dot(normal) > SAME_DIRECTION)
+    with when(~is_known & (meeting.a.geom.type < GeomType.BOX) & is_along_triangle):
+        triangle, lowest = Triangle(), meeting.shifted(shift).support(-normal)
+        witness.on_a.value, witness.distance.value = lowest, (lowest - triangle.p).dot(normal)
+        witness.has_point.value = lies_within(triangle.p, triangle.q, triangle.r, lowest, triangle.normal)
+    return witness

@@ -1,9 +1,10 @@
 """Collects the contact points of one pair in one lane."""
 
-from ...jit import Value, Var, double, minimum, select, subroutine, to_int, to_real, when
+from ...jit import Value, Var, double, minimum, select, skip_if, subroutine, to_int, to_real, when
 from ...jit.lanes import value
 from ...model.pairs import MAX_PATCH_POINTS
 from ..algebra import Vec3
+from ..tables import env
 from .candidates import add_candidate
 from .meeting import Meeting
 from .planar import SAME_PATCH
@@ -11,15 +12,17 @@ from .tables import NearPair, search
 from .thinning import Point, thin
 
 MAX_POINTS = 128
+_TRUSTED_TUMBLE = 1.0  # rad in a substep, beyond which a point no longer keeps a body from passing through a sheet
 
 
 class Points:
-    """Those beyond the pair's `max_gap` are left out."""
+    """Those beyond the pair's `max_gap` are left out. Among triangles that happens last, or the places where seams cut
+    a tilted face would stand in for its far corners."""
 
     def __init__(self, near: NearPair) -> None:
         self._near, self.resolution, self._max_gap = near, Meeting(near).resolution, near.max_gap
         self._shift, self._slide = Var(double(Vec3.zero())), Var(double(Vec3.zero()))
-        search.n_points = 0
+        self._is_on_surface, search.n_points = Meeting(near).b.geom.is_surface, 0
 
     def set_shift(self, shift: Vec3, stays_on_second: Value) -> None:
         """The next points are found with the first geom moved by `shift`, and are taken back with it."""
@@ -30,7 +33,7 @@ class Points:
         return self._max_gap + normal.dot(self._shift.value)
 
     def add(self, pos: Vec3, normal: Vec3, gap: Value, is_vertex: bool = False) -> None:
-        with when(gap < self.max_gap(normal)):
+        with when((gap < self.max_gap(normal)) | self._is_on_surface):
             rise = normal.dot(self._shift.value)
             pos = pos - normal * (rise * 0.5) - self._slide.value.without(normal)
             _add(self._near, double(pos), double(normal), gap - rise, self.resolution, to_int(value(int(is_vertex))))
@@ -63,6 +66,9 @@ def _publish(near: NearPair) -> None:
     ):
         thin(near)
     for point in Point.in_use():
+        skip_if(point.gap >= near.max_gap)
         to_world = meeting.b.geom.rotation
         offset, normal = to_world @ to_real(point.pos - meeting.a.pos), to_world @ to_real(point.normal)
         add_candidate(meeting.pair, offset, normal, to_real(point.gap))
+        with when(meeting.b.geom.is_surface & (meeting.tumble().cross(normal).norm2() > _TRUSTED_TUMBLE**2)):
+            env.is_unconverged = 1

@@ -31,10 +31,10 @@ from ...jit import (
 )
 from ...model.shapes import GeomType
 from ..algebra import Vec3, ratio, sign
+from ..tables import Link, world
 from .candidates import add_candidate
-from .manifold import SAME_DIRECTION
 from .meeting import relative_pose
-from .seams import cast, cover_tolerance, heading, kept_above, rival_limit, skin_of
+from .seams import SAME_DIRECTION, arrival, cast, cover_tolerance, heading, kept_above, rival_limit, skin_for, skin_of
 from .support import Triangle
 from .tables import FAR, Geom, GeomPair
 from .triangles import burial, each_piece
@@ -73,6 +73,12 @@ class BallPlane(Table):
 
     normal = scratch(Vec3)
     gap = scratch(Real)  # FAR if the lane has no such plane
+    top = scratch(Real)  # of what lies behind it
+    is_beyond_crease = scratch(Int)
+    has_point = scratch(Int)
+
+    def keep_above(self, shift: Vec3, skin: Value) -> Vec3:
+        return select(self.is_beyond_crease != 0, shift, kept_above(shift, self.normal, self.gap, skin))
 
 
 rounded = Rounded()
@@ -92,7 +98,7 @@ def collide_rounded(pair: GeomPair) -> None:
         with when(n_ends == 2):
             rounded.is_served = select(_shaft_may_touch(shape, half_axis), 0, rounded.is_served)
         for plane in BallPlane.head(n_ends * MAX_BALL_PLANES):
-            is_close = (rounded.is_served != 0) & (plane.gap < rounded.max_gap)
+            is_close = (rounded.is_served != 0) & (plane.has_point != 0) & (plane.gap < rounded.max_gap)
             skip_if(~any_lane(is_close))
             center = half_axis * select(plane.index < MAX_BALL_PLANES, 1.0, -1.0)
             offset = surface.rotation @ (center - plane.normal * (shape.rounding + plane.gap * 0.5))
@@ -151,53 +157,76 @@ def _from_triangle(corners: Corners, normal: Vec3, point: Vec3) -> tuple[Vec3, V
 def _separate_ball(pair: GeomPair, center: Vec3, first_plane: Value) -> None:
     radius, skin = Geom(pair.first).rounding, skin_of(Geom(pair.first).size)
     for triangle, exists in _near_triangles():
-        normal, distance = _from_triangle(triangle.corners, triangle.normal, center)
-        lead = select(abs(normal.dot(triangle.normal)) > SAME_DIRECTION, skin * _FACE_LEAD, 0.0)
+        towards, distance = _from_triangle(triangle.corners, triangle.normal, center)
+        lead = select(abs(towards.dot(triangle.normal)) > SAME_DIRECTION, skin * _FACE_LEAD, 0.0)
         triangle.gap = select(exists, distance - radius - lead, FAR)
     for plane in BallPlane.between(first_plane, first_plane + MAX_BALL_PLANES):
-        plane.normal, plane.gap = Vec3.zero(), FAR
-    path, lift = Geom(pair.second).rotation.T @ heading(rounded.travel, 1.0) * rounded.max_gap, Var(lanes(Vec3.zero()))
+        plane.normal, plane.gap, plane.has_point = Vec3.zero(), FAR, 0
+    to_world, spin = Geom(pair.second).rotation, Link(Geom(pair.first).link).vel.angular
+    world_travel = rounded.travel + spin.cross(to_world @ center) * world.h
+    travel, path = to_world.T @ world_travel, to_world.T @ heading(world_travel, 1.0) * rounded.max_gap
     for k in loop(MAX_BALL_PLANES + 1):
-        corners, face_normal, least = _nearest_triangle()
+        corners, face, least = _nearest_triangle()
         is_active = least < rounded.max_gap
         with when(k == MAX_BALL_PLANES):
             rounded.is_served = select(is_active, 0, rounded.is_served)
         break_if(~any_lane(is_active) | (k == MAX_BALL_PLANES))
+        plane, height = BallPlane(first_plane + k), (center - corners[0]).dot(face)
+        towards, distance = _from_triangle(corners, face, center)
+        is_at_crease, lift = Var(lanes(False)), Var(lanes(Vec3.zero()))
+        for earlier in BallPlane.between(first_plane, plane.index):
+            is_at_crease.value |= (center - towards * distance).dot(earlier.normal) <= earlier.top
+            lift.value = earlier.keep_above(lift.value, skin)
+        is_in_front = abs(height) - radius > minimum(BallPlane(first_plane).gap, 0.0) - skin
+        is_beyond = is_at_crease.value & is_in_front & (abs(towards.dot(face)) < SAME_DIRECTION)
+        target, normal = Var(lift.value + path), Var(face * sign(height))
+        with when(any_lane(is_active & ~is_beyond)):
+            for earlier in BallPlane.between(first_plane, plane.index):
+                target.value = earlier.keep_above(target.value, skin)
+            met = _cast_ball(radius, skin, center, corners, face, lift.value, target.value, is_active & ~is_beyond)
+            normal.value = select(is_beyond, normal.value, met)
+        top = maximum(*(corner.dot(normal.value) for corner in corners))
+        gap = center.dot(normal.value) - radius - top
+        plane.set_where(is_active, normal=normal.value, gap=gap, top=top + cover_tolerance(skin, gap))
+        plane.set_where(is_active, is_beyond_crease=select(is_beyond, 1, 0))
+        _hide_triangles(plane, skin, center, travel, is_active)
 
-        target = Var(lift.value + path)
-        for earlier in BallPlane.between(first_plane, first_plane + k):
-            target.value = kept_above(target.value, earlier.normal, earlier.gap, skin)
-        normal = _cast_ball(Geom(pair.first), center, corners, face_normal, lift.value, target.value, is_active)
-        top = maximum(*(corner.dot(normal) for corner in corners))
-        plane = BallPlane(first_plane + k)
-        plane.set_where(is_active, normal=normal, gap=center.dot(normal) - radius - top)
-        lift.value = kept_above(lift.value, plane.normal, plane.gap, skin)
-        top += cover_tolerance(skin, plane.gap)
-        for triangle, _ in _near_triangles():
-            triangle.set_where(
-                is_active & (maximum(*(corner.dot(normal) for corner in triangle.corners)) <= top), gap=FAR
-            )
+
+def _hide_triangles(plane: BallPlane, skin: Value, center: Vec3, travel: Vec3, is_active: Value) -> None:
+    """Those behind the plane. Beyond a crease, it has a point only if the ball comes over one of them."""
+    normal, is_beyond = plane.normal, plane.is_beyond_crease != 0
+    has_point = Var(is_active & ~is_beyond)
+    for triangle, _ in _near_triangles():
+        cosine, corners = triangle.normal.dot(normal), triangle.corners
+        top = plane.top - cover_tolerance(skin - skin_for(skin, cosine), 0.0)
+        is_behind = is_active & (triangle.gap < FAR) & (maximum(*(corner.dot(normal) for corner in corners)) <= top)
+        is_behind &= ~is_beyond | (abs(cosine) > SAME_DIRECTION)
+        triangle.set_where(is_behind, gap=FAR)
+        with when(any_lane(is_behind & is_beyond)):
+            for share in (1.0, arrival(plane.gap, normal, travel)):
+                has_point.value |= is_behind & _is_over(corners, triangle.normal, center + travel * share)
+    plane.has_point = select(has_point.value, 1, 0)
 
 
 def _cast_ball(
-    shape: Geom, center: Vec3, corners: Corners, face: Vec3, start: Vec3, stop: Vec3, is_active: Value
+    radius: Value, skin: Value, center: Vec3, corners: Corners, face: Vec3, start: Vec3, stop: Vec3, is_active: Value
 ) -> Vec3:
     """The normal of the triangle's plane. A lane that meets a rival is left to the narrowphase."""
-    skin, (first_normal, first_distance) = skin_of(shape.size), _from_triangle(corners, face, center + start)
+    first_normal, first_distance = _from_triangle(corners, face, center + start)
 
     def measure(shift: Vec3, has_moved: Value) -> tuple[Vec3, Value]:
         normal, distance = _from_triangle(corners, face, center + shift)
         has_turned = has_moved & (normal.dot(first_normal) < SAME_DIRECTION)
         with when(any_lane(has_turned)):
-            limit = rival_limit(distance - shape.rounding, skin) + shape.rounding
+            limit = rival_limit(distance - radius, skin) + radius
             for other, exists in _near_triangles():
                 is_open = has_turned & exists & (other.gap < FAR)
                 skip_if(~any_lane(is_open))
                 is_rival = is_open & (_from_triangle(other.corners, other.normal, center + shift)[1] < limit)
                 rounded.is_served = select(is_rival, 0, rounded.is_served)
-        return normal, distance - shape.rounding
+        return normal, distance - radius
 
-    return cast(measure, start, stop, first_normal, first_distance - shape.rounding, skin, is_active).normal.value
+    return cast(measure, start, stop, first_normal, first_distance - radius, skin, is_active).normal.value
 
 
 def _nearest_triangle() -> tuple[Corners, Vec3, Value]:
@@ -219,8 +248,9 @@ def _shaft_may_touch(capsule: Geom, half_axis: Vec3) -> Value:
     for plane, other, center in ((*ends, half_axis), (*ends[::-1], -half_axis)):
         others_gap = plane.gap - center.dot(plane.normal) * 2.0
         is_held = (other.normal.dot(plane.normal) > SAME_DIRECTION) & (other.gap < others_gap + skin)
-        top = center.dot(plane.normal) - capsule.rounding - plane.gap + cover_tolerance(skin, plane.gap)
-        guards.append((plane.normal, select((plane.gap < FAR) & (is_held | (others_gap > rounded.max_gap)), top, -FAR)))
+        guards.append(
+            (plane.normal, select((plane.gap < FAR) & (is_held | (others_gap > rounded.max_gap)), plane.top, -FAR))
+        )
     for triangle, exists in _near_triangles():
         corners, normal = triangle.corners, triangle.normal
         along = corners[0].dot(normal) / half_axis.dot(normal)

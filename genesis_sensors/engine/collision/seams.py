@@ -1,22 +1,26 @@
 """The one rule for seams, which serves wide and narrow values alike. docs/collision.md gives the reasons.
 
-Pieces are taken nearest first, and each yields a plane that separates it from the body. A piece that lies behind an
-earlier plane shares that plane, so its hidden sides and edges are never met. Any other piece gets the plane that the
-body would meet, or just clear, if it were lifted out of the earlier planes and moved along them. If the body
-meets another piece on that way, a rival, then that one goes first.
+Pieces are taken nearest first, and each yields a plane that separates it from the body. What lies behind an earlier
+plane cannot be met: a piece that is wholly behind one shares it, and a piece that rises out of one has the plane of its
+face. Any other is really exposed. It gets the plane that the body would meet, or just clear, if it were lifted out of
+the earlier planes and moved along them; but a rival that the body meets on that way goes first.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...jit import Value, Var, any_lane, break_if, loop, maximum, minimum, select
+from ...jit import Value, Var, any_lane, break_if, clamp, loop, maximum, minimum, select
 from ..algebra import Vec3, ratio
 from ..tables import env, world
+
+SAME_DIRECTION = 0.999999  # cosine within which a normal is taken to be a face's own
 
 _RESOLUTION = 1e-3  # of the smaller geom's size
 _MOST_SKIN = 5e-5  # m
 _GAP_SHARE = 0.1  # of a plane's gap, by which a piece may stand out of it; curved surfaces need fewer planes so
-_NEAR, _RIVAL_LEAD = 0.25, 0.002  # of the skin: a cast has arrived; a rival's gap is less by more than rounding
+_NEAR = 0.25  # of the skin, within which a cast has arrived
+_RIVAL_LEAD = 5e-8  # m, which is more than rounding
+_GENTLE, _SLOPES_SKIN = 0.9, 0.04  # a cosine, and a share of the skin
 _MOST_ADVANCES = 8
 _FALL_SHARE = 0.01  # of a substep's fall: it gives a body at rest a direction, and hardly turns one that moves
 
@@ -31,14 +35,24 @@ def skin_of(size: Value) -> Value:
     return minimum(resolution_of(size), _MOST_SKIN)
 
 
-def cover_tolerance(skin: Value, gap: Value) -> Value:
+def skin_for(skin: Value, cosine: Value) -> Value:
+    """For a face at this angle to a plane. A slight slope is no step: it is how a curved surface goes on."""
+    return select((abs(cosine) > _GENTLE) & (abs(cosine) < SAME_DIRECTION), skin * _SLOPES_SKIN, skin)
+
+
+def cover_tolerance(skin: Value, gap: Value | float) -> Value:
     """How far a piece may stand out of a plane that has this gap, and still lie behind it."""
     return skin * 0.5 + maximum(gap, 0.0) * _GAP_SHARE
 
 
 def rival_limit(gap: Value, skin: Value) -> Value:
     """Another piece is met first if it is nearer than this, where a cast has left `gap` to its own."""
-    return minimum(gap - skin * _RIVAL_LEAD, skin * _NEAR)
+    return minimum(gap - _RIVAL_LEAD, skin * _NEAR)
+
+
+def arrival(gap: Value, normal: Vec3, travel: Vec3) -> Value:
+    """The share of its travel after which a point reaches a plane; at most 1."""
+    return clamp(ratio(gap, -travel.dot(normal)), 0.0, 1.0)
 
 
 def heading(travel: Vec3, falls: Value | float) -> Vec3:

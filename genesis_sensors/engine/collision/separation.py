@@ -9,19 +9,22 @@ from ...jit import (
     double,
     forever,
     loop,
+    minimum,
+    otherwise,
     select,
     skip_if,
     stage,
     when,
 )
+from ...model.shapes import GeomType
 from ..algebra import Vec3
 from ..tables import Link, env
 from .distance import Measurement, measure
-from .manifold import SAME_DIRECTION
 from .meeting import Meeting
 from .pieces import MAX_PIECES, MAX_RIVALS, Piece, find_rival, nearest_piece, survey
-from .seams import cast, heading, kept_above, rival_limit
-from .separators import MAX_SEPARATORS, Separator, covering_separator, view_separators
+from .seams import SAME_DIRECTION, cast, heading, kept_above, rival_limit
+from .separators import MAX_SEPARATORS, Plane, Separator, covering_separator, view_separators
+from .support import Triangle
 from .tables import FAR, Candidate, Encounter, Geom, GeomPair, NearPair, search
 
 _WAY_OUT = 3.0  # times its depth takes a box's corner out of a floor, along any normal that a seam can give it
@@ -40,7 +43,7 @@ def find_separators(encounter: Encounter) -> None:
 def _start_from_candidates(encounter: Encounter) -> None:
     """The deepest point that was found in closed form, as on a ground plane, gives the first plane."""
     plane = Separator(0)
-    plane.gap = FAR
+    plane.gap, plane.kind = FAR, Plane.MET
     for candidate in Candidate.backwards(env.n_candidates):
         break_if(candidate.pair < encounter.first_pair)
         skip_if(candidate.gap >= plane.gap)
@@ -58,10 +61,12 @@ def _separate_pieces() -> None:
     with forever():
         piece = nearest_piece()
         break_if((search.n_pieces == 0) | (piece.rank >= FAR) | (search.n_separators == MAX_SEPARATORS))
-        near = piece.take_in_hand().near
-        view_separators(near)
-        with when(covering_separator(near, piece.number) >= 0):
+        meeting = piece.take_in_hand()
+        view_separators(meeting.near)
+        with when(covering_separator(meeting.near, piece.number) >= 0):
             piece.rank = FAR
+        with otherwise():
+            _separate_beyond_crease(piece, meeting)
         for k in loop(select(piece.rank < FAR, MAX_RIVALS + 1, 0)):
             _separate(Piece(select(k == 0, piece.index, MAX_PIECES + k - 1)), rival=Piece(MAX_PIECES + k))
             piece.rank = select((k == 0) & (search.has_rival == 0), FAR, piece.rank)
@@ -74,7 +79,6 @@ def _start_from_outside() -> None:
     lead = Meeting(NearPair(deepest.near_pair))
     with when((search.n_separators == 0) & (deepest.is_on_face == 0) & (deepest.gap + lead.rounding < 0.0)):
         way_out, least = lead.to_world(deepest.normal) * (lead.skin - deepest.gap * _WAY_OUT), Var(double(FAR))
-        plane = Separator(0)
         for piece in Piece.head(search.n_pieces):
             skip_if(piece.gap > 0.0)
             meeting = piece.take_in_hand()
@@ -82,19 +86,15 @@ def _start_from_outside() -> None:
             found = measure(meeting.near, shift, least.value)
             with when(found.gap < least.value):
                 least.value, gap = found.gap, found.gap - found.normal.dot(shift)
-                _set(plane, piece, meeting, found.normal, found.on_a - shift, gap, Vec3.zero())
-                search.n_separators = 1
+                search.n_separators = 0
+                _add(Plane.MET, piece, meeting, found.normal, found.on_a - shift, gap, Vec3.zero())
 
 
 def _separate(piece: Piece, rival: Piece) -> None:
     """Add the piece's plane, unless the body meets a rival on the way to it."""
     meeting, search.has_rival = piece.take_in_hand(), 0
-    near, pair, skin, found = meeting.near, meeting.pair, meeting.skin, Measurement()
-    falls = 1.0 - Link(pair.link_b).moves
-    lift = _above_separators(double(Vec3.zero()), skin)
-    target = _above_separators(lift + heading(near.travel * pair.side, falls) * near.max_gap, skin)
-    start, stop = meeting.to_local(lift), meeting.to_local(target)
-
+    near, found, falls = meeting.near, Measurement(), 1.0 - Link(meeting.pair.link_b).moves
+    skin, (start, stop) = meeting.skin, _path(piece, meeting, falls)
     is_lone = (env.n_near_pairs == 1) & ~meeting.b.geom.is_surface
     may_have_rival, witness = ~is_lone & (rival.index < MAX_PIECES + MAX_RIVALS), Var(piece.on_a)
 
@@ -106,7 +106,7 @@ def _separate(piece: Piece, rival: Piece) -> None:
         return normal, gap
 
     found.normal, found.gap = piece.normal, piece.gap
-    with when(lift.norm2() > 0.0):
+    with when(start.norm2() > 0.0):
         witness.value = measure(near, start).on_a
     met = cast(measure_at, start, stop, found.normal, found.gap, skin, skin > 0.0)
     # Two loose shapes are pushed apart where they are nearest: a push at the later place would spin one of them.
@@ -114,21 +114,50 @@ def _separate(piece: Piece, rival: Piece) -> None:
     normal, on_a = select(is_as_found, piece.normal, met.normal.value), select(is_as_found, piece.on_a, witness.value)
     gap, shift = select(is_as_found, piece.gap, met.gap.value), select(is_as_found, Vec3.zero(), met.shift.value)
     with when(search.has_rival == 0):
-        _set(Separator(search.n_separators), piece, meeting, normal, on_a, gap, shift)
-        near.may_touch, search.n_separators = 1, search.n_separators + 1
+        _add(select(met.is_miss & ~is_as_found, Plane.PASSED, Plane.MET), piece, meeting, normal, on_a, gap, shift)
+
+
+def _path(piece: Piece, meeting: Meeting, falls: Value) -> tuple[Vec3, Vec3]:
+    """The shifts at which a cast starts and stops: out of the planes so far, and then along them, the way that the
+    point nearest to the piece goes."""
+    lift = _above_separators(double(Vec3.zero()), meeting.skin)
+    way = heading(meeting.to_world(meeting.travel_at(piece.on_a)), falls)
+    return meeting.to_local(lift), meeting.to_local(_above_separators(lift + way * meeting.near.max_gap, meeting.skin))
 
 
 def _above_separators(shift: Vec3, skin: Value) -> Vec3:
     kept = Var(shift)
     for plane in Separator.in_use():
+        skip_if(plane.kind == Plane.BEYOND_CREASE)
         kept.value = kept_above(kept.value, plane.normal, plane.gap, skin)
     return kept.value
 
 
-def _set(plane: Separator, piece: Piece, meeting: Meeting, normal: Vec3, on_a: Vec3, gap: Value, shift: Vec3) -> None:
+def _separate_beyond_crease(piece: Piece, meeting: Meeting) -> None:
+    """If the piece is nearest where it comes out of an earlier plane, and the body is in front of its face."""
+    a, b, skin = meeting.a, meeting.b, meeting.skin
+    on_b, crease = piece.on_a - piece.normal * (piece.gap + meeting.rounding), Var(-1)
+    for plane in Separator.backwards(search.n_separators):
+        crease.value = select(on_b.dot(plane.local_normal) <= plane.local_top, plane.index, crease.value)
+    with when((crease.value >= 0) & (b.geom.type >= GeomType.BOX)):
+        earlier = Separator(crease.value)
+        face = b.face_normal(select(b.geom.is_surface, a.pos - Triangle().p, earlier.local_normal))
+        lowest, top, slack = a.support(-face), b.support(face).dot(face), skin - minimum(Separator(0).gap, 0.0)
+        gap = lowest.dot(face) - top - meeting.rounding
+        is_beyond = (face.dot(piece.normal) < SAME_DIRECTION) & (gap > -slack) & (on_b.dot(face) > top - slack)
+        with when(is_beyond):
+            _add(Plane.BEYOND_CREASE, piece, meeting, face, lowest, gap, meeting.travel_at(lowest))
+            piece.rank = FAR
+
+
+def _add(kind: Value | int, piece: Piece, meeting: Meeting, normal: Vec3, on_a: Vec3, gap: Value, shift: Vec3) -> None:
     """From figures in the pair's frame."""
-    middle = meeting.b.support(normal).dot(normal) + meeting.b.geom.rounding + gap * 0.5
+    plane, middle = (
+        Separator(search.n_separators),
+        meeting.b.support(normal).dot(normal) + meeting.b.geom.rounding + gap * 0.5,
+    )
     plane.normal = world_normal = meeting.to_world(normal)
     plane.level, plane.gap = middle * meeting.pair.side + world_normal.dot(meeting.center), gap
-    plane.shift, plane.on_a = meeting.to_world(shift), on_a
+    plane.kind, plane.shift, plane.on_a = kind, meeting.to_world(shift), on_a
     plane.near_pair, plane.piece = piece.near_pair, piece.number
+    meeting.near.may_touch, search.n_separators = 1, search.n_separators + 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from enum import IntEnum
 
 from ...jit import (
     Int,
@@ -18,10 +19,18 @@ from ...jit import (
 )
 from ..algebra import Vec3
 from .meeting import Meeting
-from .seams import cover_tolerance
+from .seams import SAME_DIRECTION, cover_tolerance, skin_for
 from .tables import FAR, NearPair, search
 
 MAX_SEPARATORS = 96  # further pieces that would need planes of their own wait until they are among the nearest
+
+
+class Plane(IntEnum):
+    """How a separator came about."""
+
+    MET = 0  # the body is at its piece, or will meet it
+    PASSED = 1  # the body will pass its piece by
+    BEYOND_CREASE = 2  # it is a face that rises out of an earlier plane, and holds only what comes over that face
 
 
 class Separator(Table):
@@ -30,7 +39,8 @@ class Separator(Table):
     normal = shared(Vec3, precise=True)
     level = shared(Real, precise=True)  # from the origin of a's tree
     gap = shared(Real, precise=True)
-    shift = shared(Vec3, precise=True)  # of body a, to where it meets the plane's piece
+    shift = shared(Vec3, precise=True)  # of body a, to where it meets the plane's piece; or its whole travel
+    kind = shared(Int)
     near_pair = shared(Int)  # this and the next name that piece
     piece = shared(Int)
     on_a = shared(Vec3, precise=True)  # the shifted witness, in the frame of that pair
@@ -72,10 +82,15 @@ def covering_separator(near: NearPair, number: Value) -> Value:
 
 @subroutine
 def _find_cover(near: NearPair, number: Value) -> None:
-    b = Meeting(near).b
+    b, skin = Meeting(near).b, Meeting(near).skin
     for plane in Separator.in_use():
         is_behind = Var((plane.near_pair == near.index) & (plane.piece == number))
         with when(~is_behind.value & (plane.local_top > -FAR)):
-            is_behind.value = b.support(plane.local_normal).dot(plane.local_normal) <= plane.local_top
+            normal = plane.local_normal
+            clearance = plane.local_top - b.support(normal).dot(normal)
+            with when(clearance >= 0.0):
+                cosine = b.face_normal(normal).dot(normal)
+                may_hide = (plane.kind != Plane.BEYOND_CREASE) | (cosine > SAME_DIRECTION)
+                is_behind.value = may_hide & (clearance >= cover_tolerance(skin - skin_for(skin, cosine), 0.0))
         search.cover = select(is_behind.value, plane.index, -1)
         break_if(is_behind.value)

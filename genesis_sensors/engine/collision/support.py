@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...jit import Table, Value, Var, break_if, double, forever, maximum, minimum, select, shared, when
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3, X, Y, Z, sign
-from .tables import Geom, Vertex, VertexRef
+from .tables import FAR, Face, Geom, Vertex, VertexRef
 
 
 class Triangle(Table):
@@ -49,6 +49,32 @@ class Solid:
     def support(self, direction: Vec3) -> Vec3:
         """The point that lies furthest in a direction."""
         return self.place(local_support(self.geom, self.rotation.T @ direction))
+
+    def face_normal(self, direction: Vec3) -> Vec3:
+        """Of the flat face that looks most nearly that way; zero for a round shape."""
+        geom, local, normal = self.geom, self.rotation.T @ direction, Var(double(Vec3.zero()))
+        with when(geom.type == GeomType.BOX):
+            normal.value = nearest_axis(local)
+        with when(geom.type == GeomType.MESH):
+            normal.value = facing_hull_face(geom, local).normal
+        with when(geom.is_surface):
+            normal.value = Triangle().normal * sign(Triangle().normal.dot(local))
+        return self.rotation @ normal.value
+
+
+def nearest_axis(direction: Vec3) -> Vec3:
+    x, y, z = direction.abs()
+    axis = select(x > maximum(y, z), X, select(y > z, Y, Z))
+    return axis * sign(axis.dot(direction))
+
+
+def facing_hull_face(geom: Geom, direction: Vec3) -> Face:
+    best, best_cosine = Var(geom.first_face), Var(double(-FAR))
+    for face in Face.between(geom.first_face, geom.end_face):
+        cosine = face.normal.dot(direction)
+        best.value = select(cosine > best_cosine.value, face.index, best.value)
+        best_cosine.value = maximum(cosine, best_cosine.value)
+    return Face(best.value)
 
 
 def local_support(geom: Geom, direction: Vec3) -> Vec3:

@@ -29,6 +29,7 @@ from .planar import SAME_PATCH, Directions, Moments
 from .tables import FAR, NearPair, search
 
 _FLATNESS = 2e-7  # m, which rounding does not reach
+_NO_PATCH = 2**30
 _N_DIRECTIONS = 12
 # On a curved patch, every other direction finds the point that a slight tilt would bring down.
 _GAP_WEIGHT = 300.0  # 0.1 mm deeper is worth 3 cm further out
@@ -62,7 +63,7 @@ def thin(near: NearPair) -> None:
             _thin_patch(point, meeting)
     _drop_others()
     with when(search.n_points > meeting.pair.most_points):
-        _keep_spread(meeting.pair.most_points, meeting.size)
+        _keep_spread(meeting)
         _drop_others()
 
 
@@ -94,6 +95,8 @@ def _thin_patch(first: Point, meeting: Meeting) -> None:
     is_hull = select(meeting.is_first_larger, meeting.b.geom.type, meeting.a.geom.type) == GeomType.MESH
     for point in _patch_of(first):
         point.is_kept = select(is_hull | ~is_flat.value, point.is_loaded, 0)
+        with when(~is_flat.value & (point.gap >= meeting.near.max_gap) & (point.index != first.index)):
+            point.patch = _NO_PATCH
     directions = Directions(first.normal, _N_DIRECTIONS)
     for k in loop(_N_DIRECTIONS):
         _outermost(first, directions.next(), select(is_flat.value | ((k & 1) == 0), 0.0, _GAP_WEIGHT)).is_kept = 1
@@ -127,11 +130,14 @@ def _best(first: Point, score_of: Callable[[Point], Value]) -> Point:
     return Point(best.value)
 
 
-def _keep_spread(count: Value, size: Value) -> None:
-    """The deepest, then those that carried load, then others: each time the one least like those kept so far."""
+def _keep_spread(meeting: Meeting) -> None:
+    """The deepest, then those that carried load or are about to touch, then others: each time the one least like those
+    kept so far."""
+    size = meeting.size
     for point in Point.in_use():
         point.is_kept, point.spacing = 0, 0.0
-    for k in loop(count):
+        point.is_loaded |= select(point.gap + meeting.travel_at(point.pos).dot(point.normal) < meeting.skin, 1, 0)
+    for k in loop(meeting.pair.most_points):
         best, best_score = Var(0), Var(double(-FAR))
         for point in Point.in_use():
             bonus = select((point.is_loaded != 0) & (k > 0), size * 10.0, 0.0)

@@ -19,9 +19,9 @@ from ...jit import (
     when,
 )
 from ...model.shapes import TRIANGLE_MESH, GeomType
-from ..algebra import Vec3, X, Y, Z, sign
+from ..algebra import Vec3, Z, sign
 from .heightfield import Heightfield
-from .support import Triangle, boxes_meet
+from .support import Triangle, boxes_meet, nearest_axis
 from .tables import FAR, Geom, MeshTriangle, TreeNode, search
 
 
@@ -45,12 +45,6 @@ def burial(geom: Geom, point: Vec3) -> tuple[Vec3, Value]:
     up = select(geom.type == GeomType.TERRAIN, Z, nearest_axis(geom.rotation.T @ Z))
     _find_burial(geom, double(point), double(up))
     return up, search.depth
-
-
-def nearest_axis(direction: Vec3) -> Vec3:
-    x, y, z = direction.abs()
-    axis = select(x > maximum(y, z), X, select(y > z, Y, Z))
-    return axis * sign(axis.dot(direction))
 
 
 def lies_within(p: Vec3, q: Vec3, r: Vec3, point: Vec3, direction: Vec3, least: Value | float = 0.0) -> Value:
