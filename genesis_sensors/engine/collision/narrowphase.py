@@ -72,7 +72,7 @@ def _add_patches(near: NearPair) -> None:
         skip_if(plane.is_within_reach == 0)
         normal, whole_shift = plane.local_normal, meeting.to_local(plane.shift)
         is_beyond_crease = plane.kind == Plane.BEYOND_CREASE
-        is_own = (plane.near_pair == near.index) & (plane.piece == number)
+        is_own = plane.is_of(near, number)
         is_slanted = meeting.b.geom.is_surface & (abs(Triangle().normal.dot(normal)) < SAME_DIRECTION)
         is_passed = ~is_own & (plane.kind == Plane.PASSED)
         skip_if(is_passed & is_slanted)  # that plane follows the path of one point of the body, and not of the rest

@@ -10,7 +10,6 @@ from ...jit import (
     forever,
     loop,
     minimum,
-    otherwise,
     select,
     skip_if,
     stage,
@@ -25,8 +24,9 @@ from .pieces import MAX_PIECES, MAX_RIVALS, Piece, find_rival, nearest_piece, su
 from .seams import SAME_DIRECTION, cast, heading, kept_above, rival_limit
 from .separators import MAX_SEPARATORS, Plane, Separator, covering_separator, view_separators
 from .support import Triangle
-from .tables import FAR, Candidate, Encounter, Geom, GeomPair, NearPair, search
+from .tables import FAR, Candidate, Encounter, Geom, GeomPair, search
 
+_ACROSS = 0.1  # cosine within which two normals are at right angles
 _WAY_OUT = 3.0  # times its depth takes a box's corner out of a floor, along any normal that a seam can give it
 
 
@@ -56,38 +56,43 @@ def _start_from_candidates(encounter: Encounter) -> None:
 
 @stage
 def _separate_pieces() -> None:
-    with when(search.n_pieces > 1):
-        _start_from_outside()
     with forever():
-        piece = nearest_piece()
-        break_if((search.n_pieces == 0) | (piece.rank >= FAR) | (search.n_separators == MAX_SEPARATORS))
+        piece, n_before = nearest_piece(), search.n_separators
+        break_if((search.n_pieces == 0) | (piece.rank >= FAR) | (n_before == MAX_SEPARATORS))
         meeting = piece.take_in_hand()
         view_separators(meeting.near)
-        with when(covering_separator(meeting.near, piece.number) >= 0):
-            piece.rank = FAR
-        with otherwise():
-            _separate_beyond_crease(piece, meeting)
-        for k in loop(select(piece.rank < FAR, MAX_RIVALS + 1, 0)):
+        is_covered = covering_separator(meeting.near, piece.number) >= 0
+        piece.rank = select(is_covered, FAR, piece.rank)
+        skip_if(is_covered)
+        _separate_beyond_crease(piece, meeting)
+        is_within = (search.n_pieces > 1) & (piece.is_on_face == 0) & (piece.gap + meeting.rounding < 0.0)
+        with when(is_within & (search.n_separators == n_before)):
+            _separate_from_outside(piece, meeting)
+        for k in loop(MAX_RIVALS + 1):
+            break_if(search.n_separators > n_before)
             _separate(Piece(select(k == 0, piece.index, MAX_PIECES + k - 1)), rival=Piece(MAX_PIECES + k))
-            piece.rank = select((k == 0) & (search.has_rival == 0), FAR, piece.rank)
-            break_if(search.has_rival == 0)
+        piece.rank = select(Separator(n_before).is_of(meeting.near, piece.number), FAR, piece.rank)
 
 
-def _start_from_outside() -> None:
-    """From within, even the deepest piece may offer a way out through a seam. The nearest from outside cannot."""
-    deepest = nearest_piece()
-    lead = Meeting(NearPair(deepest.near_pair))
-    with when((search.n_separators == 0) & (deepest.is_on_face == 0) & (deepest.gap + lead.rounding < 0.0)):
-        way_out, least = lead.to_world(deepest.normal) * (lead.skin - deepest.gap * _WAY_OUT), Var(double(FAR))
-        for piece in Piece.head(search.n_pieces):
-            skip_if(piece.gap > 0.0)
-            meeting = piece.take_in_hand()
-            shift = meeting.to_local(way_out)
-            found = measure(meeting.near, shift, least.value)
-            with when(found.gap < least.value):
-                least.value, gap = found.gap, found.gap - found.normal.dot(shift)
-                search.n_separators = 0
-                _add(Plane.MET, piece, meeting, found.normal, found.on_a - shift, gap, Vec3.zero())
+def _separate_from_outside(deepest: Piece, lead: Meeting) -> None:
+    """From within, a piece may offer a way out through a seam. The nearest from outside cannot."""
+    outwards, least = lead.to_world(deepest.normal), Var(double(FAR))
+    way_out = _above_separators(outwards * (lead.skin - deepest.gap * _WAY_OUT), lead.skin)
+    nearest = Var(deepest.index)
+    for piece in Piece.head(search.n_pieces):
+        skip_if((piece.gap > 0.0) | (piece.rank >= FAR))
+        meeting = piece.take_in_hand()
+        skip_if(meeting.to_world(piece.normal).dot(outwards) < -_ACROSS)
+        gap = measure(meeting.near, meeting.to_local(way_out), least.value).gap
+        skip_if(~(gap < least.value))
+        view_separators(meeting.near)
+        with when(covering_separator(meeting.near, piece.number) < 0):
+            nearest.value, least.value = piece.index, gap
+    piece = Piece(nearest.value)
+    meeting = piece.take_in_hand()
+    shift = meeting.to_local(way_out)
+    found = measure(meeting.near, shift)
+    _add(Plane.MET, piece, meeting, found.normal, found.on_a - shift, found.gap - found.normal.dot(shift), Vec3.zero())
 
 
 def _separate(piece: Piece, rival: Piece) -> None:
@@ -147,7 +152,6 @@ def _separate_beyond_crease(piece: Piece, meeting: Meeting) -> None:
         is_beyond = (face.dot(piece.normal) < SAME_DIRECTION) & (gap > -slack) & (on_b.dot(face) > top - slack)
         with when(is_beyond):
             _add(Plane.BEYOND_CREASE, piece, meeting, face, lowest, gap, meeting.travel_at(lowest))
-            piece.rank = FAR
 
 
 def _add(kind: Value | int, piece: Piece, meeting: Meeting, normal: Vec3, on_a: Vec3, gap: Value, shift: Vec3) -> None:

@@ -48,6 +48,9 @@ class Separator(Table):
     is_within_reach = shared(Int)  # of that pair's first geom
     local_top = shared(Real, precise=True)  # of what lies behind it; -FAR if the first geom is not in front of it
 
+    def is_of(self, near: NearPair, number: Value) -> Value:
+        return (self.near_pair == near.index) & (self.piece == number)
+
     @staticmethod
     def in_use() -> Iterator[Separator]:
         return Separator.head(search.n_separators)
@@ -84,7 +87,7 @@ def covering_separator(near: NearPair, number: Value) -> Value:
 def _find_cover(near: NearPair, number: Value) -> None:
     b, skin = Meeting(near).b, Meeting(near).skin
     for plane in Separator.in_use():
-        is_behind = Var((plane.near_pair == near.index) & (plane.piece == number))
+        is_behind = Var(plane.is_of(near, number))
         with when(~is_behind.value & (plane.local_top > -FAR)):
             normal = plane.local_normal
             clearance = plane.local_top - b.support(normal).dot(normal)
