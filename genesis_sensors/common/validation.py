@@ -78,7 +78,9 @@ class Options(_Model):
         name = str(fault["loc"][0])
         if fault["type"] == "extra_forbidden":
             close = difflib.get_close_matches(name, cls.model_fields, n=1)
-            advice = f"Did you mean {close[0]!r}?" if close else f"Its options are: {', '.join(cls.model_fields)}."
+            advice = (
+                f"Did you mean {close[0]!r}?" if close else f"Its options are: {', '.join(cls.model_fields) or 'none'}."
+            )
             return f"{cls.__name__} has no option {name!r}. {advice}"
         if name not in options:
             return f"{cls.__name__} needs the option {name!r}."

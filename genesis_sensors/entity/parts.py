@@ -64,12 +64,13 @@ class RigidJoint:
 class RigidGeom:
     """A collision shape. `idx` is the scene-wide number that `get_contacts` gives.
 
-    A `Terrain`'s `metadata["height_field"]` is (nx, ny), in units of its `vertical_scale` and without its border."""
+    A `Terrain`'s `metadata["height_field"]` is (nx, ny), in units of its `vertical_scale` and without its border.
+    It is read-only."""
 
     def __init__(self, link: RigidLink, placed: PlacedGeom, idx: int) -> None:
         self.link, self.entity, self.idx = link, link.entity, idx
         self.name, self.type = placed.record.name, placed.record.shape.type
-        self.metadata = {name: values.copy() for name, values in placed.record.metadata.items()}
+        self.metadata = dict(placed.record.metadata)
 
 
 class RigidLink:

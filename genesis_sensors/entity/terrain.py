@@ -22,7 +22,7 @@ class TerrainHeights(EntityBase):
         if [geom.record.shape.type for geom in geoms] != [GeomType.TERRAIN] or self.n_links > 1:
             raise ArgumentError("get_terrain_height needs an entity that is one terrain, with collision=True.")
         points = request.numbers("positions", positions)
-        if not 1 <= points.ndim <= 3 or points.shape[-1] != 2:
+        if not 1 <= points.ndim <= 3 or points.shape[-1] != 2 or points.shape[:-2] not in ((), (1,), (request.n_rows,)):
             raise ArgumentError(f"positions has shape {tuple(points.shape)}; give (2,), (n, 2) or (B, n, 2).")
         n_points, simulation = points.shape[-2] if points.ndim > 1 else 1, self._batch.simulation
         rows = request.rows("positions", points[None] if points.ndim == 1 else points, (n_points, 2))

@@ -166,6 +166,7 @@ def read_terrain(morph: Terrain) -> Model:
     heights = np.pad(units * morph.vertical_scale, int(border))
     shape = shapes.terrain(heights, morph.horizontal_scale, morph.slope_threshold)
     pose = Pose(np.array([-1.0, -1.0, 0.0]) * border * morph.horizontal_scale + 0.0)
+    units.flags.writeable = False
     geom = Geom(shape, pose, metadata={"height_field": units})
     return single_body(morph.name or "terrain", Inertial(), [geom], [Visual(shape, pose)], fixed=True)
 

@@ -76,19 +76,64 @@ def test_a_flat_mesh_is_thickened(tmp_path):
     assert model.links[0].inertial.mass == pytest.approx(0.3)
 
 
-def test_a_concave_mesh_warns_and_keeps_its_own_mass(tmp_path):
+def test_a_concave_mesh_that_moves_is_split_unless_one_hull_is_asked_for(tmp_path):
     file = saved(trimesh.util.concatenate(bars()), tmp_path / "corner.stl")
+    model = load(Mesh(file=file))
+    assert hull_volume(model) == pytest.approx(0.02, rel=0.25)
+    assert model.links[0].inertial.mass == pytest.approx(12)
     with pytest.warns(GenesisWarning, match=r"3\.\d times its volume.*convexify=False"):
-        assert load(Mesh(file=file)).links[0].inertial.mass == pytest.approx(12)
+        assert len(load(Mesh(file=file, convexify=True)).links[0].geoms) == 1
     assert len(load(Mesh(file=file, decompose_object_error_threshold=math.inf)).links[0].geoms) == 1
     assert len(load(Mesh(file=file, decompose_object_error_threshold=5)).links[0].geoms) == 1
 
 
-def test_an_open_bin_warns(tmp_path):
+def test_one_hull_of_an_open_bin_warns(tmp_path):
     box = trimesh.creation.box()
     box.update_faces(box.face_normals[:, 2] < 0.5)
     with pytest.warns(GenesisWarning, match="fills in its hollows"):
-        load(Mesh(file=saved(box, tmp_path / "bin.stl")))
+        load(Mesh(file=saved(box, tmp_path / "bin.stl"), convexify=True))
+
+
+@pytest.mark.parametrize(
+    ("outline", "width"),
+    [
+        ([(0.005, 0), (0.05, 0), (0.05, 0.02), (0.005, 0.02), (0.005, 0)], r"9\.9\d"),
+        ([(0, 0), (0.1, 0), (0.1, 0.06), (0.08, 0.06), (0.08, 0.05), (0, 0.05)], r"159"),
+    ],
+)
+def test_hulls_that_close_a_hole_or_a_recess_warn(outline, width, tmp_path):
+    file = saved(trimesh.creation.revolve(outline, sections=32), tmp_path / "part.stl")
+    with pytest.warns(GenesisWarning, match=f"close a hole {width} mm wide. With fixed=True"):
+        load(Mesh(file=file))
+
+
+@pytest.mark.parametrize(
+    ("options", "is_exact"),
+    [
+        ({}, True),
+        ({"convexify": False}, True),
+        ({"convexify": True}, False),
+        ({"merge_submeshes_for_collision": True}, False),
+        ({"decompose_object_error_threshold": 0.15}, False),
+        ({"decompose_nonconvex": False}, False),
+    ],
+)
+def test_a_fixed_mesh_keeps_even_a_pinhole_unless_hulls_are_asked_for(options, is_exact, tmp_path):
+    file = saved(trimesh.creation.annulus(0.001, 0.1, 0.05), tmp_path / "block.stl")
+    (geom,) = load(Mesh(file=file, fixed=True, **options)).links[0].geoms
+    assert geom.shape.is_exact == geom.shape.is_solid == is_exact
+
+
+def test_a_fixed_convex_mesh_and_a_robots_links_stay_hulls(tmp_path):
+    ring = saved(trimesh.creation.annulus(0.05, 0.1, 0.05), tmp_path / "ring.stl")
+    ball = saved(trimesh.creation.icosphere(2), tmp_path / "ball.stl")
+    for morph in (
+        Mesh(file=ball, fixed=True),
+        URDF(file=robot(link("a", 1, shape=f'<mesh filename="{ring}"/>')), fixed=True),
+    ):
+        assert_convex(load(morph).links[0].geoms[0].shape)
+    with pytest.warns(GenesisWarning, match="decimation only simplifies hulls"):
+        load(Mesh(file=ring, fixed=True, decimate=True))
 
 
 def test_a_decomposition_is_tight_and_cached(tmp_path, monkeypatch):

@@ -218,6 +218,17 @@ def test_meshes_collide_by_their_approximation(stage_of):
     assert shape("boundingSphere").half_size[0] == pytest.approx(math.sqrt(3) / 2)
 
 
+@pytest.mark.parametrize("approximation", ["none", "meshSimplification", "sdf", "convexHull", "convexDecomposition"])
+def test_a_static_mesh_is_exact_unless_it_asks_for_hulls(approximation, stage_of):
+    valley = (
+        "point3f[] points = [(0, 0, 0), (0, 1, 0), (1, 0, 1), (-1, 0, 1)]; int[] faceVertexCounts = [3, 3]; "
+        "int[] faceVertexIndices = [0, 2, 1, 0, 1, 3]"
+    )
+    mesh = prim("Mesh", "A", valley, f'token physics:approximation = "{approximation}"', schemas=COLLIDER)
+    geoms = stage_of(mesh).models[0].links[0].geoms
+    assert {geom.shape.is_exact for geom in geoms} == {not approximation.startswith("convex")}
+
+
 def test_broken_looks_only_warn(stage_of):
     with pytest.warns(GenesisWarning, match="/A/Decal has no faces.*not drawn"):
         (model,) = stage_of(cube("A", prim("Mesh", "Decal"))).models

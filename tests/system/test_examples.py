@@ -40,6 +40,15 @@ def test_shoe_deck_and_ground(run):
     assert rows == [[1.5, 0.6], [1.5, 1.5], [1.5, 1.0]]
 
 
+def test_peg_in_hole(run):
+    output = run("contact/peg_in_hole.py", "--n-envs", 4)
+    fall, force = row(output, "Dropped")
+    assert fall > 25 and force == 0
+    for line in output.splitlines()[-4:]:
+        _, depth, side_force, on_floor = row(line, "")
+        assert (depth, on_floor) == pytest.approx((30, 5), abs=0.05) and 0.1 < side_force < 10
+
+
 def test_boxes_on_a_base(run):
     output = run("bindings/boxes_on_base.py")
     assert row(output, "/World/Cube") == pytest.approx([9810, 0, 9810, 0, 0, 0], abs=1)

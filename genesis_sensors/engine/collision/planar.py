@@ -6,6 +6,7 @@ from ...jit import Value, Var, double, maximum, sqrt
 from ..algebra import Vec3
 
 SAME_PATCH = 0.9999  # cosine between the normals of points that lie in one plane
+FIT_BLUR = 0.02  # resolutions: enough for points in a line, and too little to flatten the fit of a tilted face
 
 _START = 0.3  # rad: directions are set off from the axes, so that the corners of a box do not tie
 

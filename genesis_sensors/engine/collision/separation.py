@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ...jit import (
     Value,
     Var,
@@ -9,6 +11,7 @@ from ...jit import (
     double,
     forever,
     loop,
+    maximum,
     minimum,
     select,
     skip_if,
@@ -124,18 +127,28 @@ def _separate(piece: Piece, rival: Piece) -> None:
 
 def _path(piece: Piece, meeting: Meeting, falls: Value) -> tuple[Vec3, Vec3]:
     """The shifts at which a cast starts and stops: out of the planes so far, and then along them, the way that the
-    point nearest to the piece goes."""
-    lift = _above_separators(double(Vec3.zero()), meeting.skin)
+    point nearest to the piece goes. A body that turns goes another way at each end."""
+    a, lift = meeting.a.geom, _above_separators(double(Vec3.zero()), meeting.skin)
     way = heading(meeting.to_world(meeting.travel_at(piece.on_a)), falls)
-    return meeting.to_local(lift), meeting.to_local(_above_separators(lift + way * meeting.near.max_gap, meeting.skin))
+    target, point = Var(lift + way * meeting.near.max_gap), meeting.center + meeting.b.geom.rotation @ piece.on_a
+    for plane in _barriers():
+        height = point.dot(plane.normal) - plane.level + plane.gap * 0.5 - a.rounding
+        target.value = kept_above(target.value, plane.normal, maximum(height, plane.gap), meeting.skin)
+    return meeting.to_local(lift), meeting.to_local(target.value)
 
 
 def _above_separators(shift: Vec3, skin: Value) -> Vec3:
     kept = Var(shift)
-    for plane in Separator.in_use():
-        skip_if(plane.kind == Plane.BEYOND_CREASE)
+    for plane in _barriers():
         kept.value = kept_above(kept.value, plane.normal, plane.gap, skin)
     return kept.value
+
+
+def _barriers() -> Iterator[Separator]:
+    """The planes that the body cannot cross."""
+    for plane in Separator.in_use():
+        skip_if(plane.kind == Plane.BEYOND_CREASE)
+        yield plane
 
 
 def _separate_beyond_crease(piece: Piece, meeting: Meeting) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ...jit import Value, Var, break_if, double, loop, maximum, select, skip_if, stage, to_real, when
 from ..algebra import Vec3
 from ..tables import env
-from .planar import SAME_PATCH, Directions, Moments
+from .planar import FIT_BLUR, SAME_PATCH, Directions, Moments
 from .seams import resolution_of
 from .tables import FAR, Candidate, Encounter, Geom, GeomPair
 
@@ -37,7 +37,7 @@ def share_stiffness(encounter: Encounter) -> None:
 
 def _share_if_flat(first: Candidate) -> None:
     """A curved patch rests on a few of its points, with or without seams."""
-    whole, is_flat = Moments(first.normal, _resolution(first)), Var(True)
+    whole, is_flat = Moments(first.normal, _resolution(first) * FIT_BLUR), Var(True)
     for member in _members(first):
         whole.add(_place(member), member.gap)
     for member in _members(first):

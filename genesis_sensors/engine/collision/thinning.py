@@ -25,7 +25,7 @@ from ..algebra import Vec3
 from ..tables import env
 from .contacts import Contact
 from .meeting import Meeting
-from .planar import SAME_PATCH, Directions, Moments
+from .planar import FIT_BLUR, SAME_PATCH, Directions, Moments
 from .tables import FAR, NearPair, search
 
 _FLATNESS = 2e-7  # m, which rounding does not reach
@@ -85,7 +85,7 @@ def _mark_loaded(meeting: Meeting) -> None:
 
 def _thin_patch(first: Point, meeting: Meeting) -> None:
     """The one that starts with this point. If it is flat, its outline says all."""
-    moments, is_flat = Moments(first.normal, meeting.resolution), Var(True)
+    moments, is_flat = Moments(first.normal, meeting.resolution * FIT_BLUR), Var(True)
     for point in Point.between(first.index, search.n_points):
         with when((point.patch < 0) & ((point.normal.dot(first.normal) > SAME_PATCH) | (point.index == first.index))):
             point.patch = first.index
