@@ -10,10 +10,6 @@ import genesis_sensors as gs
 QUARTERS = [((x0, y0, -0.1), (x1, y1, 0)) for x0, x1 in ((-1, 0), (0, 3)) for y0, y1 in ((-1, 0), (0, 1))]
 
 
-def grid_mesh(xs, ys, height=lambda x, y: 0 * x):
-    return sheet(xs, ys, height)
-
-
 def fixed_mesh(mesh, path, **options):
     mesh.export(path)
     return gs.morphs.Mesh(file=path, fixed=True, **options)
@@ -28,7 +24,7 @@ def _boxes(corners):
 
 
 def _sheet(start, stop, cell):
-    return grid_mesh(np.arange(start, stop + cell / 2, cell), np.arange(-1, 1 + cell / 2, cell))
+    return sheet(np.arange(start, stop + cell / 2, cell), np.arange(-1, 1 + cell / 2, cell))
 
 
 FLOORS = {

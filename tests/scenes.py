@@ -87,6 +87,10 @@ def close(actual, expected, atol=0.0, rtol=0.0):
     np.testing.assert_allclose(actual, np.broadcast_to(np.asarray(expected), actual.shape), atol=atol, rtol=rtol)
 
 
+def bouncy(restitution):
+    return {"contact": gs.materials.ContactMaterial(restitution=restitution, friction=0)}
+
+
 def add_random_bodies(scene, random, count, spread=0.15, **material):
     """Boxes, spheres, capsules and cylinders in a loose column, about to fall on each other."""
     bodies = []

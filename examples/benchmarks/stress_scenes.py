@@ -67,7 +67,7 @@ def body(pos: Array | tuple[float, ...], geoms: str, quat: Array | tuple[float, 
     return f"<body pos='{words(pos)}' quat='{words(quat)}'><freejoint/>{geoms}</body>"
 
 
-def sheet(xs: Array, ys: Array, height: Callable[[Array, Array], Array]) -> trimesh.Trimesh:
+def sheet(xs: Array, ys: Array, height: Callable[[Array, Array], Array] = lambda x, y: 0 * x) -> trimesh.Trimesh:
     """An open mesh over a grid."""
     x, y = np.meshgrid(xs, ys, indexing="ij")
     index = np.arange(x.size).reshape(x.shape)
@@ -261,7 +261,7 @@ def crossing(random: Generator, dt: float) -> Trial:
                 (x1 - x0, y1 - y0, width), "friction='1e-9'", ((x0 + x1) / 2, (y0 + y1) / 2, -width / 2)
             )
     else:
-        trial.ground = sheet(xs, ys, lambda x, y: 0 * x)
+        trial.ground = sheet(xs, ys)
     return trial
 
 

@@ -1,8 +1,11 @@
 """The same seed gives an environment the same bits, whatever happens around it."""
 
+import tempfile
+
 import numpy as np
 import pytest
 import torch
+from floors import fixed_mesh
 from scenes import (
     FEET,
     LEGS,
@@ -18,13 +21,14 @@ from scenes import (
     sense,
     stand,
 )
+from stress_scenes import sheet
 
 import genesis_sensors as gs
 from genesis_sensors.sensors.suite import step_with_sensors
 
 
 class Tumble:
-    """Flailing Go2s and loose bodies on rough ground, with every sensor. Each environment has its own commands."""
+    """Flailing Go2s and loose bodies on rough ground and a mesh, with every sensor and their own commands."""
 
     def __init__(self, n_envs, first_env=0):
         self.scene = scene = new_scene(substeps=2, ground=False, max_control_delay=0.02)
@@ -33,6 +37,9 @@ class Tumble:
             gs.morphs.Terrain(height_field=heights, horizontal_scale=0.15, vertical_scale=1, pos=(-2, -2, 0))
         )
         scene.add_entity(gs.morphs.Plane(pos=(0, 0, -0.01)))
+        dish = sheet(*[np.linspace(-0.3, 0.3, 13)] * 2, lambda x, y: 0.3 * (x * x + y * y))
+        with tempfile.TemporaryDirectory() as folder:
+            scene.add_entity(fixed_mesh(dish, f"{folder}/dish.stl"))
         self.robot = robot = add_go2(scene, pos=(0.4, 0.4, 0.4))
         add_random_bodies(scene, np.random.default_rng(1), 4, spread=0.03)
         errors = {"noise": 0.1, "random_walk": 0.01, "delay": 0.02, "jitter": 0.01, "history_length": 2}

@@ -182,6 +182,7 @@ def test_every_getter(choice, select):
         owners = robot, robot.links[3], rig.solver, rig.scene
         names = [(owner, name) for owner in owners for name in dir(owner) if name.startswith("get_")]
         apart = "get_link", "get_joint", "get_contacts", "get_jacobian", "get_state", "get_error_envs_mask"
+        apart += ("get_terrain_height",)
         getters = [(name, getattr(owner, name)) for owner, name in names if name not in apart]
         getters = [(name, get) for name, get in getters if (name, get.__self__) != ("get_AABB", rig.solver)]
         assert len(getters) > 60
@@ -194,6 +195,18 @@ def test_every_getter(choice, select):
             robot.forward_kinematics(point, some, some, envs),
             rig.solver.get_error_envs_mask(),
         ]
+
+    assert_same(in_both_layouts(prepare))
+
+
+@pytest.mark.parametrize("choice", ["all", "indices", "list"])
+def test_terrain_heights(choice):
+    def prepare():
+        scene, random, (choose, n_rows) = new_scene(ground=False), np.random.default_rng(0), CHOICES[choice]
+        ground = scene.add_entity(gs.morphs.Terrain(height_field=random.uniform(0, 50, (9, 9)), slope_threshold=0.5))
+        scene.build(n_envs=N_ENVS)
+        points, envs = tensor(random.uniform(0, 2, (n_rows, 5, 2))), choose()
+        return lambda: [ground.get_terrain_height(some, envs) for some in (points, points[0], points[0, 0])]
 
     assert_same(in_both_layouts(prepare))
 

@@ -118,7 +118,7 @@ def assert_sound(model):
         for own in each.joints:
             assert own.type != JointType.FREE or (each.parent < 0 and len(each.joints) == 1)
             assert min(own.armature, own.damping, own.frictionloss, own.stiffness, own.kp, own.kv) >= 0
-        for geom in each.geoms:
+        for geom in (geom for geom in each.geoms if not geom.shape.is_exact):  # a sheet has no thickness
             assert geom.shape.type in (GeomType.PLANE, GeomType.TERRAIN) or geom.shape.half_size.min() > 0
             if geom.shape.type == GeomType.MESH:
                 assert_convex(geom.shape)

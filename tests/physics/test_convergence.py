@@ -34,13 +34,9 @@ def test_the_search_sees_the_faults_of_sweeps_alone(family):
     assert any("forces" in judge(trial).faults for trial in trials)
 
 
-def random_resting_trial(seed):
-    return trial_of(seed * 9 + 1, stack)
-
-
-@pytest.mark.parametrize("seed", range(8, 24))
+@pytest.mark.parametrize("seed", range(73, 217, 9))
 def test_a_resting_stacks_forces_agree_with_the_converged_solver(seed):
-    stepped = Run(random_resting_trial(seed))
+    stepped = Run(trial_of(seed, stack))
     assert stepped.mismatches[stepped.n_steps] < 0.01
     assert stepped.scene.rigid_solver.get_residual() < 0.01 * abs(stepped.forces[-1]).max()
 

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import torch
 import trimesh
-from floors import add_floor, fixed_mesh, grid_mesh
+from floors import add_floor, fixed_mesh
 from scenes import G, add_ball, add_cube, add_mjcf, close, may_not_converge, new_scene, run, sense
+from stress_scenes import sheet
 
 import genesis_sensors as gs
 from genesis_sensors.model.box_tree import box_tree
@@ -79,7 +80,7 @@ def test_a_ball_sits_in_a_funnel_as_deep_as_geometry_says(tmp_path):
 
 @pytest.mark.parametrize("fault", ["flipped at random", "doubled", "with slivers"])
 def test_a_floor_need_not_be_a_clean_mesh(fault, tmp_path):
-    floor, random = grid_mesh(*[np.linspace(-0.5, 0.5, 15)] * 2), np.random.default_rng(0)
+    floor, random = sheet(*[np.linspace(-0.5, 0.5, 15)] * 2), np.random.default_rng(0)
     faces = np.array(floor.faces)
     floor.faces = {
         "flipped at random": np.where(random.random((len(faces), 1)) < 0.5, faces, faces[:, ::-1]),
@@ -110,7 +111,7 @@ def test_a_body_that_starts_inside_a_solid_mesh_comes_up(kind, tmp_path):
 
 def test_a_rod_that_is_stuck_through_a_fine_sheet_backs_out(tmp_path):
     scene = new_scene(ground=False)
-    scene.add_entity(fixed_mesh(grid_mesh(*[np.linspace(-0.1, 0.1, 51)] * 2), tmp_path / "sheet.stl"))
+    scene.add_entity(fixed_mesh(sheet(*[np.linspace(-0.1, 0.1, 51)] * 2), tmp_path / "sheet.stl"))
     rod = scene.add_entity(gs.morphs.Box(size=(0.01, 0.01, 0.2), pos=(0.001, 0.0005, 0.07)))
     scene.build()
     run(scene, 30)

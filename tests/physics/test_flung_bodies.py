@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from scenes import add_ball, add_mjcf, close, new_scene, run, sense
+from scenes import add_ball, add_mjcf, bouncy, close, new_scene, run, sense
 
 import genesis_sensors as gs
 
@@ -12,10 +12,6 @@ PHASES = np.linspace(0, 0.9, 10)
 
 def in_space():
     return new_scene(ground=False, gravity=(0, 0, 0))
-
-
-def bouncy(restitution):
-    return {"contact": gs.materials.ContactMaterial(restitution=restitution, friction=0)}
 
 
 def throw(ball, speed, phases=PHASES):

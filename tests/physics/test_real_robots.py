@@ -6,8 +6,9 @@ from importlib.metadata import distribution
 import numpy as np
 import pytest
 import torch
-from floors import fixed_mesh, grid_mesh
+from floors import fixed_mesh
 from scenes import FEET, G, add_go2, close, new_scene, run, sense, stand
+from stress_scenes import sheet
 
 import genesis_sensors as gs
 
@@ -69,7 +70,7 @@ def test_a_humanoid_stands_still_and_takes_a_push_on_every_ground(file, tmp_path
     scene, axis = new_scene(dt=0.005), np.linspace(-1, 1, 30)
     scene.add_entity(gs.morphs.Box(lower=(-1, 4, 0), upper=(1, 6, 1), fixed=True))
     scene.add_entity(gs.morphs.Terrain(height_field=np.zeros((21, 21)), horizontal_scale=0.1, pos=(-1, 9, 1)))
-    scene.add_entity(fixed_mesh(grid_mesh(axis, axis), tmp_path / "floor.stl", pos=(0, 15, 1)))
+    scene.add_entity(fixed_mesh(sheet(axis, axis), tmp_path / "floor.stl", pos=(0, 15, 1)))
     robot = scene.add_entity(gs.morphs.URDF(file=file, pos=(0, 0, 5)))
     scene.build(n_envs=4)
     joints, weight = range(6, robot.n_dofs), float(robot.get_mass().mean()) * G

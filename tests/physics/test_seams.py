@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from floors import FLOORS, add_floor, fixed_mesh, grid_mesh
-from scenes import G, add_ball, add_cube, add_mjcf, close, may_not_converge, new_scene, run, sense
+from floors import FLOORS, add_floor, fixed_mesh
+from scenes import G, add_ball, add_cube, add_mjcf, bouncy, close, may_not_converge, new_scene, run, sense
 from scipy.spatial.transform import Rotation
+from stress_scenes import sheet
 
 import genesis_sensors as gs
 
@@ -63,7 +64,7 @@ def landing_velocities(floor, body, folder, **material):
 @pytest.mark.parametrize("body", ["ball", "box", "capsule"])
 @may_not_converge
 def test_what_lands_at_an_angle_among_seams_leaves_as_from_one_slab(body, restitution, tmp_path):
-    material = {"contact": gs.materials.ContactMaterial(friction=0, restitution=restitution)}
+    material = bouncy(restitution)
     expected = landing_velocities("slab", body, tmp_path, **material)
     for floor in ("boxes", "terrains", "fine mesh"):
         assert abs(landing_velocities(floor, body, tmp_path, **material) - expected).max() < 0.06, floor
@@ -103,7 +104,7 @@ def test_a_step_of_a_millimetre_still_stops_a_sliding_box(ground, tmp_path):
             gs.morphs.Box(lower=(x, -1, -1), upper=(x + 1, 1, z), fixed=True) for x, z in ((-1, 0), (0, 0.001))
         ],
         "mesh": lambda: [
-            fixed_mesh(grid_mesh([-1, 0, 0, 1], [-1, 1], lambda x, y: heights[3:7, :2]), tmp_path / "step.stl")
+            fixed_mesh(sheet([-1, 0, 0, 1], [-1, 1], lambda x, y: heights[3:7, :2]), tmp_path / "step.stl")
         ],
         "terrain": lambda: [
             gs.morphs.Terrain(
@@ -123,7 +124,7 @@ def test_a_step_of_a_millimetre_still_stops_a_sliding_box(ground, tmp_path):
 def test_a_box_takes_a_ramp_with_the_speed_that_the_turn_leaves_it(tmp_path):
     """Each of its two edges meets the slope once, and loses the square of the angle, or less, of its energy."""
     scene, slope = new_scene(dt=0.002, ground=False), 0.1
-    ramp = grid_mesh(np.linspace(-1, 1, 21), np.linspace(-1, 1, 21), lambda x, y: slope * np.maximum(x, 0))
+    ramp = sheet(np.linspace(-1, 1, 21), np.linspace(-1, 1, 21), lambda x, y: slope * np.maximum(x, 0))
     scene.add_entity(fixed_mesh(ramp, tmp_path / "ramp.stl"), gs.materials.Rigid(friction=0))
     cube = add_cube(scene, pos=(-0.1, 0.013, 0.05), friction=0)
     scene.build(n_envs=8)
@@ -137,7 +138,7 @@ def test_a_box_takes_a_ramp_with_the_speed_that_the_turn_leaves_it(tmp_path):
 @pytest.mark.parametrize(("body", "distance"), [("ball", 0.4499), ("box", 0.4474), ("wheel", 0.4774)])
 def test_a_finely_meshed_half_pipe_does_not_brake_what_slides_in_it(body, distance, n_facets, tmp_path):
     """Its creases and the step's own damping take 3 to 5% of the energy."""
-    pipe = grid_mesh(np.linspace(-np.pi / 2, np.pi / 2, n_facets + 1), [-0.2, 0.2], lambda x, y: -0.5 * np.cos(x))
+    pipe = sheet(np.linspace(-np.pi / 2, np.pi / 2, n_facets + 1), [-0.2, 0.2], lambda x, y: -0.5 * np.cos(x))
     pipe.vertices[:, 0], angle = 0.5 * np.sin(pipe.vertices[:, 0]), np.radians(40)
     scene = new_scene(dt=0.001, ground=False)
     scene.add_entity(fixed_mesh(pipe, tmp_path / "pipe.ply"), gs.materials.Rigid(friction=0))

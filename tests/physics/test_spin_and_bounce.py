@@ -3,7 +3,7 @@
 import mujoco
 import numpy as np
 import pytest
-from scenes import add_ball, add_mjcf, close, new_scene, run
+from scenes import add_ball, add_mjcf, bouncy, close, new_scene, run
 
 import genesis_sensors as gs
 from genesis_sensors.utils import geom
@@ -63,10 +63,6 @@ def test_a_symmetric_top_wobbles_at_eulers_rate():
     top.set_dofs_velocity((1, 0, 20), (3, 4, 5))
     run(scene, 100)
     close(top.get_dofs_velocity((3, 4, 5)), (np.cos(10), np.sin(10), 20), atol=0.05)
-
-
-def bouncy(restitution):
-    return {"contact": gs.materials.ContactMaterial(restitution=restitution, friction=0)}
 
 
 def test_a_rod_that_strikes_with_both_ends_in_one_step_leaves_alike_at_every_phase():
