@@ -1,7 +1,7 @@
 """Which geoms may touch, and how many contact points an environment needs room for."""
 
 from dataclasses import dataclass
-from itertools import pairwise, permutations
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,7 +95,8 @@ def usual_capacity(assembly: Assembly, pairs: Pairs) -> int:
 
 
 def _room_for_pieces(assembly: Assembly, pairs: Pairs) -> int:
-    """A body may touch a surface all round, or as many of another side's geoms as lie within its own size."""
+    """A body may touch a surface all round, or as many of another side's geoms as lie within its own size. A robot's
+    geoms seldom touch each other, and have their room on the ground already."""
     from scipy.spatial import KDTree
 
     shapes = [geom.record.shape for geom in assembly.geoms]
@@ -104,9 +105,10 @@ def _room_for_pieces(assembly: Assembly, pairs: Pairs) -> int:
     room = np.zeros(len(assembly.body_roots), int)
     np.maximum.at(room, pairs.body_a, np.where(pairs.most_points == _SURFACE_POINTS, _POINTS_A_BODY, 0))
     for start, stop in pairwise([*pairs.encounter_starts, len(pairs)]):
-        if stop - start < _FEW_PIECES:
+        if stop - start < _FEW_PIECES or pairs.within_tree[start]:
             continue
-        for own, others in permutations((np.unique(pairs.a[start:stop]), np.unique(pairs.b[start:stop]))):
+        sides = np.unique(pairs.a[start:stop]), np.unique(pairs.b[start:stop])
+        for own, others in [sides, sides[::-1]] if pairs.b_moves[start] else [sides]:
             reach = sizes[own].max() + np.median(sizes[others])
             n_pieces = KDTree(centers[others]).query_ball_point(centers[others], reach, return_length=True).max()
             if n_pieces >= _FEW_PIECES and len(others) > len(own):

@@ -109,6 +109,16 @@ def test_a_body_that_starts_inside_a_solid_mesh_comes_up(kind, tmp_path):
     close(body.get_pos()[2], 1.05, atol=2e-3)
 
 
+def test_a_part_that_is_inside_out_still_bears_a_load(tmp_path):
+    mirrored = room().apply_scale(0.5).apply_translation((2, 0, 0.3))
+    scene = new_scene()
+    scene.add_entity(fixed_mesh(room(inside_out=False) + mirrored, tmp_path / "parts.stl"))
+    on_top, below = add_cube(scene, pos=(2.2, 0.2, 0.85)), add_ball(scene, pos=(2.2, 0.2, 0.05))
+    scene.build()
+    run(scene, 50)
+    close([on_top.get_pos()[2].item(), below.get_pos()[2].item()], (0.85, 0.05), atol=1e-4)
+
+
 def test_a_rod_that_is_stuck_through_a_fine_sheet_backs_out(tmp_path):
     scene = new_scene(ground=False)
     scene.add_entity(fixed_mesh(sheet(*[np.linspace(-0.1, 0.1, 51)] * 2), tmp_path / "sheet.stl"))

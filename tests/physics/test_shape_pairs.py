@@ -290,8 +290,8 @@ def test_a_body_buried_in_rough_terrain_comes_up(kind, hull_file):
     scene = new_scene(ground=False)
     scene.add_entity(gs.morphs.Terrain(height_field=heights, horizontal_scale=0.1, vertical_scale=1, pos=(-2, -2, 0)))
     body = scene.add_entity(morph(kind, hull_file))
-    scene.build(n_envs=8)
-    body.set_pos(np.random.default_rng(1).uniform(-1, 1, (8, 3)) * (0.5, 0.5, 0.2) - (0, 0, 0.3))
+    scene.build(n_envs=64)
+    body.set_pos(np.random.default_rng(1).uniform(-1, 1, (64, 3)) * (0.5, 0.5, 0.2) - (0, 0, 0.3))
     run(scene, 500)
     assert body.get_pos()[:, 2].min() > -0.01
     assert scene.get_contacts()["penetration"].max() < 0.005

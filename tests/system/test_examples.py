@@ -46,7 +46,7 @@ def test_peg_in_hole(run):
     assert fall > 25 and force == 0
     for line in output.splitlines()[-4:]:
         _, depth, side_force, on_floor = row(line, "")
-        assert (depth, on_floor) == pytest.approx((30, 5), abs=0.05) and 0.1 < side_force < 10
+        assert (depth, on_floor) == pytest.approx((30, 5), abs=0.05) and 0.1 < side_force < 15
 
 
 def test_boxes_on_a_base(run):

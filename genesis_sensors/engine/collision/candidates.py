@@ -20,7 +20,7 @@ def add_candidate(pair: GeomPair, offset: Vec3, normal: Vec3, gap: Value) -> Non
             place.value = later.index
         candidate = Candidate(place.value)
         candidate.pair, candidate.offset, candidate.normal, candidate.gap = pair.index, offset, normal * pair.side, gap
-        candidate.share = 1.0
+        candidate.share, candidate.restitution = 1.0, pair.restitution
         env.n_candidates += 1
 
 

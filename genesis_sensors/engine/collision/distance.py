@@ -12,6 +12,8 @@ from .support import Solid, Triangle, nearest_axis
 from .tables import FAR, NearPair
 from .triangles import lies_within
 
+_MUCH_SHORTER = 3.0
+
 
 class Measurement(Table):
     """One record: what `measure` last found."""
@@ -49,7 +51,7 @@ def _measure(near: NearPair, shift: Vec3, limit: Value) -> None:
                 found.normal, found.on_a = overlap.normal.value, overlap.on_a.value
                 found.gap = -overlap.depth.value - rounding
                 with when(b.geom.is_surface):
-                    _try_impaled(a)
+                    _try_backing_out(a, b.geom.is_solid != 0)
             with when(a.geom.type < GeomType.BOX):
                 _square_with_face(b)
 
@@ -90,11 +92,13 @@ def _try_triangle_face(a: Solid, limit: Value) -> Value:
     return is_far
 
 
-def _try_impaled(a: Solid) -> None:
-    """The shortest way off one small triangle is sideways, but a rod that is stuck through a surface must back out."""
+def _try_backing_out(a: Solid, has_inside: Value) -> None:
+    """The shortest way off one small triangle is sideways, but a rod that is stuck through a surface must back out.
+    So must a shape whose way leads into a solid, unless that is much the shorter, as it is round a sharp edge."""
+    found, (normal, lowest, distance) = Measurement(), _take_triangle_face(a)
     half_axis = a.rotation @ a.geom.core.times(nearest_axis(a.geom.core))
-    with when(_crosses_triangle(a.pos - half_axis, a.pos + half_axis)):
-        found, (normal, lowest, distance) = Measurement(), _take_triangle_face(a)
+    leads_in = has_inside & (found.normal.dot(normal) < 0.0) & (distance - a.geom.rounding > found.gap * _MUCH_SHORTER)
+    with when(leads_in | _crosses_triangle(a.pos - half_axis, a.pos + half_axis)):
         found.normal, found.on_a, found.gap, found.is_on_face = normal, lowest, distance - a.geom.rounding, 1
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ...jit import Value, double, select
+from ...jit import Value, double, select, skip_if
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3
 from ..tables import Link, world
 from .seams import resolution_of, skin_of
-from .support import Solid
+from .support import Solid, Triangle
 from .tables import Geom, GeomPair, NearPair
 from .triangles import each_piece
 
@@ -82,7 +82,12 @@ class Meeting:
         return Solid(self.a.geom, self.a.pos + shift, self.a.rotation)
 
     def pieces(self, shift: Vec3, reach: Value) -> Iterator[Value]:
-        """A loop over the pieces of the second geom that may be within reach of the shifted first."""
+        """A loop over the pieces of the second geom that may be within reach of the shifted first.
+
+        A solid's triangle that faces away from the first's centre is left out: another stands before it, and an
+        overlap with it would push the first further in."""
         center, pad = self.a.pos + shift, self.a.geom.rounding + reach
         extent = self.a.rotation.map(abs) @ self.a.geom.core + Vec3(pad, pad, pad)
-        return each_piece(self.b.geom, center - extent, center + extent)
+        for number in each_piece(self.b.geom, center - extent, center + extent):
+            skip_if((self.b.geom.is_solid != 0) & ((self.a.pos - Triangle().p).dot(Triangle().normal) < 0.0))
+            yield number

@@ -6,13 +6,13 @@ from ..algebra import Vec3, Z
 from ..tables import Link, env
 from .candidates import add_candidate
 from .distance import measure
+from .joined_patches import join_patches
 from .manifold import Witness, add_manifold
 from .meeting import Meeting, relative_pose
 from .points import Points
 from .seams import SAME_DIRECTION, arrival
 from .separation import find_separators
 from .separators import Plane, Separator, covering_separator, view_separators
-from .shares import share_stiffness
 from .support import Triangle
 from .tables import Encounter, GeomPair, NearPair, Vertex
 from .triangles import burial, lies_within
@@ -34,7 +34,7 @@ def collide_in_lane(encounter: Encounter) -> None:
         with when(near.may_touch != 0):
             _add_patches(near)
     with when(encounter.has_seams != 0):
-        share_stiffness(encounter)
+        join_patches(encounter)
 
 
 @stage

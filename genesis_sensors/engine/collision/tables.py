@@ -197,7 +197,8 @@ class Candidate(Table):
     normal = scratch(Vec3)
     gap = scratch(Real)
     share = scratch(Real)  # of a point's stiffness
-    patch = scratch(Int)  # this serves to find that share
+    restitution = scratch(Real)
+    patch = scratch(Int)  # the first point in its plane, where seams may have cut one up
     slot = scratch(Int)
 
 

@@ -46,7 +46,7 @@ def _take_candidates(group: Group) -> None:
         slot = Slot(next_slot.value)
         candidate.slot, slot.is_used, slot.pair = slot.index, 1, candidate.pair
         slot.point, slot.normal, slot.gap = candidate.offset, candidate.normal, candidate.gap
-        slot.share = candidate.share
+        slot.share, slot.restitution = candidate.share, candidate.restitution
         next_slot.value += 1
     env.cursor += next_slot.value - group.first_slot
     env.n_slots = maximum(env.n_slots, next_slot.value)
@@ -56,7 +56,7 @@ def _fill(slot: Slot, pair: GeomPair, where: Value) -> None:
     first, second, a, b = Geom(pair.first), Geom(pair.second), Link(pair.link_a), Link(pair.link_b)
     friction = maximum(first.friction * first.friction_ratio, second.friction * second.friction_ratio)
     slot.tree = a.tree
-    slot.set_where(where, link_a=a.index, link_b=b.index, friction=friction, restitution=pair.restitution, recovery=1.0)
+    slot.set_where(where, link_a=a.index, link_b=b.index, friction=friction, recovery=1.0)
     arc = relative_arc(first, second, slot.point) * pair.side
     slot.set_where(where, arc=arc, arc_offset=arc.dot(slot.normal))
     slot.add_where(where, point=first.pos)

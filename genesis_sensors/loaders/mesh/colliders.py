@@ -12,7 +12,7 @@ from ...model.shapes import Shape
 from .decomposition import decompose
 from .holes import widest_closed_hole
 from .hulls import check_size, convex_hull
-from .measures import excess, is_convex, joined, signed_volume
+from .measures import excess, is_convex, is_solid, joined, signed_volume
 
 _CONVEX_EXCESS = 0.02  # a mesh whose hull exceeds its volume by less than this share is not worth splitting
 _USUAL_THRESHOLD = 0.15  # for a Mesh that moves
@@ -76,7 +76,7 @@ class ColliderMaker:
         has_area = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) > _SLIVER * (edges**2).sum(2).max(1)
         if not has_area.any():
             raise FileFormatError(f"{subject} has no triangle with an area, so nothing can touch it; export it again.")
-        return replace(shapes.mesh(vertices, faces[has_area]), is_exact=True, is_solid=signed_volume(mesh) > 0)
+        return replace(shapes.mesh(vertices, faces[has_area]), is_exact=True, is_solid=is_solid(mesh))
 
 
 def _decomposition_threshold(morph: morphs.FileMorph, is_object: bool) -> float | None:

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...model import shapes
 from ...model.pose import Array
@@ -26,6 +27,19 @@ def signed_volume(mesh: Shape) -> float:
     corners, areas = _corners_and_areas(mesh)
     volume = float(np.einsum("ti,ti->", corners[:, 0], areas)) / 3
     return volume if abs(volume) > 1e-9 * mesh.half_size.max() ** 3 else 0.0
+
+
+def is_solid(mesh: Shape) -> bool:
+    """Whether it is closed, and each of its shells faces outwards. One that does not may be a hollow, or a mistake."""
+    from scipy.sparse import coo_array, csgraph
+
+    if signed_volume(mesh) <= 0:
+        return False
+    faces, (corners, areas) = _welded_faces(mesh), _corners_and_areas(mesh)
+    edges = coo_array((np.ones(2 * len(faces)), (faces[:, :2].ravel(), faces[:, 1:].ravel())), (faces.max() + 1,) * 2)
+    shells = csgraph.connected_components(edges, directed=False)[1][faces[:, 0]]
+    volumes = np.bincount(shells, np.einsum("ti,ti->t", corners[:, 0], areas))
+    return bool((volumes[np.unique(shells)] > 0).all())
 
 
 def is_convex(mesh: Shape, subject: str) -> bool:
@@ -70,12 +84,17 @@ def _area(mesh: Shape) -> float:
     return float(np.linalg.norm(_corners_and_areas(mesh)[1], axis=1).sum())
 
 
-def _is_closed(mesh: Shape) -> bool:
-    """Whether the triangles enclose a volume: each edge is walked as often one way as the other."""
+def _welded_faces(mesh: Shape) -> NDArray[np.int64]:
+    """Vertices in one place have one number."""
     vertices = np.asarray(mesh.vertices)
     order = np.lexsort(vertices.T)
     point = np.empty(len(vertices), np.int64)
     point[order] = np.cumsum(np.diff(vertices[order], axis=0, prepend=np.nan).any(axis=1))
-    starts = point[np.asarray(mesh.faces)]
+    return point[np.asarray(mesh.faces)]
+
+
+def _is_closed(mesh: Shape) -> bool:
+    """Whether the triangles enclose a volume: each edge is walked as often one way as the other."""
+    starts = _welded_faces(mesh)
     ends = np.roll(starts, 1, axis=1)
     return np.array_equal(np.sort(starts << 32 | ends, axis=None), np.sort(ends << 32 | starts, axis=None))

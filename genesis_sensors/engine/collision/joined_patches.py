@@ -1,23 +1,28 @@
-"""A patch that seams cut up has more points than it would on one slab, and each point is a spring. So that a body
-that slides on to a seam is not lifted, the parts share one slab's stiffness by their areas."""
+"""A patch that spans several geoms has more points than it would on one slab, and must still act as one.
+
+Each point is a spring. So that a body that slides on to a seam is not lifted, the parts share one slab's stiffness by
+their areas. And a body bounces on its own corners, not on the places where seams cut its edges.
+"""
 
 from collections.abc import Iterator
 
 from ...jit import Value, Var, break_if, double, loop, maximum, select, skip_if, stage, to_real, when
-from ..algebra import Vec3
-from ..tables import env
+from ...model.shapes import GeomType
+from ..algebra import Vec3, sign
+from ..tables import env, world
 from .planar import FIT_BLUR, SAME_PATCH, Directions, Moments
 from .seams import resolution_of
-from .tables import FAR, Candidate, Encounter, Geom, GeomPair
+from .tables import FAR, Candidate, Encounter, Geom, GeomPair, Vertex
 
 _N_DIRECTIONS = 16
 _FLATNESS = 1e-6  # m; neighbours are level only to within rounding
 _LEAST_SHARE = 0.01  # a sliver may be all that holds up one end
 _SAME_CORNER = 3.0  # resolutions: neighbouring pieces overlap by one each
+_SAME_CUT = 50.0  # resolutions: an edge may cross that overlap at a slant
 
 
 @stage
-def share_stiffness(encounter: Encounter) -> None:
+def join_patches(encounter: Encounter) -> None:
     """For the lane in hand, once the encounter's points are listed."""
     start = Var(env.n_candidates)
     for candidate in Candidate.backwards(env.n_candidates):
@@ -33,6 +38,33 @@ def share_stiffness(encounter: Encounter) -> None:
                 is_cut.value |= other.pair != first.pair
         with when(is_cut.value):
             _share_if_flat(first)
+            with when(world.has_restitution != 0):
+                _deaden_cuts(first)
+
+
+def _deaden_cuts(first: Candidate) -> None:
+    """Both neighbours have a point at a cut."""
+    slider, reach = Geom(GeomPair(first.pair).slider), _resolution(first) * _SAME_CUT
+    for member in _members(first):
+        place, has_twin = _place(member), Var(False)
+        for other in _members(first):
+            has_twin.value |= (other.pair != member.pair) & ((_place(other) - place).norm2() < reach * reach)
+        inwards = member.normal * -sign(place.dot(member.normal))
+        on_core = slider.rotation.T @ (place + inwards * (member.gap * 0.5 + slider.rounding))
+        with when(has_twin.value & ~_is_corner(slider, on_core, _resolution(first) * _SAME_CORNER)):
+            member.restitution = 0.0
+
+
+def _is_corner(geom: Geom, point: Vec3, tolerance: Value) -> Value:
+    """For a point on a geom's core, in its frame. All of a round surface or a rim counts."""
+    x, y, z = geom.core - point.abs()
+    is_rod = (geom.type == GeomType.CAPSULE) | (geom.type == GeomType.CYLINDER)
+    is_corner = Var(select(is_rod, z, select(geom.type == GeomType.BOX, maximum(x, y, z), 0.0)) < tolerance)
+    with when(geom.type == GeomType.MESH):
+        is_corner.value = False
+        for vertex in Vertex.between(geom.first_vertex, geom.end_vertex):
+            is_corner.value |= (vertex.pos - point).norm2() < tolerance * tolerance
+    return is_corner.value
 
 
 def _share_if_flat(first: Candidate) -> None:
