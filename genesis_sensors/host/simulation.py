@@ -196,7 +196,7 @@ class Simulation:
     def _exclude_overlaps_at_rest(self, blueprint: Blueprint) -> None:
         """Let the step itself find which of a robot's own geoms overlap, in a throw-away copy of one environment."""
         candidates = self.pairs.within_tree.copy()
-        while True:  # more than once only if the overlaps fill the capacity
+        while True:  # one overlap can hide another, behind its plane or for want of room
             trial = Arena(blueprint, self.arena.layout, 1)
             trial.fill(World.substeps, 1)
             trial.fill(GeomPair.is_excluded, ~candidates)
@@ -207,7 +207,7 @@ class Simulation:
             pair, gap = (Items.of(trial, column).numpy()[0, :n_points] for column in (Contact.pair, Contact.gap))
             overlapping = pair[gap < -_REST_OVERLAP]
             candidates[overlapping] = False
-            if n_points < self.capacity or not len(overlapping):
+            if not len(overlapping):
                 break
         excluded = self.pairs.within_tree & ~candidates
         self.arena.fill(GeomPair.is_excluded, excluded)

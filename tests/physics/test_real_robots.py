@@ -86,4 +86,5 @@ def test_a_humanoid_stands_still_and_takes_a_push_on_every_ground(file, tmp_path
         forces = run(scene, 100, lambda: robot.get_links_net_contact_force())
         close(forces.sum(axis=2), (*-push, weight), atol=0.002 * weight)
         assert np.ptp(forces, axis=0).max() < 0.002 * weight
+        assert (abs(forces).max(axis=(0, 1, 3)) > 0.01 * weight).sum() == 2, "only the feet should touch anything"
     close(robot.get_pos()[:, 2], height + np.array([0, 1, 1, 1]), atol=0.02)
