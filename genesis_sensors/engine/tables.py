@@ -52,6 +52,7 @@ class Env(Table):
     spent = scratch(Real)  # on them in the last solve
     is_unsettled = scratch(Int)
     was_wary = scratch(Int)
+    stillness = scratch(Real)  # from 0 to 1: of the stillest robot that leans on the ground or on itself
     caution = scratch(Real)  # how many times its last change a sweep's error is taken to be
     is_recovering = scratch(Int)  # some pair overlaps by more than a load would make it
     is_untrusted = scratch(Int)  # the last solve, in the end, missed by much

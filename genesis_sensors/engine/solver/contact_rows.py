@@ -14,6 +14,7 @@ from .tolerance import largest, leniency
 
 @stage
 def build_contact_rows() -> None:
+    env.stillness = 0.0
     for tree in Tree.all():
         speed = Var(lanes(0.0))
         for dof in tree.dofs():
@@ -40,6 +41,7 @@ def build_contact_rows() -> None:
             with when(is_robots_own):
                 tree, load = Tree(link_a.tree), slot.warm_impulse.x
                 tree.contact_load = maximum(tree.contact_load, largest(slot.delassus) * load * load)
+                env.stillness = maximum(env.stillness, select(load > 0.0, 1.0 - tree.leniency, 0.0))
 
 
 def _drift(slot: Slot) -> Vec3:

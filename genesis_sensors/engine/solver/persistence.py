@@ -12,6 +12,7 @@ from ...jit import (
     each_distinct,
     each_lane,
     env_indices,
+    maximum,
     minimum,
     otherwise,
     select,
@@ -137,7 +138,8 @@ def _steady_gaps() -> None:
     more finely how a gap has changed, so they are believed for as long as only rounding contradicts them."""
     rounding = _ROUNDING_STEPS * epsilon()
     for slot in Slot.in_use():
-        reach = (slot.origin + slot.point).times(slot.normal).norm() + slot.point.norm()
+        coordinates = (pos.times(slot.normal).norm() for pos in (slot.origin, slot.origin + slot.point))
+        reach = maximum(*coordinates) + slot.point.norm()
         difference = slot.tracked_gap - slot.gap
         is_rounding = (slot.last_normal_impulse > 0.0) & (abs(difference) < reach * rounding)
         slot.gap += select(is_rounding, difference * (1.0 - _MEASURED_SHARE), 0.0)

@@ -10,6 +10,7 @@ from .tolerance import coarseness, fall_speed, largest, tolerance
 _FLOAT32_ROUNDING = 1e-7
 _MOST_CHANGES_TO_COME = 10.0  # sweeps that converge more slowly than this implies are left to the direct solver
 _WARY_CAUTION = 30.0
+_STILL_CAUTION = 20.0
 
 
 @stage
@@ -67,7 +68,8 @@ def _caution(size: Value, last_size: Value) -> Value:
     """Changes that shrink at some rate add up to rate / (1 - rate) times the last."""
     rate = sqrt(size / last_size)
     to_come = select(size < last_size, clamp(rate / (1.0 - rate), 1.0, _MOST_CHANGES_TO_COME), _MOST_CHANGES_TO_COME)
-    return select(env.was_wary != 0, _WARY_CAUTION, to_come) * coarseness()
+    least = env.stillness * _STILL_CAUTION  # a load shifts between stiff feet more slowly than a sweep can show
+    return select(env.was_wary != 0, _WARY_CAUTION, maximum(to_come, least)) * coarseness()
 
 
 def _extrapolate(kinds: Kinds, keeps_momentum: Value) -> None:
