@@ -97,7 +97,9 @@ def _witness(meeting: Meeting, plane: Separator, shift: Vec3, is_known: Value, i
         witness.on_a.value, witness.distance.value = found.on_a, found.gap + meeting.rounding
         witness.has_point.value = (found.gap < near.max_gap) & (found.normal.dot(normal) > SAME_DIRECTION)
     with when(~is_known & (meeting.a.geom.type < GeomType.BOX) & is_along_triangle):
-        triangle, lowest = Triangle(), meeting.shifted(shift).support(-normal)
-        witness.on_a.value, witness.distance.value = lowest, (lowest - triangle.p).dot(normal)
+        triangle = Triangle()
+        face = meeting.b.face_normal(normal)  # over a large triangle, the plane's own normal would misread the gap
+        lowest = meeting.shifted(shift).support(-face)
+        witness.on_a.value, witness.distance.value = lowest, (lowest - triangle.p).dot(face)
         witness.has_point.value = lies_within(triangle.p, triangle.q, triangle.r, lowest, triangle.normal)
     return witness
