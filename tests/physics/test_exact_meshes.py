@@ -138,6 +138,28 @@ def test_a_body_that_tumbles_too_fast_for_a_sheet_is_flagged(tmp_path):
         run(scene, 1)
 
 
+@pytest.mark.parametrize("ground", ["waves", "scan"])
+@pytest.mark.parametrize("kind", ["box", "cylinder"])
+@may_not_converge
+def test_a_flat_face_comes_to_rest_on_ground_that_is_nearly_flat(kind, ground, tmp_path):
+    scene, random, axis = new_scene(dt=0.005, ground=False), np.random.default_rng(0), np.linspace(-2, 2, 61)
+    heights = {
+        "waves": lambda x, y: 0.03 * np.sin(2 * x) * np.cos(1.5 * y),
+        "scan": lambda x, y: random.uniform(-1e-3, 1e-3, x.shape),
+    }
+    scene.add_entity(fixed_mesh(sheet(axis, axis, heights[ground]), tmp_path / "ground.ply"))
+    body = scene.add_entity(SHAPES[kind])
+    scene.build(n_envs=32)
+    body.set_mass(1)
+    body.set_pos(random.uniform((-1.5, -1.5, 0.085), (1.5, 1.5, 0.085), (32, 3)))
+    run(scene, 700)
+    forces = run(scene, 50, body.get_links_net_contact_force)
+    if kind == "box":
+        close(forces, (0, 0, G), atol=0.002 * G)
+    else:  # nothing resists rolling, so it may go on rocking on its rim; but it must not be kicked
+        close(forces[..., 2], G, atol=0.01 * G)
+
+
 SOLE = "cmeel.prefix/share/example-robot-data/robots/talos_data/meshes/v2/ankle_X_collision.stl"
 
 

@@ -143,3 +143,14 @@ def test_closed_forms_find_the_depths_that_the_narrowphase_finds(morph):
         depths.append(scene.get_contacts()["penetration"].amax(dim=1).numpy())
     assert (depths[0] > 1e-4).mean() > 0.3
     close(depths[0], depths[1], atol=2e-5)
+
+
+def test_a_box_that_grazes_a_valley_is_not_caught_by_the_slope_beyond_the_next_ridge():
+    """One corner is a quarter of a millimetre in the ground, and 10.5 cm behind the plane of that slope."""
+    scene, field = new_scene(dt=0.005, ground=False), np.random.default_rng(0).uniform(-0.08, 0.08, (200, 200))
+    scene.add_entity(gs.morphs.Terrain(height_field=field, horizontal_scale=0.2, vertical_scale=1))
+    pose = {"pos": (13.3194, 27.8383, 0.0763), "quat": (0.369, 0.8686, 0.2865, 0.1654)}
+    scene.add_entity(gs.morphs.Box(size=(0.3762, 0.0935, 0.114), **pose))
+    scene.build()
+    scene.step()
+    assert 0 < scene.get_contacts()["penetration"].max() < 0.001

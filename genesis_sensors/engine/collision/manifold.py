@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ...jit import Table, Value, Var, double, loop, maximum, minimum, own_block, select, shared, skip_if, when
 from ...model.shapes import GeomType
-from ..algebra import Vec3, Z, sign
+from ..algebra import Vec3, X, Z, sign
 from .points import Points
 from .seams import SAME_DIRECTION
 from .support import Solid, Triangle, facing_hull_face, nearest_axis
@@ -19,7 +19,10 @@ N_OUTLINES = 3  # one for each shape, and one to clip into
 
 _FACING = 0.5  # cosine above which a face can serve as the reference
 _PARALLEL = 0.1  # sine under which two rods lie along each other
-_WITNESS_LEAD = 2e-5  # m by which the witness must be deeper than the patch to be a point of its own
+_WITNESS_LEAD = 1e-6  # m by which the witness must be deeper than the patch to be a point of its own
+_LEVEL_RIM = 5e-6  # m by which a rim may dip and still count as level
+_N_RIM_CORNERS = 64
+_RIM_ANGLE = 2 * math.pi / _N_RIM_CORNERS
 
 
 class Outline(Table):
@@ -72,7 +75,7 @@ class Feature:
             side = Vec3(direction.x, direction.y, 0.0).unit() * core.x
             self._set(side - Z * core.z, side + Z * core.z)
         with when(is_on_cap):
-            self._trace_cap(core, sign(direction.z))
+            self._trace_cap(core, direction)
         with when(kind == GeomType.BOX):
             self._trace_box_face(core, direction)
         with when(kind == GeomType.MESH):
@@ -82,10 +85,19 @@ class Feature:
             self._set(p, select(is_front, q, r), select(is_front, r, q))
             self._normal.value = select(is_front, Triangle().normal, -Triangle().normal)
 
-    def _trace_cap(self, core: Vec3, side: Value) -> None:
-        angles = [k * math.pi / 4 for k in range(8)]
-        self._set(*(Vec3(core.x * math.cos(angle), core.x * side * math.sin(angle), core.z * side) for angle in angles))
-        self._normal.value = Z * side
+    def _trace_cap(self, core: Vec3, direction: Vec3) -> None:
+        """An octagon, and the four corners of a finer polygon that are next to where a tilted rim is lowest. That point
+        itself runs round the rim as it rocks, too fast for a substep to follow."""
+        self._normal.value, self.size.value = Z * sign(direction.z), 0
+        axis, tilt = self._normal.value, direction.without(Z)
+        is_tilted, spoke = tilt.norm() * core.x > _LEVEL_RIM, Var(double(X))
+        lowest, cos, sin = tilt.unit(), math.cos(_RIM_ANGLE), math.sin(_RIM_ANGLE)
+        for k in loop(_N_RIM_CORNERS):
+            is_in_octagon = (k & (_N_RIM_CORNERS // 8 - 1)) == 0
+            with when(is_in_octagon | (is_tilted & (spoke.value.dot(lowest) > math.cos(2 * _RIM_ANGLE)))):
+                Outline(self.first + self.size.value).pos = spoke.value * core.x + axis * core.z
+                self.size.value += 1
+            spoke.value = spoke.value * cos + axis.cross(spoke.value) * sin
 
     def _trace_box_face(self, core: Vec3, direction: Vec3) -> None:
         self._normal.value = normal = nearest_axis(direction)
