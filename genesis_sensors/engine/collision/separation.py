@@ -71,9 +71,11 @@ def _separate_pieces() -> None:
         is_within = (search.n_pieces > 1) & (piece.is_on_face == 0) & (piece.gap + meeting.rounding < 0.0)
         with when(is_within & (search.n_separators == n_before)):
             _separate_from_outside(piece, meeting)
-        for k in loop(MAX_RIVALS + 1):
-            break_if(search.n_separators > n_before)
-            _separate(Piece(select(k == 0, piece.index, MAX_PIECES + k - 1)), rival=Piece(MAX_PIECES + k))
+        with when(search.n_separators == n_before):
+            path = _path(piece, meeting)  # a rival is cast along the path on which it was met
+            for k in loop(MAX_RIVALS + 1):
+                _separate(Piece(select(k == 0, piece.index, MAX_PIECES + k - 1)), path, rival=Piece(MAX_PIECES + k))
+                break_if(search.n_separators > n_before)
         piece.rank = select(Separator(n_before).is_of(meeting.near, piece.number), FAR, piece.rank)
 
 
@@ -98,11 +100,10 @@ def _separate_from_outside(deepest: Piece, lead: Meeting) -> None:
     _add(Plane.MET, piece, meeting, found.normal, found.on_a - shift, found.gap - found.normal.dot(shift), Vec3.zero())
 
 
-def _separate(piece: Piece, rival: Piece) -> None:
+def _separate(piece: Piece, path: tuple[Vec3, Vec3], rival: Piece) -> None:
     """Add the piece's plane, unless the body meets a rival on the way to it."""
     meeting, search.has_rival = piece.take_in_hand(), 0
-    near, found, falls = meeting.near, Measurement(), 1.0 - Link(meeting.pair.link_b).moves
-    skin, (start, stop) = meeting.skin, _path(piece, meeting, falls)
+    near, found, skin, (start, stop) = meeting.near, Measurement(), meeting.skin, map(meeting.to_local, path)
     is_lone = (env.n_near_pairs == 1) & ~meeting.b.geom.is_surface
     may_have_rival, witness = ~is_lone & (rival.index < MAX_PIECES + MAX_RIVALS), Var(piece.on_a)
 
@@ -118,23 +119,24 @@ def _separate(piece: Piece, rival: Piece) -> None:
         witness.value = measure(near, start).on_a
     met = cast(measure_at, start, stop, found.normal, found.gap, skin, skin > 0.0)
     # Two loose shapes are pushed apart where they are nearest: a push at the later place would spin one of them.
-    is_as_found = (is_lone & (falls == 0.0) & ~met.is_miss) | (met.normal.value.dot(piece.normal) > SAME_DIRECTION)
+    are_loose = is_lone & (Link(meeting.pair.link_b).moves != 0.0)
+    is_as_found = (are_loose & ~met.is_miss) | (met.normal.value.dot(piece.normal) > SAME_DIRECTION)
     normal, on_a = select(is_as_found, piece.normal, met.normal.value), select(is_as_found, piece.on_a, witness.value)
     gap, shift = select(is_as_found, piece.gap, met.gap.value), select(is_as_found, Vec3.zero(), met.shift.value)
     with when(search.has_rival == 0):
         _add(select(met.is_miss & ~is_as_found, Plane.PASSED, Plane.MET), piece, meeting, normal, on_a, gap, shift)
 
 
-def _path(piece: Piece, meeting: Meeting, falls: Value) -> tuple[Vec3, Vec3]:
-    """The shifts at which a cast starts and stops: out of the planes so far, and then along them, the way that the
-    point nearest to the piece goes. A body that turns goes another way at each end."""
+def _path(piece: Piece, meeting: Meeting) -> tuple[Vec3, Vec3]:
+    """The shifts, in the world, at which a cast starts and stops: out of the planes so far, and then along them, the
+    way that the point nearest to the piece goes. A body that turns goes another way at each end."""
     a, lift = meeting.a.geom, _above_separators(double(Vec3.zero()), meeting.skin)
-    way = heading(meeting.to_world(meeting.travel_at(piece.on_a)), falls)
+    way = heading(meeting.to_world(meeting.travel_at(piece.on_a)), 1.0 - Link(meeting.pair.link_b).moves)
     target, point = Var(lift + way * meeting.near.max_gap), meeting.center + meeting.b.geom.rotation @ piece.on_a
     for plane in _barriers():
         height = point.dot(plane.normal) - plane.level + plane.gap * 0.5 - a.rounding
         target.value = kept_above(target.value, plane.normal, maximum(height, plane.gap), meeting.skin)
-    return meeting.to_local(lift), meeting.to_local(target.value)
+    return lift, target.value
 
 
 def _above_separators(shift: Vec3, skin: Value) -> Vec3:
