@@ -6,7 +6,7 @@ from ..tables import env, world
 from .tables import BodyPair, Candidate, GeomPair
 
 
-def add_candidate(pair: GeomPair, offset: Vec3, normal: Vec3, gap: Value) -> None:
+def add_candidate(pair: GeomPair, offset: Vec3, normal: Vec3, gap: Value, bounces: Value | float = 1.0) -> None:
     """For the lane in hand. `normal` points from the pair's second geom to its first."""
     env.n_found += 1
     BodyPair(pair.body_pair).is_touched = 1
@@ -20,7 +20,7 @@ def add_candidate(pair: GeomPair, offset: Vec3, normal: Vec3, gap: Value) -> Non
             place.value = later.index
         candidate = Candidate(place.value)
         candidate.pair, candidate.offset, candidate.normal, candidate.gap = pair.index, offset, normal * pair.side, gap
-        candidate.share, candidate.restitution = 1.0, pair.restitution
+        candidate.share, candidate.restitution = 1.0, pair.restitution * bounces
         env.n_candidates += 1
 
 

@@ -7,18 +7,17 @@ their areas. And a body bounces on its own corners, not on the places where seam
 from collections.abc import Iterator
 
 from ...jit import Value, Var, break_if, double, loop, maximum, select, skip_if, stage, to_real, when
-from ...model.shapes import GeomType
-from ..algebra import Vec3, sign
+from ..algebra import Vec3
 from ..tables import env, world
+from .corners import SAME_CORNER, is_at_corner
 from .planar import FIT_BLUR, SAME_PATCH, Directions, Moments
 from .seams import resolution_of
-from .tables import FAR, Candidate, Encounter, Geom, GeomPair, Vertex
+from .tables import FAR, Candidate, Encounter, Geom, GeomPair
 
 _N_DIRECTIONS = 16
 _FLATNESS = 1e-6  # m; neighbours are level only to within rounding
 _LEAST_SHARE = 0.01  # a sliver may be all that holds up one end
-_SAME_CORNER = 3.0  # resolutions: neighbouring pieces overlap by one each
-_SAME_CUT = 50.0  # resolutions: an edge may cross that overlap at a slant
+_SAME_CUT = 50.0  # resolutions: an edge may cross two neighbours' overlap at a slant
 
 
 @stage
@@ -49,22 +48,8 @@ def _deaden_cuts(first: Candidate) -> None:
         place, has_twin = _place(member), Var(False)
         for other in _members(first):
             has_twin.value |= (other.pair != member.pair) & ((_place(other) - place).norm2() < reach * reach)
-        inwards = member.normal * -sign(place.dot(member.normal))
-        on_core = slider.rotation.T @ (place + inwards * (member.gap * 0.5 + slider.rounding))
-        with when(has_twin.value & ~_is_corner(slider, on_core, _resolution(first) * _SAME_CORNER)):
+        with when(has_twin.value & ~is_at_corner(slider, place, member.normal, member.gap)):
             member.restitution = 0.0
-
-
-def _is_corner(geom: Geom, point: Vec3, tolerance: Value) -> Value:
-    """For a point on a geom's core, in its frame. All of a round surface or a rim counts."""
-    x, y, z = geom.core - point.abs()
-    is_rod = (geom.type == GeomType.CAPSULE) | (geom.type == GeomType.CYLINDER)
-    is_corner = Var(select(is_rod, z, select(geom.type == GeomType.BOX, maximum(x, y, z), 0.0)) < tolerance)
-    with when(geom.type == GeomType.MESH):
-        is_corner.value = False
-        for vertex in Vertex.between(geom.first_vertex, geom.end_vertex):
-            is_corner.value |= (vertex.pos - point).norm2() < tolerance * tolerance
-    return is_corner.value
 
 
 def _share_if_flat(first: Candidate) -> None:
@@ -120,6 +105,6 @@ def _count_corners(first: Candidate) -> Value:
             pos = _place(member)
             with when(pos.dot(direction) > furthest.value):
                 corner.value, furthest.value = pos, pos.dot(direction)
-        is_new = (corner.value - previous.value).norm() > _resolution(first) * _SAME_CORNER
+        is_new = (corner.value - previous.value).norm() > _resolution(first) * SAME_CORNER
         count.value, previous.value = count.value + select(is_new & (k > 0), 1, 0), corner.value
     return select(count.value > 0, count.value, 1)

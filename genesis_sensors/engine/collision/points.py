@@ -6,8 +6,11 @@ from ...model.pairs import MAX_PATCH_POINTS
 from ..algebra import Vec3
 from ..tables import env
 from .candidates import add_candidate
+from .corners import is_at_corner
 from .meeting import Meeting
 from .planar import SAME_PATCH
+from .seams import SAME_DIRECTION
+from .support import Triangle
 from .tables import NearPair, search
 from .thinning import Point, thin
 
@@ -52,6 +55,8 @@ def _add(near: NearPair, pos: Vec3, normal: Vec3, gap: Value, resolution: Value,
         with when((other.pos - pos).norm2() < resolution * resolution):
             place.value = select(other.normal.dot(normal) > SAME_PATCH, other.index, place.value)
     point, is_new = Point(place.value), place.value == search.n_points
+    is_on_face = Meeting(near).b.geom.is_surface & (abs(Triangle().normal.dot(normal)) > SAME_DIRECTION)
+    point.n_faces = select(is_new, 0, point.n_faces) + select(is_on_face, 1, 0)
     with when(is_new | (is_vertex > point.is_vertex)):
         point.pos, point.normal, point.gap, point.is_vertex = pos, normal, gap, is_vertex
     search.n_points += select(is_new, 1, 0)
@@ -69,6 +74,9 @@ def _publish(near: NearPair) -> None:
         skip_if(point.gap >= near.max_gap)
         to_world = meeting.b.geom.rotation
         offset, normal = to_world @ to_real(point.pos - meeting.a.pos), to_world @ to_real(point.normal)
-        add_candidate(meeting.pair, offset, normal, to_real(point.gap))
+        bounces = Var(1.0)
+        with when((point.n_faces > 1) & (meeting.pair.restitution > 0.0)):
+            bounces.value = select(is_at_corner(meeting.a.geom, offset, normal, to_real(point.gap)), 1.0, 0.0)
+        add_candidate(meeting.pair, offset, normal, to_real(point.gap), bounces.value)
         with when(meeting.b.geom.is_surface & (meeting.tumble().cross(normal).norm2() > _TRUSTED_TUMBLE**2)):
             env.is_unconverged = 1

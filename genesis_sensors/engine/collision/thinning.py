@@ -43,6 +43,7 @@ class Point(Table):
     gap = shared(Real, precise=True)
     patch = shared(Int)  # the first point that has its normal
     is_vertex = shared(Int)  # of a hull, and not a place where its outline is cut
+    n_faces = shared(Int)  # how many triangles that lie in its plane have it; more than one at a seam
     is_loaded = shared(Int)  # it carried a load in the last substep
     is_kept = shared(Int)
     spacing = shared(Real, precise=True)  # from the nearest that is kept
