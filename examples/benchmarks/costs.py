@@ -9,8 +9,10 @@ import tempfile
 import time
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 import workloads
 from runners import OurPile, OurRobots, Runner
@@ -83,6 +85,10 @@ def extras(rounds: int) -> Iterator[Row]:
         "Shared anchors, against witness points",
         added(OurRobots(go2, N_ENVS, contact_friction_shared_anchor=False), plain),
     )
+
+    rough = OurRobots(replace(go2, ground=workloads.rough_ground), N_ENVS)
+    rough.robot.set_dofs_position(np.random.default_rng(0).uniform(-5, 5, (N_ENVS, 2)), (0, 1))
+    yield "Rough ground, against a plane", f"{slowdown(plain, rough, rounds):.2f} times"
 
     bound, matrix = OurRobots(go2, N_ENVS), torch.zeros((4 * N_ENVS, 2, 3), device=gs.device)
     with bound.scene.create_contact_binding("/envs/*/go2/*_foot", ["/envs/*/plane", "/envs/*/go2/base"], 2) as binding:

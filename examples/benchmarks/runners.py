@@ -68,7 +68,7 @@ class OurRobots(Runner):
         """`sensors` holds options for every sensor. With 1 environment, the scene has no batch axis."""
         self.n_envs, self._is_free = n_envs, work.height is not None
         self.scene = scene = gs.Scene(gs.options.SimOptions(dt=DT), gs.options.RigidOptions(**rigid))
-        scene.add_entity(gs.morphs.Plane())
+        scene.add_entity(work.ground())
         if work.table:
             scene.add_entity(gs.morphs.Box(size=work.table[0], pos=work.table[1], fixed=True))
         with warnings.catch_warnings():  # about the real Panda's hulls and its overlaps at rest

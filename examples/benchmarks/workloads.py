@@ -30,6 +30,7 @@ class RobotWorkload:
     armature: float
     height: float | None = None  # of a free base; None is a fixed one
     table: tuple[tuple[float, ...], tuple[float, ...]] | None = None  # a fixed box's size and centre
+    ground: Callable[[], Any] = gs.morphs.Plane  # MuJoCo's runner always has a plane
 
     @property
     def start(self) -> Array:
@@ -62,6 +63,12 @@ def go2(motion: Callable[[Array, np.random.Generator], Array] = _trot) -> RobotW
 
 def go2_fallen() -> RobotWorkload:
     return go2(_flail)
+
+
+def rough_ground() -> gs.morphs.Terrain:
+    """Heights of up to 2.5 cm either way, 10 cm apart."""
+    heights = np.random.default_rng(0).uniform(-0.025, 0.025, (201, 201))
+    return gs.morphs.Terrain(height_field=heights, horizontal_scale=0.1, vertical_scale=1, pos=(-10, -10, -0.025))
 
 
 def arm() -> RobotWorkload:
