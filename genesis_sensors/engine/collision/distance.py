@@ -37,7 +37,9 @@ def _measure(near: NearPair, shift: Vec3, limit: Value) -> None:
     a, b, rounding, is_far = meeting.shifted(shift), meeting.b, meeting.rounding, Var(False)
     found.is_on_face, found.gap = 0, FAR
     with when(b.geom.is_surface):
-        is_far.value = _try_triangle_face(a, limit)
+        is_far.value = is_triangle_beyond(a, limit)
+        with when(~is_far.value):
+            _try_triangle_face(a)
     with when(b.geom.type == GeomType.BOX):
         _try_box_face(b, a, rounding, box_is_first=False)
     with when((a.geom.type == GeomType.BOX) & (b.geom.type == GeomType.MESH)):
@@ -78,19 +80,27 @@ def _take_triangle_face(a: Solid) -> tuple[Vec3, Vec3, Value]:
     return normal, lowest, (lowest - Triangle().p).dot(normal)
 
 
-def _try_triangle_face(a: Solid, limit: Value) -> Value:
-    """Returns whether the triangle's plane, or a face of the solid's box, shows the gap to be beyond the limit."""
-    triangle, found, rounding = Triangle(), Measurement(), a.geom.rounding
-    normal, lowest, distance = _take_triangle_face(a)
+def is_triangle_beyond(a: Solid, limit: Value) -> Value:
+    """Whether a separating axis shows so: the triangle's normal, or one that goes with the solid's box."""
+    triangle, core, reach = Triangle(), a.geom.core, limit + a.geom.rounding
     p, q, r = (a.rotation.T @ (corner - a.pos) for corner in (triangle.p, triangle.q, triangle.r))
-    beside = maximum(*(p.map(minimum, q, r) - a.geom.core), *(-p.map(maximum, q, r) - a.geom.core))
-    is_far = maximum(distance, beside) - rounding > limit
-    with when(
-        ~is_far & lies_within(triangle.p, triangle.q, triangle.r, lowest, triangle.normal, maximum(-distance, 0.0))
-    ):
+    beside = maximum(*(p.map(minimum, q, r) - core), *(-p.map(maximum, q, r) - core))
+    is_beyond = Var(maximum(_take_triangle_face(a)[2], beside) > reach)
+    with when(~is_beyond.value & (reach > 0.0)):
+        for start, stop, opposite in ((p, q, r), (q, r, p), (r, p, q)):
+            for axis in ((stop - start).cross(edge) for edge in (X, Y, Z)):
+                first, second = start.dot(axis), opposite.dot(axis)
+                gap = maximum(minimum(first, second), -maximum(first, second)) - core.dot(axis.abs())
+                is_beyond.value |= (gap > 0.0) & (gap * gap > reach * reach * axis.norm2())
+    return is_beyond.value
+
+
+def _try_triangle_face(a: Solid) -> None:
+    triangle, found = Triangle(), Measurement()
+    normal, lowest, distance = _take_triangle_face(a)
+    with when(lies_within(triangle.p, triangle.q, triangle.r, lowest, triangle.normal, maximum(-distance, 0.0))):
         with when((distance >= 0.0) | _crosses_triangle(a.pos, lowest)):
-            found.normal, found.on_a, found.gap, found.is_on_face = normal, lowest, distance - rounding, 1
-    return is_far
+            found.normal, found.on_a, found.gap, found.is_on_face = normal, lowest, distance - a.geom.rounding, 1
 
 
 def _try_backing_out(a: Solid, has_inside: Value) -> None:

@@ -17,7 +17,7 @@ from .tables import MAX_FACE_CORNERS, Geom, Vertex, VertexRef
 OUTLINE_ROOM = 3 * MAX_FACE_CORNERS
 N_OUTLINES = 3  # one for each shape, and one to clip into
 
-_FACING = 0.5  # cosine above which a face can serve as the reference
+FACING = 0.5  # cosine above which a face can serve as the reference
 _PARALLEL = 0.1  # sine under which two rods lie along each other
 _WITNESS_LEAD = 1e-6  # m by which the witness must be deeper than the patch to be a point of its own
 _LEVEL_RIM = 5e-6  # m by which a rim may dip and still count as level
@@ -128,7 +128,7 @@ def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness, is_a_larg
             on_b.widen(normal.value, minimum(*(s.geom.core.x + s.geom.rounding for s in (a, b))) * 0.05)
 
     least_distance = Var(double(1e30))
-    b_leads, a_leads = on_b.normal.value.dot(normal.value) > _FACING, on_a.normal.value.dot(normal.value) < -_FACING
+    b_leads, a_leads = on_b.normal.value.dot(normal.value) > FACING, on_a.normal.value.dot(normal.value) < -FACING
     with when(b_leads & (a.geom.type == GeomType.MESH)):
         for vertex, distance in _vertices_over(a, on_b, normal.value, points.max_gap(normal.value) + b.geom.rounding):
             _add(points, a, b, vertex, normal.value, distance, is_vertex=True)

@@ -5,9 +5,9 @@ from ...model.shapes import GeomType
 from ..algebra import Vec3, Z
 from ..tables import Link, env
 from .candidates import add_candidate
-from .distance import measure
+from .distance import is_triangle_beyond, measure
 from .joined_patches import join_patches
-from .manifold import Witness, add_manifold
+from .manifold import FACING, Witness, add_manifold
 from .meeting import Meeting, relative_pose
 from .points import Points
 from .seams import SAME_DIRECTION, arrival
@@ -74,29 +74,31 @@ def _add_patches(near: NearPair) -> None:
         is_beyond_crease = plane.kind == Plane.BEYOND_CREASE
         is_own = plane.is_of(near, number)
         is_slanted = meeting.b.geom.is_surface & (abs(Triangle().normal.dot(normal)) < SAME_DIRECTION)
+        with when(is_slanted & ~is_own):
+            skip_if(is_triangle_beyond(meeting.a, near.max_gap))
         is_passed = ~is_own & (plane.kind == Plane.PASSED)
         skip_if(is_passed & is_slanted)  # that plane follows the path of one point of the body, and not of the rest
         # Beyond a crease, the body may be over a face when it reaches its plane, or else when the substep ends.
         for k in loop(select(is_beyond_crease, 2, 1)):
             shift = whole_shift * select(is_passed, 0.0, select(k == 0, 1.0, arrival(plane.gap, normal, whole_shift)))
-            witness = _witness(
-                meeting, plane, shift, is_own & ~is_beyond_crease, meeting.b.geom.is_surface & ~is_slanted
-            )
+            witness = _witness(meeting, plane, shift, is_known=is_own & ~is_beyond_crease)
             points.set_shift(shift, stays_on_second=is_first_fixed)
             add_manifold(points, meeting.shifted(shift), meeting.b, witness, meeting.is_first_larger)
     points.publish()
 
 
-def _witness(meeting: Meeting, plane: Separator, shift: Vec3, is_known: Value, is_along_triangle: Value) -> Witness:
+def _witness(meeting: Meeting, plane: Separator, shift: Vec3, is_known: Value) -> Witness:
     """Clipping finds all points of flat faces. It misses the lowest of a rim, or a rod's on the second of two rails."""
     near, normal = meeting.near, plane.local_normal
     distance = plane.gap + normal.dot(shift) + meeting.rounding
     witness = Witness(Var(normal), Var(plane.on_a), Var(distance), Var(is_known))
-    with when(~is_known & (meeting.a.geom.type < GeomType.BOX) & ~is_along_triangle):
+    is_sought = ~is_known & (meeting.a.geom.type < GeomType.BOX)
+    facing = select(meeting.b.geom.is_surface, abs(Triangle().normal.dot(normal)), 0.0)
+    with when(is_sought & (facing <= FACING)):
         found = measure(near, shift, near.max_gap)
         witness.on_a.value, witness.distance.value = found.on_a, found.gap + meeting.rounding
         witness.has_point.value = (found.gap < near.max_gap) & (found.normal.dot(normal) > SAME_DIRECTION)
-    with when(~is_known & (meeting.a.geom.type < GeomType.BOX) & is_along_triangle):
+    with when(is_sought & (facing >= SAME_DIRECTION)):
         triangle = Triangle()
         face = meeting.b.face_normal(normal)  # over a large triangle, the plane's own normal would misread the gap
         lowest = meeting.shifted(shift).support(-face)
