@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .assembly import Assembly, PlacedGeom
 from .pose import Array
+from .records import JointType
 from .shapes import SURFACES, GeomType
 
 Ints = NDArray[np.int64]
@@ -102,19 +103,25 @@ def _room_for_pieces(assembly: Assembly, pairs: Pairs) -> int:
     shapes = [geom.record.shape for geom in assembly.geoms]
     sizes = np.array([np.linalg.norm(shape.half_size) for shape in shapes])
     centers = np.array([_initial_center(assembly, geom) for geom in assembly.geoms]).reshape(-1, 3)
-    room = np.zeros(len(assembly.body_roots), int)
+    room, jointed = np.zeros(len(assembly.body_roots), int), jointed_trees(assembly)
     np.maximum.at(room, pairs.body_a, np.where(pairs.most_points == _SURFACE_POINTS, _POINTS_A_BODY, 0))
     for start, stop in pairwise([*pairs.encounter_starts, len(pairs)]):
         if stop - start < _FEW_PIECES or pairs.within_tree[start]:
             continue
         sides = np.unique(pairs.a[start:stop]), np.unique(pairs.b[start:stop])
-        for own, others in [sides, sides[::-1]] if pairs.b_moves[start] else [sides]:
+        is_limb = assembly.links[assembly.geoms[sides[0][0]].link].tree in jointed
+        for own, others in [sides] if is_limb and not pairs.b_moves[start] else [sides, sides[::-1]]:
             reach = sizes[own].max() + np.median(sizes[others])
             n_pieces = KDTree(centers[others]).query_ball_point(centers[others], reach, return_length=True).max()
             if n_pieces >= _FEW_PIECES and len(others) > len(own):
                 body = assembly.links[assembly.geoms[own[0]].link].body
                 room[body] = max(room[body], _POINTS_A_GEOM * n_pieces)
     return min(int(room.sum()), _MOST_EXTRA_POINTS)
+
+
+def jointed_trees(assembly: Assembly) -> set[int]:
+    """Those that are more than one loose body."""
+    return {assembly.links[joint.link].tree for joint in assembly.joints if joint.record.type != JointType.FREE}
 
 
 def _initial_center(assembly: Assembly, geom: PlacedGeom) -> Array:

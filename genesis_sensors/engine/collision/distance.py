@@ -13,7 +13,7 @@ from .tables import FAR, NearPair
 from .triangles import lies_within
 
 _MUCH_SHORTER = 3.0
-_SHALLOW = 0.25  # of a shape's least half width: an end that is no further through only rests on the surface
+_GRAZING = 0.05  # of a shape's least half width: an overlap that is no deeper only rests on the surface
 
 
 class Measurement(Table):
@@ -108,9 +108,10 @@ def _try_backing_out(a: Solid, has_inside: Value) -> None:
     So must a shape whose way leads into a solid, unless that is much the shorter, as it is round a sharp edge."""
     found, (normal, lowest, distance) = Measurement(), _take_triangle_face(a)
     core = a.geom.core
-    half_axis = a.rotation @ nearest_axis(core) * (maximum(*core) - minimum(*core) * _SHALLOW)
+    half_axis = a.rotation @ core.times(nearest_axis(core))
     leads_in = has_inside & (found.normal.dot(normal) < 0.0) & (distance - a.geom.rounding > found.gap * _MUCH_SHORTER)
-    with when(leads_in | _crosses_triangle(a.pos - half_axis, a.pos + half_axis)):
+    is_deep = found.gap + a.geom.rounding <= -minimum(*core) * _GRAZING
+    with when(leads_in | (is_deep & _crosses_triangle(a.pos - half_axis, a.pos + half_axis))):
         found.normal, found.on_a, found.gap, found.is_on_face = normal, lowest, distance - a.geom.rounding, 1
 
 

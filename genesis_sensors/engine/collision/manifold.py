@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ...jit import Table, Value, Var, double, loop, maximum, minimum, own_block, select, shared, skip_if, when
 from ...model.shapes import GeomType
 from ..algebra import Vec3, X, Z, sign
-from .points import Points
+from .points import SAME_DEPTH, Points
 from .seams import SAME_DIRECTION
 from .support import Solid, Triangle, facing_hull_face, nearest_axis
 from .tables import MAX_FACE_CORNERS, Geom, Vertex, VertexRef
@@ -19,7 +19,6 @@ N_OUTLINES = 3  # one for each shape, and one to clip into
 
 FACING = 0.5  # cosine above which a face can serve as the reference
 _PARALLEL = 0.1  # sine under which two rods lie along each other
-_WITNESS_LEAD = 1e-6  # m by which the witness must be deeper than the patch to be a point of its own
 _LEVEL_RIM = 5e-6  # m by which a rim may dip and still count as level
 _N_RIM_CORNERS = 64
 _RIM_ANGLE = 2 * math.pi / _N_RIM_CORNERS
@@ -151,7 +150,7 @@ def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness, is_a_larg
             _add(
                 points, a, b, select(b_leads, corner.pos, corner.pos + normal.value * distance), normal.value, distance
             )
-    with when(witness.has_point.value & (witness.distance.value < least_distance.value - _WITNESS_LEAD)):
+    with when(witness.has_point.value & (witness.distance.value < least_distance.value - SAME_DEPTH)):
         _add(points, a, b, witness.on_a.value, normal.value, witness.distance.value)
 
 

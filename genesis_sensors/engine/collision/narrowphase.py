@@ -88,13 +88,14 @@ def _add_patches(near: NearPair) -> None:
 
 
 def _witness(meeting: Meeting, plane: Separator, shift: Vec3, is_known: Value) -> Witness:
-    """Clipping finds all points of flat faces. It misses the lowest of a rim, or a rod's on the second of two rails."""
+    """Clipping finds all points of flat faces. It misses the lowest of a rim, or a round shape's on a second rail."""
     near, normal = meeting.near, plane.local_normal
     distance = plane.gap + normal.dot(shift) + meeting.rounding
     witness = Witness(Var(normal), Var(plane.on_a), Var(distance), Var(is_known))
     is_sought = ~is_known & (meeting.a.geom.type < GeomType.BOX)
     facing = select(meeting.b.geom.is_surface, abs(Triangle().normal.dot(normal)), 0.0)
-    with when(is_sought & (facing <= FACING)):
+    is_on_cap = (meeting.a.geom.type == GeomType.CYLINDER) & (abs(meeting.a.rotation.axes[2].dot(normal)) > FACING)
+    with when(is_sought & (facing < SAME_DIRECTION) & (is_on_cap | (facing <= FACING))):
         found = measure(near, shift, near.max_gap)
         witness.on_a.value, witness.distance.value = found.on_a, found.gap + meeting.rounding
         witness.has_point.value = (found.gap < near.max_gap) & (found.normal.dot(normal) > SAME_DIRECTION)

@@ -15,6 +15,7 @@ from .tables import NearPair, search
 from .thinning import Point, thin
 
 MAX_POINTS = 128
+SAME_DEPTH = 1e-6  # m
 _TRUSTED_TUMBLE = 1.0  # rad in a substep, beyond which a point no longer keeps a body from passing through a sheet
 
 
@@ -47,7 +48,7 @@ class Points:
 
 @subroutine
 def _add(near: NearPair, pos: Vec3, normal: Vec3, gap: Value, resolution: Value, is_vertex: Value) -> None:
-    """Of two points in one place the first stays, unless only the second is a vertex."""
+    """Of two points in one place the first stays, unless only the second is a vertex, or it is the deeper."""
     with when(search.n_points == MAX_POINTS):
         thin(near)
     place = Var(search.n_points)
@@ -57,7 +58,8 @@ def _add(near: NearPair, pos: Vec3, normal: Vec3, gap: Value, resolution: Value,
     point, is_new = Point(place.value), place.value == search.n_points
     is_on_face = Meeting(near).b.geom.is_surface & (abs(Triangle().normal.dot(normal)) > SAME_DIRECTION)
     point.n_faces = select(is_new, 0, point.n_faces) + select(is_on_face, 1, 0)
-    with when(is_new | (is_vertex > point.is_vertex)):
+    is_deeper = (is_vertex == point.is_vertex) & (gap < point.gap - SAME_DEPTH)
+    with when(is_new | (is_vertex > point.is_vertex) | is_deeper):
         point.pos, point.normal, point.gap, point.is_vertex = pos, normal, gap, is_vertex
     search.n_points += select(is_new, 1, 0)
 

@@ -19,7 +19,7 @@ from ...jit import (
     when,
 )
 from ...model.shapes import GeomType
-from ..algebra import Vec3
+from ..algebra import Vec3, ratio
 from ..tables import Link, env
 from .distance import Measurement, measure
 from .meeting import Meeting
@@ -31,6 +31,8 @@ from .tables import FAR, Candidate, Encounter, Geom, GeomPair, search
 
 _ACROSS = 0.1  # cosine within which two normals are at right angles
 _WAY_OUT = 3.0  # times its depth takes a box's corner out of a floor, along any normal that a seam can give it
+
+_MOST_STRETCH = 100.0  # walls that would need more are parallel, and no way along them leads out
 
 
 @stage
@@ -82,7 +84,7 @@ def _separate_pieces() -> None:
 def _separate_from_outside(deepest: Piece, lead: Meeting) -> None:
     """From within, a piece may offer a way out through a seam. The nearest from outside cannot."""
     outwards, least = lead.to_world(deepest.normal), Var(double(FAR))
-    way_out = _above_separators(outwards * (lead.skin - deepest.gap * _WAY_OUT), lead.skin)
+    way_out = _along_separators(outwards, lead.skin - deepest.gap * _WAY_OUT, lead.skin)
     nearest = Var(deepest.index)
     for piece in Piece.head(search.n_pieces):
         skip_if((piece.gap > 0.0) | (piece.rank >= FAR))
@@ -117,10 +119,11 @@ def _separate(piece: Piece, path: tuple[Vec3, Vec3], rival: Piece) -> None:
     found.normal, found.gap = piece.normal, piece.gap
     with when(start.norm2() > 0.0):
         witness.value = measure(near, start).on_a
-    met = cast(measure_at, start, stop, found.normal, found.gap, skin, skin > 0.0)
+    is_wedged = found.gap + meeting.rounding < minimum(piece.gap + meeting.rounding, 0.0)  # the lift leads into it
+    met = cast(measure_at, start, stop, found.normal, found.gap, skin, ~is_wedged)
     # Two loose shapes are pushed apart where they are nearest: a push at the later place would spin one of them.
     are_loose = is_lone & (Link(meeting.pair.link_b).moves != 0.0)
-    is_as_found = (are_loose & ~met.is_miss) | (met.normal.value.dot(piece.normal) > SAME_DIRECTION)
+    is_as_found = is_wedged | (are_loose & ~met.is_miss) | (met.normal.value.dot(piece.normal) > SAME_DIRECTION)
     normal, on_a = select(is_as_found, piece.normal, met.normal.value), select(is_as_found, piece.on_a, witness.value)
     gap, shift = select(is_as_found, piece.gap, met.gap.value), select(is_as_found, Vec3.zero(), met.shift.value)
     with when(search.has_rival == 0):
@@ -135,15 +138,22 @@ def _path(piece: Piece, meeting: Meeting) -> tuple[Vec3, Vec3]:
     target, point = Var(lift + way * meeting.near.max_gap), meeting.center + meeting.b.geom.rotation @ piece.on_a
     for plane in _barriers():
         height = point.dot(plane.normal) - plane.level + plane.gap * 0.5 - a.rounding
-        target.value = kept_above(target.value, plane.normal, maximum(height, plane.gap), meeting.skin)
+        target.value = kept_above(target.value, plane.normal, maximum(height, plane.gap), plane.clearance(meeting.skin))
     return lift, target.value
 
 
 def _above_separators(shift: Vec3, skin: Value) -> Vec3:
     kept = Var(shift)
     for plane in _barriers():
-        kept.value = kept_above(kept.value, plane.normal, plane.gap, skin)
+        kept.value = kept_above(kept.value, plane.normal, plane.gap, plane.clearance(skin))
     return kept.value
+
+
+def _along_separators(direction: Vec3, distance: Value, skin: Value) -> Vec3:
+    """A shift that stays above them and gains this distance. In a narrow groove it is much longer than that."""
+    lift, shift = _above_separators(double(Vec3.zero()), skin), _above_separators(direction * distance, skin)
+    stretch = ratio(distance - lift.dot(direction), (shift - lift).dot(direction))
+    return lift + (shift - lift) * select(stretch < _MOST_STRETCH, maximum(stretch, 1.0), 1.0)
 
 
 def _barriers() -> Iterator[Separator]:

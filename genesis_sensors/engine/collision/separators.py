@@ -51,6 +51,10 @@ class Separator(Table):
     def is_of(self, near: NearPair, number: Value) -> Value:
         return (self.near_pair == near.index) & (self.piece == number)
 
+    def clearance(self, skin: Value) -> Value:
+        """What a cast keeps from it. A wall that the body only passes must not shift it towards the opposite one."""
+        return select(self.kind == Plane.PASSED, 0.0, skin)
+
     @staticmethod
     def in_use() -> Iterator[Separator]:
         return Separator.head(search.n_separators)

@@ -32,9 +32,8 @@ from ...jit import Column
 from ...jit.arena import Blueprint
 from ...materials import ContactMaterial
 from ...model.assembly import Assembly
-from ...model.pairs import Pairs
+from ...model.pairs import Pairs, jointed_trees
 from ...model.pose import Array
-from ...model.records import JointType
 from ...model.shapes import SURFACES, GeomType
 from . import bounds
 from .shapes import pack_geoms
@@ -144,7 +143,7 @@ def _pack_encounters(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, cap
 
 
 def _is_robots_own(assembly: Assembly, pairs: Pairs) -> NDArray[np.bool_]:
-    jointed = {assembly.links[joint.link].tree for joint in assembly.joints if joint.record.type != JointType.FREE}
+    jointed = jointed_trees(assembly)
     is_robot = np.array([assembly.links[geom.link].tree in jointed for geom in assembly.geoms], bool)
     return is_robot[pairs.a] & (~pairs.b_moves | pairs.within_tree)
 
