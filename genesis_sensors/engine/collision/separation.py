@@ -119,7 +119,7 @@ def _separate(piece: Piece, path: tuple[Vec3, Vec3], rival: Piece) -> None:
     found.normal, found.gap = piece.normal, piece.gap
     with when(start.norm2() > 0.0):
         witness.value = measure(near, start).on_a
-    is_wedged = found.gap + meeting.rounding < minimum(piece.gap + meeting.rounding, 0.0)  # the lift leads into it
+    is_wedged = found.gap + meeting.rounding < 0.0  # from within, a cast could leave through a seam
     met = cast(measure_at, start, stop, found.normal, found.gap, skin, ~is_wedged)
     # Two loose shapes are pushed apart where they are nearest: a push at the later place would spin one of them.
     are_loose = is_lone & (Link(meeting.pair.link_b).moves != 0.0)
