@@ -68,6 +68,46 @@ def test_a_peg_drops_down_a_bore_with_a_tenth_of_a_millimetre_to_spare(parts, tm
     close(peg.get_pos()[:, 2], 0.06, atol=1e-4)
 
 
+@pytest.mark.parametrize(("clearance", "offset"), [(2e-5, 0), (1e-4, 9e-5)])
+def test_a_square_peg_drops_through_a_square_hole_that_it_just_clears(clearance, offset, tmp_path):
+    scene, frame = (
+        new_scene(dt=0.005, ground=False),
+        trimesh.creation.annulus((0.01 + clearance) * 2**0.5, 0.1, 0.05, 4),
+    )
+    socket = scene.add_entity(fixed_mesh(frame, tmp_path / "frame.stl", euler=(0, 0, 45)))
+    peg = scene.add_entity(gs.morphs.Box(size=(0.02, 0.02, 0.08)))
+    scene.build(n_envs=32)
+    peg.set_pos(np.random.default_rng(0).uniform((-offset, -offset, 0.066), (offset, offset, 0.12), (32, 3)))
+    assert not run(scene, 50, socket.get_links_net_contact_force).any()
+
+
+def test_a_disc_rests_on_two_ridges_though_its_rim_hardly_reaches_one(tmp_path):
+    scene, xs = new_scene(dt=0.005, ground=False), np.linspace(-0.24, 0.24, 9)
+    ridges = sheet(xs, np.array([-1, 1]), lambda x, y: -0.02 * (np.round(x / 0.06) % 2))
+    scene.add_entity(fixed_mesh(ridges, tmp_path / "ridges.stl"))
+    disc = scene.add_entity(gs.morphs.Cylinder(radius=0.08, height=0.04))
+    scene.build(n_envs=16)
+    disc.set_mass(1)
+    disc.set_qpos([(0.0797, 0, 0.02, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)) for yaw in np.linspace(0, 0.8, 16)])
+    run(scene, 100)
+    close(run(scene, 100, disc.get_links_net_contact_force), (0, 0, G), atol=0.01 * G)
+
+
+@may_not_converge
+def test_rocks_come_to_rest_on_rough_steps(tmp_path):
+    scene, random = new_scene(dt=0.005, ground=False), np.random.default_rng(0)
+    trimesh.convex.convex_hull(random.normal(size=(20, 3)) * (0.06, 0.05, 0.03)).export(tmp_path / "rock.stl")
+    scene.add_entity(
+        gs.morphs.Terrain(height_field=random.uniform(0, 16, (41, 41)), horizontal_scale=0.1, slope_threshold=0.7)
+    )
+    rock = scene.add_entity(gs.morphs.Mesh(file=tmp_path / "rock.stl"))
+    scene.build(n_envs=64)
+    rock.set_mass(1)
+    rock.set_qpos(np.c_[random.uniform((1, 1, 0.3), (3, 3, 0.3), (64, 3)), random.normal(size=(64, 4))])
+    run(scene, 800)
+    close(run(scene, 20, rock.get_links_net_contact_force), (0, 0, G), atol=0.005 * G)
+
+
 def test_a_ball_sits_in_a_funnel_as_deep_as_geometry_says(tmp_path):
     funnel, scene = trimesh.creation.revolve([(0.001, 0.001), (0.2, 0.2)], sections=48), new_scene(ground=False)
     scene.add_entity(fixed_mesh(funnel, tmp_path / "funnel.stl"))

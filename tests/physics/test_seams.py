@@ -161,6 +161,18 @@ def test_a_body_that_just_misses_an_edge_flies_on(body, is_fixed):
     close(run(scene, 10, entity.get_vel), (5, 0, 0), atol=0.005)
 
 
+def test_a_rod_slides_along_a_narrow_groove_wherever_a_step_leaves_its_end(tmp_path):
+    scene, angle = new_scene(dt=0.005, ground=False), np.radians(15)
+    groove = sheet([-0.1, 0, 0.1], np.linspace(-1, 1, 21), lambda x, y: abs(x) / np.tan(angle))
+    scene.add_entity(fixed_mesh(groove, tmp_path / "groove.stl"), gs.materials.Rigid(friction=0))
+    place = {"pos": (0, 0, 0.02 / np.sin(angle)), "euler": (90, 0, 0)}
+    rod = scene.add_entity(gs.morphs.Cylinder(radius=0.02, height=0.2, **place), gs.materials.Rigid(friction=0))
+    scene.build(n_envs=64)
+    rod.set_dofs_position(np.linspace(-1e-5, 6e-5, 64)[:, None] - 0.05, 1)
+    rod.set_dofs_velocity(0.5, 1)
+    close(run(scene, 70, rod.get_vel)[..., 1], 0.5, atol=1e-3)
+
+
 def test_a_rod_rests_on_two_rails():
     scene = new_scene(ground=False)
     rails = [
