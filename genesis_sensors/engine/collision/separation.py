@@ -90,16 +90,24 @@ def _separate_from_outside(deepest: Piece, lead: Meeting) -> None:
         skip_if((piece.gap > 0.0) | (piece.rank >= FAR))
         meeting = piece.take_in_hand()
         skip_if(meeting.to_world(piece.normal).dot(outwards) < -_ACROSS)
-        gap = measure(meeting.near, meeting.to_local(way_out), least.value).gap
-        skip_if(~(gap < least.value))
+        found = measure(meeting.near, meeting.to_local(way_out), least.value)
+        gap = found.gap
+        skip_if(~(gap < least.value) | ~_is_from_outside(meeting, found))
         view_separators(meeting.near)
         with when(covering_separator(meeting.near, piece.number) < 0):
             nearest.value, least.value = piece.index, gap
     piece = Piece(nearest.value)
     meeting = piece.take_in_hand()
-    shift = meeting.to_local(way_out)
+    shift = meeting.to_local(way_out) * select(least.value < FAR, 1.0, 0.0)
     found = measure(meeting.near, shift)
     _add(Plane.MET, piece, meeting, found.normal, found.on_a - shift, found.gap - found.normal.dot(shift), Vec3.zero())
+
+
+def _is_from_outside(meeting: Meeting, found: Measurement) -> Value:
+    """One piece's way out can lead into another, as in a groove, or behind the surface of a solid."""
+    is_clear, cosine = found.gap + meeting.rounding >= 0.0, meeting.b.face_normal(found.normal).dot(found.normal)
+    is_behind = (meeting.b.geom.is_solid != 0) & (found.normal.dot(Triangle().normal) < 0.0)
+    return (is_clear | (cosine > SAME_DIRECTION)) & ~is_behind
 
 
 def _separate(piece: Piece, path: tuple[Vec3, Vec3], rival: Piece) -> None:
