@@ -154,3 +154,19 @@ def test_a_box_that_grazes_a_valley_is_not_caught_by_the_slope_beyond_the_next_r
     scene.build()
     scene.step()
     assert 0 < scene.get_contacts()["penetration"].max() < 0.001
+
+
+@pytest.mark.parametrize(
+    "morph", [gs.morphs.Box(size=(0.3, 0.2, 0.02)), gs.morphs.Cylinder(radius=0.015, height=0.3)], ids=["plate", "rod"]
+)
+@may_not_converge
+def test_a_thin_body_that_is_put_half_into_rough_ground_is_not_held_down(morph):
+    random, scene = np.random.default_rng(0), new_scene(ground=False)
+    heights = random.uniform(-0.05, 0.05, (40, 40))
+    scene.add_entity(gs.morphs.Terrain(height_field=heights, horizontal_scale=0.1, vertical_scale=1, pos=(-2, -2, 0)))
+    body = scene.add_entity(morph)
+    scene.build(n_envs=128)
+    body.set_qpos(np.c_[random.uniform((-0.5, -0.5, -0.1), (0.5, 0.5, 0), (128, 3)), random.normal(size=(128, 4))])
+    run(scene, 300)
+    is_free = scene.get_contacts()["penetration"].amax(1) < 0.005
+    assert is_free.float().mean() > 0.95  # the rest are jammed: see docs/limits.md

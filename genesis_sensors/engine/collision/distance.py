@@ -12,8 +12,7 @@ from .support import Solid, Triangle, nearest_axis
 from .tables import FAR, NearPair
 from .triangles import lies_within
 
-_MUCH_SHORTER = 3.0
-_GRAZING = 0.05  # of a shape's least half width: an overlap that is no deeper only rests on the surface
+_GRAZING = 0.05  # of a shape's least half width
 
 
 class Measurement(Table):
@@ -54,7 +53,7 @@ def _measure(near: NearPair, shift: Vec3, limit: Value) -> None:
                 found.normal, found.on_a = overlap.normal.value, overlap.on_a.value
                 found.gap = -overlap.depth.value - rounding
                 with when(b.geom.is_surface):
-                    _try_backing_out(a, b.geom.is_solid != 0)
+                    _try_backing_out(a)
             with when(a.geom.type < GeomType.BOX):
                 _square_with_face(b)
 
@@ -103,15 +102,17 @@ def _try_triangle_face(a: Solid) -> None:
             found.normal, found.on_a, found.gap, found.is_on_face = normal, lowest, distance - a.geom.rounding, 1
 
 
-def _try_backing_out(a: Solid, has_inside: Value) -> None:
-    """The shortest way off one small triangle is sideways, but a rod that is stuck through a surface must back out.
-    So must a shape whose way leads into a solid, unless that is much the shorter, as it is round a sharp edge."""
+def is_deep(a: Solid, gap: Value) -> Value:
+    """Whether the solid's core has sunk in, and does not just rest on the surface."""
+    return gap + a.geom.rounding <= -minimum(*a.geom.core) * _GRAZING
+
+
+def _try_backing_out(a: Solid) -> None:
+    """The shortest way off one small triangle is sideways, but a rod that is stuck through a surface must back out."""
     found, (normal, lowest, distance) = Measurement(), _take_triangle_face(a)
     core = a.geom.core
     half_axis = a.rotation @ core.times(nearest_axis(core))
-    leads_in = has_inside & (found.normal.dot(normal) < 0.0) & (distance - a.geom.rounding > found.gap * _MUCH_SHORTER)
-    is_deep = found.gap + a.geom.rounding <= -minimum(*core) * _GRAZING
-    with when(leads_in | (is_deep & _crosses_triangle(a.pos - half_axis, a.pos + half_axis))):
+    with when((is_deep(a, found.gap) & _crosses_triangle(a.pos - half_axis, a.pos + half_axis))):
         found.normal, found.on_a, found.gap, found.is_on_face = normal, lowest, distance - a.geom.rounding, 1
 
 

@@ -21,17 +21,18 @@ from ...jit import (
 from ...model.shapes import GeomType
 from ..algebra import Vec3, ratio
 from ..tables import Link, env
-from .distance import Measurement, measure
+from .distance import Measurement, is_deep, measure
 from .meeting import Meeting
 from .pieces import MAX_PIECES, MAX_RIVALS, Piece, find_rival, nearest_piece, survey
 from .seams import SAME_DIRECTION, cast, heading, kept_above, rival_limit
 from .separators import MAX_SEPARATORS, Plane, Separator, covering_separator, view_separators
 from .support import Triangle
 from .tables import FAR, Candidate, Encounter, Geom, GeomPair, search
+from .triangles import burial
 
 _ACROSS = 0.1  # cosine within which two normals are at right angles
 _WAY_OUT = 3.0  # times its depth takes a box's corner out of a floor, along any normal that a seam can give it
-
+_PROBE_RISE = 0.1  # the slope at which a solid counts as rising in front of a plane
 _MOST_STRETCH = 100.0  # walls that would need more are parallel, and no way along them leads out
 
 
@@ -69,8 +70,11 @@ def _separate_pieces() -> None:
         is_covered = covering_separator(meeting.near, piece.number) >= 0
         piece.rank = select(is_covered, FAR, piece.rank)
         skip_if(is_covered)
-        _separate_beyond_crease(piece, meeting)
+        _separate_if_sunk(piece, meeting)
+        with when(search.n_separators == n_before):
+            _separate_beyond_crease(piece, meeting)
         is_within = (search.n_pieces > 1) & (piece.is_on_face == 0) & (piece.gap + meeting.rounding < 0.0)
+        is_within &= ~((meeting.b.geom.is_solid != 0) & is_deep(meeting.a, piece.gap))
         with when(is_within & (search.n_separators == n_before)):
             _separate_from_outside(piece, meeting)
         with when(search.n_separators == n_before):
@@ -169,6 +173,24 @@ def _barriers() -> Iterator[Separator]:
     for plane in Separator.in_use():
         skip_if(plane.kind == Plane.BEYOND_CREASE)
         yield plane
+
+
+def _separate_if_sunk(piece: Piece, meeting: Meeting) -> None:
+    """A body that has sunk into a solid may be shown any way off one triangle. If the solid goes on in front of that
+    plane, straight ahead or just over the triangle's edge, the way is false, and the body must leave through the face."""
+    a, ground, face = meeting.a, meeting.b.geom, Triangle().normal
+    is_in_doubt = (piece.normal.dot(face) < 0.0) | (is_deep(a, piece.gap) & (piece.is_on_face == 0))
+    with when((ground.is_solid != 0) & is_in_doubt):
+        on_b, depth = piece.on_a - piece.normal * (piece.gap + meeting.rounding), Var(double(0.0))
+        over_edge = piece.normal * _PROBE_RISE - face.without(piece.normal).unit()
+        for k in loop(2):
+            probe = on_b + select(k == 0, piece.normal, over_edge) * meeting.resolution
+            depth.value = maximum(depth.value, burial(ground, probe)[1])
+        piece.take_in_hand()
+        with when(depth.value > 0.0):
+            lowest = a.support(-face)
+            gap = (lowest - piece.p).dot(face) - meeting.rounding
+            _add(Plane.BEYOND_CREASE, piece, meeting, face, lowest, gap, Vec3.zero())
 
 
 def _separate_beyond_crease(piece: Piece, meeting: Meeting) -> None:
