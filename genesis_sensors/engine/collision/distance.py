@@ -112,7 +112,7 @@ def _try_backing_out(a: Solid) -> None:
     found, (normal, lowest, distance) = Measurement(), _take_triangle_face(a)
     core = a.geom.core
     half_axis = a.rotation @ core.times(nearest_axis(core))
-    with when((is_deep(a, found.gap) & _crosses_triangle(a.pos - half_axis, a.pos + half_axis))):
+    with when(is_deep(a, found.gap) & _crosses_triangle(a.pos - half_axis, a.pos + half_axis)):
         found.normal, found.on_a, found.gap, found.is_on_face = normal, lowest, distance - a.geom.rounding, 1
 
 

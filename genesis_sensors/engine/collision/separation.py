@@ -74,7 +74,6 @@ def _separate_pieces() -> None:
         with when(search.n_separators == n_before):
             _separate_beyond_crease(piece, meeting)
         is_within = (search.n_pieces > 1) & (piece.is_on_face == 0) & (piece.gap + meeting.rounding < 0.0)
-        is_within &= ~((meeting.b.geom.is_solid != 0) & is_deep(meeting.a, piece.gap))
         with when(is_within & (search.n_separators == n_before)):
             _separate_from_outside(piece, meeting)
         with when(search.n_separators == n_before):
@@ -177,7 +176,7 @@ def _barriers() -> Iterator[Separator]:
 
 def _separate_if_sunk(piece: Piece, meeting: Meeting) -> None:
     """A body that has sunk into a solid may be shown any way off one triangle. If the solid goes on in front of that
-    plane, straight ahead or just over the triangle's edge, the way is false, and the body must leave through the face."""
+    plane, straight ahead or just over the triangle's edge, the way is false: the body must leave by the face."""
     a, ground, face = meeting.a, meeting.b.geom, Triangle().normal
     is_in_doubt = (piece.normal.dot(face) < 0.0) | (is_deep(a, piece.gap) & (piece.is_on_face == 0))
     with when((ground.is_solid != 0) & is_in_doubt):
