@@ -20,6 +20,7 @@ from ..jit import (
     kernel,
     loop,
     maximum,
+    minimum,
     select,
     skip_if,
     when,
@@ -30,13 +31,15 @@ from .actuation import present_effort
 from .algebra import Quat, Vec3, Z
 from .collision.contacts import Contact
 from .collision.heightfield import Heightfield
-from .collision.support import local_support
-from .collision.tables import Geom, GeomPair
+from .collision.support import Triangle, local_support
+from .collision.tables import FAR, Geom, GeomPair
+from .collision.triangles import each_piece, lies_within
 from .dynamics import update_mass_matrix
 from .kinematics import point_acceleration, update_accelerations, update_bias_accelerations
 from .tables import Dof, Link, world
 
 _MOST_HEIGHT_ROUNDS = 32
+_LEVEL = 1e-6  # a sine that only rounding gives
 
 
 def _link_query(measure: Callable[[Link, Vec3], Vec3], needs_acceleration: bool = False) -> Kernel:
@@ -177,11 +180,26 @@ def terrain_heights(out: Buffer, points: Buffer, origins: Buffer, quats: Buffer,
 
 
 def _rise_to_terrain(terrain: Geom, start: Vec3, up: Vec3) -> Value:
-    """One round suffices unless the terrain is tilted. NaN outside it."""
+    """One round suffices unless the terrain is tilted, and then the rounds only serve beside it. NaN further out."""
     rise = Var(double(0.0))
     for _ in loop(_MOST_HEIGHT_ROUNDS):
         point = start + up * rise.value
         rise.value += (Heightfield(terrain).height_at(point) - point.z) / up.z
         break_if((start + up * rise.value - point).without(Z).norm2() < 1e-14)
     x, y, _ = (start + up * rise.value).abs() - terrain.core
-    return select(maximum(x, y) <= terrain.cell * 1.0001, rise.value, math.nan)
+    rise.value = select(maximum(x, y) <= terrain.cell * 1.0001, rise.value, math.nan)
+    with when(up.without(Z).norm2() > _LEVEL**2):
+        highest = _highest_crossing(terrain, start, up)
+        rise.value = select(highest > -FAR, highest, rise.value)
+    return rise.value
+
+
+def _highest_crossing(terrain: Geom, start: Vec3, up: Vec3) -> Value:
+    """A slanted line can pass through several treads and risers."""
+    ends = [start + up * ((side * terrain.core.z - start.z) / up.z) for side in (-1.001, 1.001)]
+    highest, triangle, pad = Var(double(-FAR)), Triangle(), Z * terrain.cell
+    for _ in each_piece(terrain, ends[0].map(minimum, ends[1]) - pad, ends[0].map(maximum, ends[1]) + pad):
+        facing = triangle.normal.dot(up)
+        with when((facing > _LEVEL) & lies_within(triangle.p, triangle.q, triangle.r, start, up, -1e-12)):
+            highest.value = maximum(highest.value, (triangle.p - start).dot(triangle.normal) / facing)
+    return highest.value

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import trimesh
 from floors import FLOORS, add_floor, fixed_mesh
 from scenes import G, add_ball, add_cube, add_mjcf, bouncy, close, may_not_converge, new_scene, run, sense
 from scipy.spatial.transform import Rotation
@@ -49,6 +50,26 @@ def test_what_crosses_a_seam_reads_what_it_reads_on_one_slab(body, dt, tmp_path)
     expected = crossing_forces("slab", body, tmp_path, dt)
     for floor in SEAMED:
         assert abs(crossing_forces(floor, body, tmp_path, dt) - expected).max() < 0.02 * G, floor
+
+
+@pytest.mark.parametrize("floor", ["boxes", "mesh"])
+@pytest.mark.parametrize("body", BODIES)
+def test_a_step_of_microns_takes_no_more_than_lifting_the_body_does(body, floor, tmp_path):
+    """Five microns in one step of 5 ms take 2% of its weight."""
+    scene, speeds = new_scene(dt=0.005, ground=False), np.geomspace(0.01, 5, 200)
+    tiles = [((-1, -1, -0.1), (0, 1, 0)), ((0, -1, -0.1), (3, 1, 5e-6))]
+    mesh = trimesh.util.concatenate([trimesh.creation.box(bounds=tile) for tile in tiles])
+    boxes = [gs.morphs.Box(lower=lower, upper=upper, fixed=True) for lower, upper in tiles]
+    for morph in boxes if floor == "boxes" else [fixed_mesh(mesh, tmp_path / "floor.stl")]:
+        scene.add_entity(morph, gs.materials.Rigid(friction=0))
+    entity = scene.add_entity(BODIES[body], gs.materials.Rigid(friction=0))
+    scene.build(n_envs=len(speeds))
+    entity.set_mass(1)
+    entity.set_pos(np.outer(speeds * np.linspace(-0.05, -0.07, 200), (1, 0, 0)) + (-0.05 * (body == "box"), 0, 0.05))
+    entity.set_quat((1, 1, 0, 0))
+    run(scene, 40)
+    entity.set_dofs_velocity(speeds[:, None], 0)
+    close(run(scene, 30, entity.get_links_net_contact_force), (0, 0, G), atol=0.02 * G)
 
 
 def landing_velocities(floor, body, folder, **material):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from scenes import G, add_ball, add_cube, close, may_not_converge, new_scene, run
+from scipy.spatial.transform import Rotation
 
 import genesis_sensors as gs
 from genesis_sensors.model import shapes
@@ -100,6 +101,18 @@ def test_the_height_read_back_is_where_a_grain_lands(options):
     grain.set_dofs_velocity(-0.1, 2)
     touches = run(scene, 30, lambda: grain.get_links_net_contact_force().norm(dim=-1)[:, 0]) > 0
     close(touches.argmax(axis=0), 18.5, atol=1.5)
+
+
+@pytest.mark.parametrize("euler", [(0, -10, 0), (0, 25, 0), (15, -20, 70)])
+def test_the_height_of_tilted_stairs_is_that_of_the_highest_face(euler):
+    """Oracle: a fine march down the vertical, through treads of 0.4 m that rise by 0.1 m."""
+    turn, random = Rotation.from_euler("xyz", euler, degrees=True), np.random.default_rng(0)
+    terrain = built(stairs(slope_threshold=0.75, euler=euler))
+    places = turn.apply(random.uniform((0.3, 0.3, 0.2), (1.7, 1.7, 0.2), (300, 3)))
+    lines = places[:, None] + np.linspace(0.5, -0.5, 2001)[:, None] * (0, 0, 1)
+    x, _, z = np.moveaxis(lines @ turn.as_matrix(), -1, 0)
+    expected = lines[np.arange(300), (z < 0.1 * np.floor(x / 0.4)).argmax(axis=1), 2]
+    close(terrain.get_terrain_height(places[:, :2]), expected, atol=6e-4)
 
 
 def test_heights_come_in_the_shape_of_their_positions():

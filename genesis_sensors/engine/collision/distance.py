@@ -7,7 +7,7 @@ from ..algebra import Vec3, X, Y, Z, sign
 from .epa import Overlap
 from .gjk import TOUCHING, Simplex
 from .meeting import Meeting
-from .seams import SAME_DIRECTION
+from .seams import SAME_DIRECTION, cover_tolerance
 from .support import Solid, Triangle, nearest_axis
 from .tables import FAR, NearPair
 from .triangles import lies_within
@@ -34,15 +34,16 @@ def measure(near: NearPair, shift: Vec3, limit: Value | float = FAR) -> Measurem
 def _measure(near: NearPair, shift: Vec3, limit: Value) -> None:
     meeting, found = Meeting(near), Measurement()
     a, b, rounding, is_far = meeting.shifted(shift), meeting.b, meeting.rounding, Var(False)
+    inset = cover_tolerance(meeting.skin, 0.0)  # a box's face that is met so near its edge may be a hidden step
     found.is_on_face, found.gap = 0, FAR
     with when(b.geom.is_surface):
         is_far.value = is_triangle_beyond(a, limit)
         with when(~is_far.value):
             _try_triangle_face(a)
     with when(b.geom.type == GeomType.BOX):
-        _try_box_face(b, a, rounding, box_is_first=False)
+        _try_box_face(b, a, rounding, inset, box_is_first=False)
     with when((a.geom.type == GeomType.BOX) & (b.geom.type == GeomType.MESH)):
-        _try_box_face(a, b, rounding, box_is_first=True)
+        _try_box_face(a, b, rounding, inset, box_is_first=True)
     with when((found.is_on_face == 0) & ~is_far.value):
         simplex = Simplex(select(b.geom.is_surface, a.pos - Triangle().p, a.pos))
         with when(~simplex.descend(a, b, limit + rounding)):
@@ -116,7 +117,7 @@ def _try_backing_out(a: Solid) -> None:
         found.normal, found.on_a, found.gap, found.is_on_face = normal, lowest, distance - a.geom.rounding, 1
 
 
-def _try_box_face(box: Solid, other: Solid, rounding: Value, box_is_first: bool) -> None:
+def _try_box_face(box: Solid, other: Solid, rounding: Value, inset: Value, box_is_first: bool) -> None:
     """If the shape's lowest point over a face is further from the box's other faces, GJK and EPA would find no more."""
     center = box.rotation.T @ (other.pos - box.pos)
     x, y, z = center.abs() - box.geom.core
@@ -126,7 +127,7 @@ def _try_box_face(box: Solid, other: Solid, rounding: Value, box_is_first: bool)
     lowest = other.support(-normal)
     local = box.rotation.T @ (lowest - box.pos)
     distance = local.dot(face) - box.geom.core.dot(axis)
-    is_clear = minimum(*(box.geom.core - local.abs() + axis * abs(distance) * 3.0)) > maximum(-distance, 0.0)
+    is_clear = minimum(*(box.geom.core - local.abs() + axis * FAR)) > maximum(-distance, inset)
     with when(is_clear & (local.dot(face) > 0.0)):
         found = Measurement()
         found.normal = -normal if box_is_first else normal

@@ -21,6 +21,7 @@ from ..algebra import Vec3
 from ..tables import env
 from .distance import Measurement, measure
 from .meeting import Meeting
+from .seams import face_lead
 from .separators import Separator, covering_separator, view_separators
 from .support import Triangle
 from .tables import FAR, NearPair, search
@@ -42,7 +43,7 @@ class Piece(Table):
     on_a = shared(Vec3, precise=True)
     gap = shared(Real, precise=True)
     is_on_face = shared(Int)
-    rank = shared(Real, precise=True)  # its gap, or FAR once it has been taken
+    rank = shared(Real, precise=True)  # its gap less a face's lead, or FAR once it has been taken
 
     def take_in_hand(self) -> Meeting:
         meeting = Meeting(NearPair(self.near_pair))
@@ -85,7 +86,7 @@ def _store(piece: Piece, near: NearPair, number: Value, found: Measurement) -> N
     piece.near_pair, piece.number = near.index, number
     piece.p, piece.q, piece.r = Triangle().p, Triangle().q, Triangle().r
     piece.normal, piece.on_a, piece.gap, piece.is_on_face = found.normal, found.on_a, found.gap, found.is_on_face
-    piece.rank = found.gap - select(found.is_on_face != 0, 2.0 * _TIE, 0.0)
+    piece.rank = found.gap - face_lead(Meeting(near).skin, found.is_on_face != 0)
 
 
 def nearest_piece() -> Piece:

@@ -34,14 +34,24 @@ from ..algebra import Vec3, ratio, sign
 from ..tables import Link, world
 from .candidates import add_candidate
 from .meeting import relative_pose
-from .seams import SAME_DIRECTION, arrival, cast, cover_tolerance, heading, kept_above, rival_limit, skin_for, skin_of
+from .seams import (
+    SAME_DIRECTION,
+    arrival,
+    cast,
+    cover_tolerance,
+    face_lead,
+    heading,
+    kept_above,
+    rival_limit,
+    skin_for,
+    skin_of,
+)
 from .support import Triangle
 from .tables import FAR, Geom, GeomPair
 from .triangles import burial, each_piece
 
 MAX_NEAR_TRIANGLES = 16
 MAX_BALL_PLANES = 4  # a ball, or an end of a capsule, that needs more goes to the narrowphase
-_FACE_LEAD = 0.02  # of the skin: a face goes before an edge that only rounding makes nearer
 
 Corners = tuple[Vec3, Vec3, Vec3]
 
@@ -158,7 +168,7 @@ def _separate_ball(pair: GeomPair, center: Vec3, first_plane: Value) -> None:
     radius, skin = Geom(pair.first).rounding, skin_of(Geom(pair.first).size)
     for triangle, exists in _near_triangles():
         towards, distance = _from_triangle(triangle.corners, triangle.normal, center)
-        lead = select(abs(towards.dot(triangle.normal)) > SAME_DIRECTION, skin * _FACE_LEAD, 0.0)
+        lead = face_lead(skin, abs(towards.dot(triangle.normal)) > SAME_DIRECTION)
         triangle.gap = select(exists, distance - radius - lead, FAR)
     for plane in BallPlane.between(first_plane, first_plane + MAX_BALL_PLANES):
         plane.normal, plane.gap, plane.has_point = Vec3.zero(), FAR, 0

@@ -45,6 +45,11 @@ def cover_tolerance(skin: Value, gap: Value | float) -> Value:
     return skin * 0.5 + maximum(gap, 0.0) * _GAP_SHARE
 
 
+def face_lead(skin: Value, is_on_face: Value) -> Value:
+    """A face goes before an edge that is nearer by no more than its plane would hide."""
+    return select(is_on_face, cover_tolerance(skin, 0.0), 0.0)
+
+
 def rival_limit(gap: Value, skin: Value) -> Value:
     """Another piece is met first if it is nearer than this, where a cast has left `gap` to its own."""
     return minimum(gap - _RIVAL_LEAD, skin * _NEAR)

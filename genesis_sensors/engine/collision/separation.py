@@ -22,12 +22,13 @@ from ...model.shapes import GeomType
 from ..algebra import Vec3, ratio
 from ..tables import Link, env
 from .distance import Measurement, is_deep, measure
+from .manifold import FACING
 from .meeting import Meeting
 from .pieces import MAX_PIECES, MAX_RIVALS, Piece, find_rival, nearest_piece, survey
-from .seams import SAME_DIRECTION, cast, heading, kept_above, rival_limit
+from .seams import SAME_DIRECTION, cast, cover_tolerance, heading, kept_above, rival_limit
 from .separators import MAX_SEPARATORS, Plane, Separator, covering_separator, view_separators
 from .support import Triangle
-from .tables import FAR, Candidate, Encounter, Geom, GeomPair, search
+from .tables import FAR, Candidate, Encounter, Geom, GeomPair, NearPair, search
 from .triangles import burial
 
 _ACROSS = 0.1  # cosine within which two normals are at right angles
@@ -86,7 +87,7 @@ def _separate_pieces() -> None:
 
 def _separate_from_outside(deepest: Piece, lead: Meeting) -> None:
     """From within, a piece may offer a way out through a seam. The nearest from outside cannot."""
-    outwards, least = lead.to_world(deepest.normal), Var(double(FAR))
+    outwards, least = _outwards(deepest, lead), Var(double(FAR))
     way_out = _along_separators(outwards, lead.skin - deepest.gap * _WAY_OUT, lead.skin)
     nearest = Var(deepest.index)
     for piece in Piece.head(search.n_pieces):
@@ -104,6 +105,19 @@ def _separate_from_outside(deepest: Piece, lead: Meeting) -> None:
     shift = meeting.to_local(way_out) * select(least.value < FAR, 1.0, 0.0)
     found = measure(meeting.near, shift)
     _add(Plane.MET, piece, meeting, found.normal, found.on_a - shift, found.gap - found.normal.dot(shift), Vec3.zero())
+
+
+def _outwards(deepest: Piece, lead: Meeting) -> Vec3:
+    """In the world. The shortest way out of a step of microns may be backwards, but the floor's is the one to take."""
+    outwards, tolerance = Var(lead.to_world(deepest.normal)), cover_tolerance(lead.skin, 0.0)
+    for other in Piece.head(search.n_pieces):
+        skip_if(other.rank > deepest.gap + tolerance)
+        direction = Meeting(NearPair(other.near_pair)).to_world(other.normal)
+        normal = lead.to_local(direction)
+        skip_if(abs(normal.dot(deepest.normal)) > FACING)
+        gap = (lead.a.support(-normal) - lead.b.support(normal)).dot(normal) - lead.rounding
+        outwards.value = select(gap > other.gap - tolerance, direction, outwards.value)
+    return outwards.value
 
 
 def _is_from_outside(meeting: Meeting, found: Measurement) -> Value:

@@ -13,6 +13,7 @@ from .decomposition import decompose
 from .holes import widest_closed_hole
 from .hulls import check_size, convex_hull
 from .measures import excess, is_convex, is_solid, joined, signed_volume
+from .polygons import has_folds
 
 _CONVEX_EXCESS = 0.02  # a mesh whose hull exceeds its volume by less than this share is not worth splitting
 _USUAL_THRESHOLD = 0.15  # for a Mesh that moves
@@ -50,7 +51,7 @@ class ColliderMaker:
             threshold = _USUAL_THRESHOLD
         hull = convex_hull(mesh, subject)
         if threshold is None and self._is_object and excess(mesh, hull) > _WARNING_EXCESS:
-            _warn_of_large_hull(subject, excess(mesh, hull))
+            _warn_of_large_hull(subject, excess(mesh, hull), is_fixed)
         if threshold is None or threshold == math.inf:
             return [self.whole(hull, subject)]
         is_split = excess(mesh, hull) > max(threshold, _CONVEX_EXCESS)
@@ -67,6 +68,11 @@ class ColliderMaker:
             warn(
                 f"{subject} is fixed and concave, so all its triangles collide: decimation only simplifies hulls. "
                 "For hulls, give decompose_object_error_threshold=0.15 or convexify=True."
+            )
+        if has_folds(mesh):
+            warn(
+                f"{subject} has triangles that fold back on their neighbours, and may collide where it has no surface. "
+                "A concave polygon in a PLY, OFF or DAE file does that; export it as triangles, or as OBJ."
             )
         used, faces = np.unique(np.asarray(mesh.faces), return_inverse=True)
         vertices, faces = np.asarray(mesh.vertices)[used], faces.reshape(-1, 3)
@@ -88,11 +94,12 @@ def _decomposition_threshold(morph: morphs.FileMorph, is_object: bool) -> float 
     return math.inf if morph.decompose_nonconvex is False else None
 
 
-def _warn_of_large_hull(subject: str, share: float) -> None:
+def _warn_of_large_hull(subject: str, share: float, is_fixed: bool) -> None:
     size = f"has {1 + share:.1f} times its volume" if share < math.inf else "fills in its hollows and openings"
+    cure = "keep its triangles" if is_fixed else "split it into several hulls"
     warn(
-        f"{subject} collides as its convex hull, which {size}. Give the morph convexify=False to split it into "
-        "several hulls, or decompose_object_error_threshold=math.inf to keep one."
+        f"{subject} collides as its convex hull, which {size}. Give the morph convexify=False to {cure}, or "
+        "decompose_object_error_threshold=math.inf to keep one hull."
     )
 
 

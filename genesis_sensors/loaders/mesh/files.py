@@ -14,6 +14,7 @@ from ...model.pose import Array, Pose, axis_angle_to_quat
 from ...model.shapes import MeshFile, Shape
 from ..files import MAX_MESH_BYTES, read_bytes
 from ..parts import Rgba, rgba
+from .polygons import triangulated_obj
 
 FORMATS = ("stl", "obj", "dae", "glb", "gltf", "ply", "off")
 
@@ -78,7 +79,7 @@ def _placed_parts(path: Path, data: bytes, with_materials: bool) -> list[tuple[A
     import trimesh
 
     scene = trimesh.load(
-        io.BytesIO(data),
+        io.BytesIO(triangulated_obj(data) if _format(path) == "obj" else data),
         file_type=_format(path),
         resolver=trimesh.resolvers.FilePathResolver(str(path)),
         force="scene",

@@ -10,6 +10,7 @@ from ...model.shapes import Shape
 from ..mesh.colliders import ColliderMaker
 from ..mesh.files import transformed
 from ..mesh.hulls import hull_of_points
+from ..mesh.polygons import triangulate
 from ..parts import turn_z_to
 from .prims import Prim, rigid_part
 
@@ -120,8 +121,8 @@ def _mesh(prim: Prim, stretch: Array) -> Shape:
         prim.reject(f"has no faces, or its faceVertexCounts do not add up to its {len(indices)} faceVertexIndices")
     if indices.min() < 0 or indices.max() >= len(points):
         prim.reject(f"has faceVertexIndices outside its {len(points)} points")
-    # Each polygon is a fan: every corner from its third on closes a triangle with the one before it and the first.
-    firsts = np.repeat(np.cumsum(counts) - counts, counts)
-    closing = np.flatnonzero(np.arange(len(indices)) - firsts >= 2)
-    faces = indices[np.column_stack([firsts[closing], closing - 1, closing])]
+    triangles, polygons = triangulate(points[indices], counts)
+    faces = indices[triangles[~np.isin(polygons, prim.array("holeIndices", (-1,)))]]
+    if not len(faces):
+        prim.reject("has no face with an area that its holeIndices leave")
     return transformed(points, faces[:, ::-1] if prim.value("orientation") == "leftHanded" else faces, stretch)
