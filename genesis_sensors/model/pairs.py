@@ -113,7 +113,7 @@ def _room_for_pieces(assembly: Assembly, pairs: Pairs) -> int:
         for own, others in [sides] if is_limb and not pairs.b_moves[start] else [sides, sides[::-1]]:
             reach = sizes[own].max() + np.median(sizes[others])
             n_pieces = KDTree(centers[others]).query_ball_point(centers[others], reach, return_length=True).max()
-            if n_pieces >= _FEW_PIECES and len(others) > len(own):
+            if n_pieces >= _FEW_PIECES and (len(others) > len(own) or not is_limb):
                 body = assembly.links[assembly.geoms[own[0]].link].body
                 room[body] = max(room[body], _POINTS_A_GEOM * n_pieces)
     return min(int(room.sum()), _MOST_EXTRA_POINTS)

@@ -101,6 +101,19 @@ def test_tiles_share_a_boxs_weight_by_the_area_that_each_carries():
     close([-tile.get_links_net_contact_force()[0, 2].item() / G for tile in tiles], (0.4, 0.2, 0.4), atol=0.01)
 
 
+def test_a_raft_of_geoms_has_room_for_its_contacts_on_tiles():
+    scene = new_scene(ground=False)
+    for x, y in (np.array(list(np.ndindex(6, 6))) - 3) * 0.15:
+        scene.add_entity(gs.morphs.Box(lower=(x, y, -0.1), upper=(x + 0.15, y + 0.15, 0), fixed=True))
+    logs = "".join(f"<geom type='box' size='.05 .05 .05' pos='{i / 10} {j / 10} 0'/>" for i, j in np.ndindex(3, 3))
+    raft = add_mjcf(scene, f"<body><freejoint/>{logs}</body>")
+    scene.build(n_envs=16)
+    raft.set_pos(np.random.default_rng(0).uniform((-0.2, -0.2, 0.05), (0, 0, 0.05), (16, 3)))
+    run(scene, 50)
+    scene.rigid_solver.check_constraint_capacity()
+    close(raft.get_links_net_contact_force().sum(1), (0, 0, 9 * G), atol=0.1)
+
+
 @pytest.mark.parametrize("tray_is_first", [True, False])
 def test_the_seams_of_a_moving_tray_trip_nothing(tray_is_first):
     scene = new_scene(dt=0.005)

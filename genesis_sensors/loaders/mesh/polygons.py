@@ -16,7 +16,7 @@ _OBJ_POLYGON = re.compile(rb"^f(?:[ \t]+[^\s#\\]+){4}", re.MULTILINE)
 
 
 def triangulate(corners: Array, counts: Ints) -> tuple[Ints, Ints]:
-    """Of polygons whose corners (n, 3) follow each other: triangles (t, 3) that index those, and the polygon of each."""
+    """Of polygons whose corners (n, 3) follow each other: triangles (t, 3) of those, and the polygon of each."""
     starts, polygons = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
     closing = np.flatnonzero(np.arange(len(corners)) - starts[polygons] >= 2)
     owners = polygons[closing]
