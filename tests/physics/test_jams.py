@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from scenes import G, add_ball, add_cube, add_mjcf, close, may_not_converge, new_scene, run
+from floors import fixed_mesh
+from scenes import LEGS, STANCE, G, add_ball, add_cube, add_go2, add_mjcf, close, may_not_converge, new_scene, run
+from stress_scenes import sheet
 
 import genesis_sensors as gs
 
@@ -66,3 +68,23 @@ def test_a_heavy_ball_comes_to_rest_in_a_narrow_slippery_groove(degrees, mass):
     scene.build()
     close(run(scene, 600, ball.get_links_net_contact_force)[500:, 0, 2], mass * G, rtol=0.01)
     assert -ball.get_pos()[2] * np.sin(lean) < 5e-4  # the overlap, within 1% of its radius
+
+
+@may_not_converge
+def test_a_leg_that_is_spawned_through_a_sheet_and_into_the_ground_is_flagged_and_does_not_diverge(tmp_path):
+    """The ground pushes it up and the sheet's underside down, and each would stiffen with the other's force."""
+    scene, random = new_scene(substeps=2), np.random.default_rng(0)
+    dish = sheet(*[np.linspace(-0.3, 0.3, 13)] * 2, lambda x, y: 0.01 + 0.3 * (x * x + y * y))
+    scene.add_entity(fixed_mesh(dish, tmp_path / "dish.stl"))
+    robot = add_go2(scene, pos=(0.4, 0.4, 0.41))
+    scene.build(n_envs=64)
+    robot.set_dofs_kp(60, LEGS)
+    robot.control_dofs_position(random.uniform(-1.5, 1.5, (64, 12)) + STANCE, LEGS)
+    is_flagged = np.zeros(64, bool)
+    for _ in range(30):
+        was_crushed = (scene.get_contacts()["force_a"].norm(dim=2) > 1e6).any(dim=1).numpy()
+        run(scene, 1)
+        assert robot.get_dofs_velocity().abs().max() < 100
+        assert scene.rigid_solver.get_unconverged_envs_mask()[was_crushed].all()
+        is_flagged |= was_crushed
+    assert is_flagged.any()

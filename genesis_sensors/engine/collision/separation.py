@@ -42,9 +42,11 @@ def find_separators(encounter: Encounter) -> None:
     search.n_separators = 0
     _start_from_candidates(encounter)
     with forever():
+        n_before = search.n_separators
         survey()
         _separate_pieces()
-        break_if((search.is_complete != 0) | (search.n_separators == MAX_SEPARATORS))
+        is_stuck = search.n_separators == n_before  # on the numbers of an environment that is diverging
+        break_if((search.is_complete != 0) | (search.n_separators == MAX_SEPARATORS) | is_stuck)
 
 
 def _start_from_candidates(encounter: Encounter) -> None:
