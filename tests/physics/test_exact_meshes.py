@@ -178,6 +178,17 @@ def test_a_body_that_tumbles_too_fast_for_a_sheet_is_flagged(tmp_path):
         run(scene, 1)
 
 
+def test_a_shot_from_afar_is_stopped_unless_it_whirls_and_then_it_is_flagged(tmp_path):
+    scene = new_scene(ground=False)
+    scene.add_entity(fixed_mesh(room(), tmp_path / "room.stl"))
+    shot = scene.add_entity(gs.morphs.Sphere(radius=0.01, pos=(0.5, 0.5, 3.0)))
+    scene.build(n_envs=2)
+    shot.set_dofs_velocity([[-4 / scene.dt, 0], [-4 / scene.dt, 2 / scene.dt]], [2, 5])
+    with pytest.warns(gs.GenesisWarning, match="did not converge in environment 1"):
+        run(scene, 1)
+    close(shot.get_pos()[0, 2], 1.01, atol=1e-4)  # on the roof
+
+
 @pytest.mark.parametrize("ground", ["waves", "scan"])
 @pytest.mark.parametrize("kind", ["box", "cylinder"])
 @may_not_converge

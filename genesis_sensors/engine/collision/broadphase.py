@@ -30,6 +30,7 @@ from .rounded import collide_rounded, rounded
 from .tables import FAR, Body, BodyPair, Encounter, Geom, GeomPair, Group, NearPair
 
 _ROUNDING_SLACK = 1e-6  # m
+_WILD_TURN, _WILD_SEARCH = 1.0, 1.0  # rad and m in a substep
 
 
 def find_contacts() -> None:
@@ -121,7 +122,7 @@ def _collide(encounter: Encounter, pair: GeomPair, is_live: Value, fall: Value) 
         max_gap = slack + maximum(-travel.dot(normal), 0.0) * rebound
         collide_with_plane(pair, normal, offset.dot(normal), max_gap, near.value)
     with otherwise():
-        max_gap = slack + travel.norm() * rebound
+        max_gap = _limit_wild_search(slack + travel.norm() * rebound, first, second, near.value)
         with when(second.type < GeomType.TERRAIN):
             pos, rotation = second.rotation.T @ offset, second.rotation.T @ first.rotation
             clearance = max_gap + first.rounding + second.rounding
@@ -141,6 +142,14 @@ def _collide(encounter: Encounter, pair: GeomPair, is_live: Value, fall: Value) 
                 listed = NearPair(env.n_near_pairs)
                 listed.pair, listed.max_gap, listed.travel = pair.index, max_gap.at(lane), travel.at(lane)
             env.n_near_pairs += 1
+
+
+def _limit_wild_search(max_gap: Value, first: Geom, second: Geom, near: Value) -> Value:
+    """A robot that is diverging would search a whole terrain with each geom, and hold up its batch for minutes."""
+    is_whirling = Link(first.link).vel.angular.norm() * world.h > _WILD_TURN
+    is_wild = near & second.is_surface & is_whirling & (max_gap > _WILD_SEARCH)
+    env.is_unconverged = select(is_wild, 1, env.is_unconverged)
+    return select(is_wild, _WILD_SEARCH, max_gap)
 
 
 def _reaches_terrain(geom: Geom, terrain: Geom, offset: Vec3, max_gap: Value, near: Value) -> Value:
