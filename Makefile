@@ -4,15 +4,20 @@ BACKEND = cpu
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint robots benchmark costs accuracy stress soak package clean
+.PHONY: demo test warm-cache lint robots benchmark costs accuracy stress soak package clean
 
 # A Go2 stands in 4096 environments, then steps in place; out/ gets a GIF and a plot of its foot forces.
 demo: $(INSTALLED)
 	$(BIN)/python examples/sensors/contact_force_go2.py --record out --backend $(BACKEND)
 
 # In two processes, since much of the time goes to compiling kernels, which uses one core.
-test: lint
+test: $(INSTALLED)
+	$(MAKE) -j 2 lint warm-cache
 	$(BIN)/pytest -n 2 --dist loadfile --backend $(BACKEND)
+
+# A process shares its kernels only when it ends, so each one that the tests start would compile the usual step anew.
+warm-cache: $(INSTALLED)
+	$(BIN)/python -c "import genesis_sensors as gs; gs.init(); s = gs.Scene(); s.add_entity(gs.morphs.Sphere()); s.build(); s.step()"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
