@@ -13,7 +13,7 @@ demo: $(INSTALLED)
 # In two processes, since much of the time goes to compiling kernels, which uses one core.
 test: $(INSTALLED)
 	$(MAKE) -j 2 lint warm-cache
-	$(BIN)/pytest -n 2 --dist loadfile --backend $(BACKEND)
+	$(BIN)/pytest -n 2 --dist loadgroup --backend $(BACKEND)
 
 # A process shares its kernels only when it ends, so each one that the tests start would compile the usual step anew.
 warm-cache: $(INSTALLED)

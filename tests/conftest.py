@@ -3,6 +3,12 @@ import pytest
 
 import genesis_sensors as gs
 
+# Each variant of the step takes a minute or two to compile, so tests that share variants go to one process.
+SHARING_KERNELS = {
+    "other-layouts": ("tests/gpu/", "tests/api/test_repeatability.py"),
+    "float64-and-threads": ("tests/physics/", "tests/system/test_training.py", "tests/api/test_entities.py"),
+}
+
 
 def pytest_addoption(parser):
     choices = "cpu", "cuda", "gpu-layout", "pretend-cuda"
@@ -13,6 +19,13 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "cpu_only(reason): skipped with any other --backend")
     if (backend := config.getoption("backend")) != "cpu":
         backends.use(backend)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        groups = (name for name, paths in SHARING_KERNELS.items() if item.nodeid.startswith(paths))
+        item.add_marker(pytest.mark.xdist_group(next(groups, item.path.stem)))
 
 
 def pytest_runtest_setup(item):
