@@ -96,6 +96,26 @@ def test_no_index_leaves_its_table_in_lanes():
     assert Tumble(3).play(60).equal(usual)
 
 
+@pytest.mark.parametrize(
+    "morphs",
+    [
+        [],
+        [gs.morphs.Plane()],
+        [gs.morphs.Sphere()],
+        [gs.morphs.Sphere(collision=False)],
+        [gs.morphs.Box(size=(1, 1, 1), fixed=True), gs.morphs.Terrain(height_field=np.zeros((2, 2)))],
+    ],
+)
+def test_no_index_leaves_an_empty_table(morphs):
+    gs.init(seed=0, debug=True, logging_level="warning")
+    scene = new_scene(ground=False)
+    for morph in morphs:
+        scene.add_entity(morph)
+    scene.build(n_envs=3)
+    scene.step()
+    assert not scene.get_contacts()["penetration"].any()
+
+
 @may_not_converge
 def test_a_state_replays_bit_for_bit_also_in_some_environments_only():
     tumble = Tumble(11)

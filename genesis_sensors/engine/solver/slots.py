@@ -24,7 +24,8 @@ def assign_slots() -> None:
     for slot in Slot.in_use():  # so every slot starts empty, whichever block had it last
         slot.clear(*_INPUTS)
     env.n_slots, env.cursor = 0, 0
-    env.next_pair = select(env.n_candidates > 0, Candidate(0).pair, _NO_PAIR)
+    with when(Candidate.count() > 0):  # a scene without pairs has no room for any, and no groups
+        env.next_pair = select(env.n_candidates > 0, Candidate(0).pair, _NO_PAIR)
     for group in Group.head(env.n_groups):
         group.first_slot = env.n_slots
         for _ in each_lane(env.next_pair < BodyPair(group.body_pair).end_pair):
