@@ -96,6 +96,7 @@ def _count_buried(positions: torch.Tensor, heights: Array) -> int:
 def churn(n_scenes: int) -> float:
     """The growth in memory, in MB, after the first tenth of the scenes."""
     heights, settled = np.zeros((20, 20)), 0.0
+    gc.collect()  # older garbage would be freed just before the baseline, which would then be read in a dip
     for k in trange(n_scenes, unit="scene", disable=None):
         scene = rough_scene(heights, n_envs=64 + k % 7)
         scene.step()
