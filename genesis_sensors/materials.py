@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field, StrictBool, model_validator
 
 from .common.passed_over import AboveZero, AtLeastZero, ZeroToOne
-from .common.validation import Fraction, NonNegative, Number, Options, Positive, PositiveCount, brief
+from .common.validation import Fraction, Integer, NonNegative, Number, Options, Positive, PositiveCount, brief
 from .errors import ArgumentError, UnsupportedError
 
 __all__ = ["ContactMaterial", "Rigid"]
@@ -22,6 +22,8 @@ PASSED_OVER = {
     "sdf_max_res": PositiveCount,
 }
 
+_LARGER_WINS = ("friction", "torsional_friction", "rolling_friction", "restitution", "margin", "priority")
+
 _Impedance = Annotated[Number, Field(gt=0, lt=1)]
 
 
@@ -30,6 +32,9 @@ class ContactMaterial(Options):
 
     Attributes:
         friction: Coulomb coefficient. A pair takes the larger.
+        torsional_friction, rolling_friction: The most torque about the normal, and against rolling, for each newton
+            of load (m). A pair takes the larger of each.
+        priority: Of two materials, the one with the higher priority is the pair's alone.
         restitution: Rebound speed over impact speed, above `RigidOptions.restitution_velocity_threshold`.
             A pair takes the larger.
         margin: Points this near (m) become contact candidates; they push only when their gap would close.
@@ -50,6 +55,9 @@ class ContactMaterial(Options):
     damping: NonNegative | None = None
     solref: tuple[Positive, Positive] | None = None
     solimp: tuple[_Impedance, _Impedance, Positive, _Impedance, Annotated[Number, Field(ge=1)]] | None = None
+    torsional_friction: NonNegative = 0.0
+    rolling_friction: NonNegative = 0.0
+    priority: Annotated[Integer, Field(gt=-(2**31), lt=2**31)] = 0
 
     @model_validator(mode="before")
     @classmethod
@@ -71,10 +79,12 @@ class ContactMaterial(Options):
             return self
         if not isinstance(other, ContactMaterial):
             raise ArgumentError(f"other={brief(other)}: give a ContactMaterial, or None for bare ground.")
+        if self.priority != other.priority:
+            return self if self.priority > other.priority else other
         is_spring = self.stiffness is not None or other.stiffness is not None
         softness = ("stiffness", "damping") if is_spring else ("solref", "solimp")
         return ContactMaterial(
-            **{name: max(getattr(self, name), getattr(other, name)) for name in ("friction", "restitution", "margin")},
+            **{name: max(getattr(self, name), getattr(other, name)) for name in _LARGER_WINS},
             **{name: _geometric_mean(getattr(self, name), getattr(other, name)) for name in softness},
         )
 

@@ -10,7 +10,7 @@ from ..errors import ArgumentError, FileFormatError, UnsupportedError, warn
 from ..model.inertia import repaired
 from ..model.merge import scaled, welded_to_world
 from ..model.pose import Pose, rpy_to_quat
-from ..model.records import Coupling, Link, Model
+from ..model.records import Actuator, Coupling, JointType, Link, Loop, Model
 from ..model.shapes import GeomType
 from .files import label
 from .massless import driven_inertias, weigh_down_singular_links
@@ -19,9 +19,20 @@ from .parts import listing
 LARGEST = 1e15  # its square is still a float32
 
 _DOMINANT_ARMATURE = 50  # times the inertia that it drives: the joint then swings seven times too slowly
-_RANGES = ("limit", "force_range")
+_RANGES = ("limit", "force_range", "ctrl_range", "activation_range")
+_MAY_BE_ENDLESS = ("max_turn", "max_swing")
 _UNIT_VECTORS = ("quat", "axis")
-_NEVER_NEGATIVE = ("mass", "half_size", "armature", "damping", "frictionloss", "stiffness", "kp", "kv")
+_NEVER_NEGATIVE = (
+    "mass",
+    "half_size",
+    "armature",
+    "damping",
+    "frictionloss",
+    "stiffness",
+    "kp",
+    "kv",
+    *_MAY_BE_ENDLESS,
+)
 
 
 def finish(model: Model, morph: morphs.Morph) -> Model:
@@ -32,6 +43,12 @@ def finish(model: Model, morph: morphs.Morph) -> Model:
         _apply_options(link, morph)
         if link.parent < 0:
             link.pose = placement @ link.pose
+    for loop in model.loops:
+        first, second = (placement @ frame if link < 0 else frame for link, frame in zip(loop.links, loop.frames))
+        loop.frames = first, second
+    for joint in (joint for link in model.links for joint in link.joints if joint.type == JointType.FREE):
+        if joint.start_velocity:
+            joint.start_velocity = (*placement.rotation @ joint.start_velocity[:3], *joint.start_velocity[3:])
     source = label(morph.file) if isinstance(morph, morphs.FileMorph) else type(morph).__name__
     _check_numbers(model, source, FileFormatError if isinstance(morph, morphs.FileMorph) else ArgumentError)
     _check_ground_is_fixed(model.links, source)
@@ -89,7 +106,7 @@ def _review_default_armature(links: list[Link], morph: morphs.URDF, source: str)
 
 
 def _check_numbers(model: Model, source: str, error: type[Exception]) -> None:
-    records: list[Link | Coupling] = [*model.links, *model.couplings]
+    records: list[Link | Coupling | Loop | Actuator] = [*model.links, *model.couplings, *model.loops, *model.actuators]
     for record in records:
         for name, value in _faults(record, ""):
             raise error(
@@ -112,7 +129,7 @@ def _faults(value: object, name: str) -> Iterator[tuple[str, object]]:
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _faults(item, name)
-    elif isinstance(value, float | np.ndarray):
+    elif isinstance(value, float | np.ndarray) and not (name in _MAY_BE_ENDLESS and value == np.inf):
         numbers = np.ravel(value)
         is_fine = (np.abs(numbers) < LARGEST) & ((numbers >= 0) | (name not in _NEVER_NEGATIVE))
         if not is_fine.all():

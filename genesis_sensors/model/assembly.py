@@ -118,4 +118,8 @@ def is_free(link: Link) -> bool:
 def _initial_coordinates(joint: Joint, link: Link) -> list[float]:
     if joint.type == JointType.FREE:
         return np.concatenate([link.pose.pos, link.pose.quat]).tolist()
-    return [1.0, 0.0, 0.0, 0.0] if joint.type == JointType.SPHERICAL else [joint.reference]
+    return (
+        [1.0, 0.0, 0.0, 0.0]
+        if joint.type == JointType.SPHERICAL
+        else [joint.reference if joint.start is None else joint.start]
+    )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from .inertia import combined, moved
 from .pose import Pose
-from .records import Coupling, Inertial, Joint, JointType, Link, Model
+from .records import Actuator, Coupling, Inertial, Joint, JointType, Link, Loop, Model
 from .shapes import MeshFile, Shape
 
 
@@ -69,17 +69,19 @@ def scaled(model: Model, factor: float) -> Model:
         model,
         links=[_scaled_link(link, factor) for link in model.links],
         couplings=[_scaled_coupling(coupling, units) for coupling in model.couplings],
+        loops=[_scaled_loop(loop, factor) for loop in model.loops],
+        actuators=[_scaled_actuator(actuator, units) for actuator in model.actuators],
     )
 
 
-def _unit(joint: Joint, factor: float) -> float:
+def _unit(joint: Joint | Loop, factor: float) -> float:
     """The factor on a joint's coordinate: travel grows, angles do not."""
     return factor if joint.type == JointType.PRISMATIC else 1.0
 
 
 def _scaled_link(link: Link, factor: float) -> Link:
     def pose(old: Pose) -> Pose:
-        return Pose(old.pos * factor, old.quat)
+        return _scaled_pose(old, factor)
 
     def looks(old: Shape | MeshFile) -> Shape | MeshFile:
         return MeshFile(old.path, old.scale * factor) if isinstance(old, MeshFile) else _scaled_shape(old, factor)
@@ -93,6 +95,24 @@ def _scaled_link(link: Link, factor: float) -> Link:
         geoms=[replace(geom, shape=_scaled_shape(geom.shape, factor), pose=pose(geom.pose)) for geom in link.geoms],
         visuals=[replace(visual, shape=looks(visual.shape), pose=pose(visual.pose)) for visual in link.visuals],
     )
+
+
+def _scaled_pose(pose: Pose, factor: float) -> Pose:
+    return Pose(pose.pos * factor, pose.quat)
+
+
+def _scaled_loop(loop: Loop, factor: float) -> Loop:
+    first, second = (_scaled_pose(frame, factor) for frame in loop.frames)
+    return replace(loop, frames=(first, second), limit=_scaled_pair(loop.limit, _unit(loop, factor)))
+
+
+def _scaled_actuator(actuator: Actuator, units: dict[str, float]) -> Actuator:
+    """A servo's control is a length, whose range grows with its first joint's travel."""
+    if not actuator.terms or not any(actuator.bias[1:]):
+        return actuator
+    unit = units[actuator.terms[0][0]]
+    ranges = _scaled_pair(actuator.ctrl_range, unit), _scaled_pair(actuator.activation_range, unit)
+    return replace(actuator, ctrl_range=ranges[0], activation_range=ranges[1])
 
 
 def _scaled_shape(shape: Shape, factor: float) -> Shape:
@@ -111,6 +131,7 @@ def _scaled_joint(joint: Joint, factor: float) -> Joint:
         joint,
         anchor=joint.anchor * factor,
         reference=joint.reference * unit,
+        start=joint.start and joint.start * unit,
         limit=_scaled_pair(joint.limit, unit),
         spring_rest=joint.spring_rest * unit,
         drive_target=joint.drive_target and _scaled_pair(joint.drive_target, unit),
