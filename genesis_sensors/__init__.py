@@ -7,6 +7,7 @@ import torch
 
 from . import materials, morphs, options, recorders, runtime, sensors, surfaces, utils
 from .entity import link_ref_frame
+from .entity.welds import EqualityType as EQUALITY_TYPE
 from .errors import GenesisException, GenesisWarning, UnsupportedError, logger
 from .model.records import JointType as JOINT_TYPE
 from .model.shapes import GeomType as GEOM_TYPE
@@ -19,6 +20,7 @@ __version__ = "0.1.0"
 cpu, gpu, cuda = runtime.Backend
 
 __all__ = [
+    "EQUALITY_TYPE",
     "GEOM_TYPE",
     "JOINT_TYPE",
     "GenesisException",

@@ -9,7 +9,7 @@ from .common.passed_over import AboveZero, AtLeastZero, ZeroToOne
 from .common.validation import Fraction, Integer, NonNegative, Number, Options, Positive, PositiveCount, brief
 from .errors import ArgumentError, UnsupportedError
 
-__all__ = ["ContactMaterial", "Rigid"]
+__all__ = ["ContactMaterial", "Kinematic", "Rigid"]
 
 # Options of Genesis that concern only its distance fields, or its coupling to soft bodies and fluids.
 PASSED_OVER = {
@@ -123,6 +123,18 @@ class Rigid(Options):
     def surface(self) -> ContactMaterial | None:
         """The contact material that was given, in either form."""
         return self.contact if self.friction is None else ContactMaterial(friction=self.friction)
+
+
+class Kinematic(Options):
+    """For an entity that is drawn and posed, but has no mass and touches nothing: a ghost, a target or a marker."""
+
+    use_visual_raycasting: StrictBool = False
+
+    @model_validator(mode="after")
+    def _has_no_rays(self) -> "Kinematic":
+        if self.use_visual_raycasting:
+            raise UnsupportedError("Kinematic(use_visual_raycasting=True) is not supported: no sensor casts rays.")
+        return self
 
 
 def __getattr__(name: str) -> Any:

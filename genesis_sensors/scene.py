@@ -1,7 +1,7 @@
 """The scene: add entities and sensors, build, then step and read."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypeVar
@@ -15,14 +15,16 @@ from .bindings import ContactBinding
 from .common.arguments import flag
 from .common.validation import Count, Length, Options, Vector2, brief
 from .engine.tables import Env
-from .entity import RigidEntity, RigidSolver
+from .entity import KinematicEntity, RigidEntity, RigidLink, RigidSolver
 from .entity.contacts import list_contacts
+from .entity.entity import Home
 from .entity.geom_materials import GeomMaterials
-from .errors import ArgumentError, UnsupportedError
+from .errors import ArgumentError, CallOrderError, UnsupportedError
 from .host.batch import Batch
 from .host.simulation import Simulation, Snapshot
-from .materials import ContactMaterial, Rigid
+from .materials import ContactMaterial, Kinematic, Rigid
 from .model.assembly import Assembly
+from .model.attachment import kinematic
 from .model.digest import digest
 from .model.records import Model
 from .options import ProfilingOptions, RigidOptions, SimOptions, ViewerOptions, VisOptions
@@ -141,8 +143,8 @@ class Scene(Showing):
 
     def add_entity(
         self,
-        morph: morphs.Morph,
-        material: Rigid | None = None,
+        morph: morphs.Morph | Sequence[morphs.Morph],
+        material: Rigid | Kinematic | None = None,
         surface: Any = None,
         name: str | None = None,
         *,
@@ -152,15 +154,19 @@ class Scene(Showing):
         """An unnamed entity takes its morph's kind or its file's robot name: `plane`, `box`, `box_1`.
 
         `surface` and `vis_mode` ("visual" or "collision") say how it looks; `visualize_contact` draws its contacts.
+        A list of morphs shares the environments out among them, in contiguous blocks: see docs/mechanisms.md.
         """
         self._batch.require_unbuilt("add_entity")
-        material = _given("material", material, Rigid)
+        material = material if isinstance(material, Kinematic) else _given("material", material, Rigid)
         if name is not None and (not isinstance(name, str) or not name or "/" in name):
             raise ArgumentError(f"name={brief(name)}: give some text without '/', as it becomes part of a path.")
         if name in self._names:
             raise ArgumentError(f"name={name!r} is taken; each entity needs its own.")
         look = _look(surface, vis_mode), flag("visualize_contact", visualize_contact)
-        entity = self._add_model(loaders.load(morph, material.rho), morph, material, name)
+        density, listed = material.rho if isinstance(material, Rigid) else None, isinstance(morph, list | tuple)
+        given: Any = morph
+        model = loaders.load_variants(given, density) if listed else loaders.load(given, density)
+        entity = self._add_model(model, list(given) if listed else [given], material, name)
         entity.surface, entity.visualize_contact = look
         return entity
 
@@ -173,7 +179,18 @@ class Scene(Showing):
             raise ArgumentError(f"The scene already has a body at {clashes[0]}; a path must name one body.")
         if stage.gravity is not None and "gravity" not in self.sim_options.model_fields_set:
             self.sim_options = self.sim_options.model_copy(update={"gravity": tuple(stage.gravity)})
-        return [self._add_model(model, morph, Rigid(), None) for model in stage.models]
+        return [self._add_model(model, [morph], Rigid(), None) for model in stage.models]
+
+    def set_pair_material(self, link_a: RigidLink, link_b: RigidLink, material: ContactMaterial) -> None:
+        """Give the contacts between two links this material alone, before `build`. They then collide, whatever masks,
+        neighbourhood or overlaps at rest say."""
+        if not isinstance(material, ContactMaterial):
+            raise ArgumentError(f"material={brief(material)}: give a gs.materials.ContactMaterial.")
+        self._assembly.pair_rules[self._pair("set_pair_material", link_a, link_b)] = material
+
+    def exclude_pair(self, link_a: RigidLink, link_b: RigidLink) -> None:
+        """Let two links pass through each other. Call it before `build`."""
+        self._assembly.pair_rules[self._pair("exclude_pair", link_a, link_b)] = None
 
     def add_sensor(self, sensor_options: Any) -> Sensor:
         self._batch.require_unbuilt("add_sensor")
@@ -211,9 +228,9 @@ class Scene(Showing):
         blueprint = self._suite.pack(len(self._assembly.links), runtime.current_seed(), chosen.env_offset)
         simulation = Simulation(
             self._assembly,
-            self._materials.of_geoms(),
+            self._materials.surfaces(),
             self.sim_options,
-            self.rigid_options,
+            _for_variants(self.rigid_options, self._assembly),
             runtime.current_layout().for_batch(chosen.n_envs),
             max(chosen.n_envs, 1),
             blueprint,
@@ -340,15 +357,39 @@ class Scene(Showing):
             for close in (self._batch.destroy, self._suite.stop, self._stop_showing, self._recording.stop):
                 closing.callback(close)
 
-    def _add_model(self, model: Model, morph: morphs.Morph, material: Rigid, name: str | None) -> RigidEntity:
-        if material.gravity_compensation:
+    def _add_model(
+        self, model: Model, listed: list[morphs.Morph], material: Rigid | Kinematic, name: str | None
+    ) -> RigidEntity:
+        kind = RigidEntity
+        if isinstance(material, Kinematic):
+            kind, model = KinematicEntity, kinematic(model)
+        elif material.gravity_compensation:
             for link in model.links:
                 link.gravity_compensation = material.gravity_compensation
-        context = self._batch, self._assembly, self._materials, self._suite.read
-        self._entities.append(RigidEntity(name or self._free_name(model.name), morph, material, model, *context))
+        home = Home(self._batch, self._assembly, self._materials, self._suite.read, self._renumber)
+        self._entities.append(kind(name or self._free_name(model.name), listed, material, model, home))
         self._names[self._entities[-1].name] = 0
         self.rigid_solver._cover_assembly()
         return self._entities[-1]
+
+    def _renumber(self, attached: RigidEntity, models: list[Model]) -> None:
+        if attached.base_link.joints and any(
+            sensor.entity is attached and sensor.type == types.JointTorque for sensor in self._suite.sensors
+        ):
+            raise CallOrderError("attach renumbers the entity's dofs, so it must come before its JointTorque sensors.")
+        self._assembly.renumber(models)
+        self.rigid_solver._cover_assembly()
+        for entity in self._entities:
+            entity._renumber()
+
+    def _pair(self, call: str, *links: Any) -> frozenset[int]:
+        self._batch.require_unbuilt(call)
+        for name, link in zip(("link_a", "link_b"), links):
+            if not isinstance(link, RigidLink) or link.entity._batch is not self._batch:
+                raise ArgumentError(f"{name}={brief(link)}: give a link of this scene, from entity.get_link(name).")
+        if links[0] is links[1]:
+            raise ArgumentError(f"{call}: link_a and link_b are both {links[0].name!r}; give two links.")
+        return frozenset(link.idx for link in links)
 
     def _free_name(self, wanted: str) -> str:
         name = stem = wanted.replace("/", "_")
@@ -368,8 +409,17 @@ class Scene(Showing):
             "precision": simulation.arena.layout.precision,
             "other links, joints, shapes or collision filters": digest(self._assembly, simulation.pairs),
             "other sensors": self._suite.form(),
-            "another max_collision_pairs, max_control_delay or layout": tuple(simulation.arena.counts.values()),
+            "another max_collision_pairs, max_control_delay, max_dynamic_constraints or layout": tuple(
+                simulation.arena.counts.values()
+            ),
         }
+
+
+def _for_variants(rigid: RigidOptions, assembly: Assembly) -> RigidOptions:
+    """Parameters differ between the environments of an entity with several morphs, so their getters need that axis."""
+    varied = [model for model in assembly.models if model.variants]
+    flags = {"batch_links_info": bool(varied), "batch_dofs_info": any(len(model.links) > 1 for model in varied)}
+    return rigid.model_copy(update={name: True for name, is_needed in flags.items() if is_needed})
 
 
 def _check_state(state: Any, form: dict[str, Any]) -> None:

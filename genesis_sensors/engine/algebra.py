@@ -125,6 +125,10 @@ class Quat(Struct):
     def of_rotation_vector(vector: Vec3) -> Quat:
         return Quat.about(vector.unit(), vector.norm())
 
+    def rotation_vector(self) -> Vec3:
+        """The shorter way round."""
+        return self.vector.unit() * (acute_angle(self.vector.norm(), abs(self.w)) * 2.0 * sign(self.w))
+
     def __matmul__(self, other: Quat) -> Quat:
         a, b = self.vector, other.vector
         return Quat(self.w * other.w - a.dot(b), b * self.w + a * other.w + a.cross(b))
@@ -148,6 +152,9 @@ class Quat(Struct):
             Vec3(xy - wz, 1.0 - (xx + zz), yz + wx),
             Vec3(xz + wy, yz - wx, 1.0 - (xx + yy)),
         )
+
+
+NO_TURN = Quat(1.0, Vec3.zero())
 
 
 def sign(x: Value) -> Value:
@@ -177,6 +184,15 @@ def sin_cos(angle: Value) -> tuple[Value, Value]:
     sine = polynomial(x2, [(-1) ** k / math.factorial(2 * k + 1) for k in range(n_terms)])
     cosine = polynomial(x2, [(-1) ** k / math.factorial(2 * k) for k in range(n_terms)])
     return sine * x * flip, cosine * flip
+
+
+def acute_angle(opposite: Value, adjacent: Value) -> Value:
+    """atan2, where `adjacent` is not negative. It is halved three times, so that a short series serves."""
+    tangent = opposite / maximum(adjacent + sqrt(opposite * opposite + adjacent * adjacent), TINY)
+    for _ in range(2):
+        tangent = tangent / (1.0 + sqrt(1.0 + tangent * tangent))
+    n_terms = 6 if trace().layout.precision == 32 else 12
+    return tangent * 8.0 * polynomial(tangent * tangent, [(-1) ** k / (2 * k + 1) for k in range(n_terms)])
 
 
 def epsilon() -> float:

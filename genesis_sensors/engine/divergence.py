@@ -5,15 +5,27 @@ from typing import Any
 
 from ..jit import Column, Var, any_lane, each_lane, env_indices, lanes, select, stage, when
 from . import status
-from .solver.tables import JointRow
-from .tables import Dof, Env, Push, Tree, env, live
+from .actuators import Actuator
+from .loops import Loop
+from .solver.tables import LastingRow
+from .tables import Dof, Env, Mount, Push, Tree, env, live
 
 _RUNAWAY_SPEED = 1e9  # m/s or rad/s; its square still fits float32
 
 # What a step leaves for the next and for the getters, besides positions and velocities.
 HISTORY: tuple[Column[Any], ...] = (
     *(Env.residual, Env.is_unconverged, Env.is_wary, Env.debt, Env.n_contacts, Env.n_ended),
-    *(JointRow.last_impulse, Dof.acc, Dof.swing, Dof.roundoff, Dof.effort, Push.wrench),
+    *(LastingRow.last_impulse, Dof.acc, Dof.swing, Dof.roundoff, Dof.effort, Push.wrench),
+    *(
+        Actuator.activation,
+        Env.n_welds,
+        Loop.impulses,
+        Loop.wrench,
+        Mount.has_pos,
+        Mount.has_quat,
+        Mount.vel,
+        Mount.jolt,
+    ),
 )
 
 

@@ -4,7 +4,7 @@ from ..jit import Var, lanes, stage, when
 from .free_flight import plan_flight, withhold_swing
 from .kinematics import update_bias_accelerations
 from .spatial import Inertia, Motion, Wrench
-from .tables import Dof, Link, Push, Tree, env, world
+from .tables import Dof, Link, Mount, Push, Tree, env, world
 
 
 @stage
@@ -84,5 +84,7 @@ def _load_dofs() -> None:
             dof.compensation, dof.bias = 0.0, axis.dot(link.subtree_load)
             with when(world.is_compensated != 0):
                 dof.compensation = axis.dot(link.subtree_lift)
+            with when(world.has_scripts != 0):
+                dof.bias += axis.dot(link.subtree_inertia @ Mount(tree.index).jolt)
         with when(tree.is_free != 0):
             withhold_swing(tree)

@@ -11,8 +11,9 @@ from .dynamics import inertial_load
 from .free_flight import set_root_velocity
 from .kinematics import update_velocities
 from .midpoint import mean_velocity
+from .mounts import is_moving
 from .spatial import Inertia, Motion, Wrench
-from .tables import Dof, Entry, Link, Tree, env, live, world
+from .tables import Dof, Entry, Link, Mount, Tree, env, live, world
 
 _MOST_SCALE = 1.2  # a joint that hardly moves is not flung to make up for an error
 _LEAST_INNER_SHARE = 1e-4  # of the energy; under this, float32 does not tell the joints' part from the rigid one
@@ -30,6 +31,7 @@ def remember_energies() -> None:
             link.coriolis_load = inertial_load(link, link.bias_acc)
         for link in Link.between(tree.first_link + 1, tree.end_link):
             child = Link(tree.first_link + tree.end_link - link.index)  # leaves first
+            skip_if(child.tree != tree.index)
             Link(child.parent).coriolis_load += child.coriolis_load
         before = _product(tree, lambda dof: dof.vel, lambda dof: dof.vel) * 0.5
         work = Var(_product(tree, lambda dof: dof.next_vel - dof.vel - dof.swing * (h * 0.5), mean_velocity))
@@ -37,6 +39,8 @@ def remember_energies() -> None:
             work.value += dof.axis.dot(Link(dof.link).coriolis_load) * mean_velocity(dof) * h
         tree.energy = before + work.value
         is_smooth = abs(work.value) < before * _MOST_WORK
+        with when(world.has_scripts != 0):  # a script does work that is not counted
+            tree.set_where(is_moving(Mount(tree.index)), keeps_energy=0)
         tree.keeps_energy = select(is_smooth, tree.keeps_energy, 0)
 
 

@@ -1,6 +1,6 @@
 """Semi-implicit Euler: the coordinates move at the velocities that the solve has found."""
 
-from ..jit import Value, otherwise, select, stage, when
+from ..jit import Value, otherwise, select, skip_if, stage, when
 from .algebra import Quat, Vec3
 from .free_flight import accept_free_accelerations, fly, remember_momentum
 from .tables import Coordinate, Dof, Tree, env, live, world
@@ -31,6 +31,7 @@ def advance_positions() -> None:
             with when(tree.is_free != 0):
                 remember_momentum(tree)
             for dof in tree.dofs():
+                skip_if(dof.is_kinematic != 0)
                 with when(dof.ball_axis < 0):
                     _advance(dof, _travel(dof))
                 with when(dof.ball_axis == 0):

@@ -1,9 +1,9 @@
 """From joint positions and velocities to the poses and velocities of links."""
 
-from ..jit import Column, Value, Var, lanes, otherwise, stage, when
+from ..jit import Column, Value, Var, lanes, otherwise, select, stage, when
 from .algebra import Quat, Vec3, X, Y, Z
 from .spatial import Motion
-from .tables import Coordinate, Dof, Joint, JointKind, Link, Tree
+from .tables import Coordinate, Dof, Joint, JointKind, Link, Mount, RestPose, Tree, world
 
 
 @stage
@@ -11,14 +11,19 @@ def update_kinematics() -> None:
     for tree in Tree.all():
         tree.origin = tree.mount_pos
         Link.ground().quat = tree.mount_quat
+        _stand_on_mount(tree)
         for link in tree.links():
-            _follow_parent(link)
+            with when(RestPose.count() == 0):
+                _follow_parent(link, link.rest_pos, link.rest_quat)
+            with otherwise():
+                _follow_parent(link, RestPose(link.index).pos, RestPose(link.index).quat)
             for joint in link.joints():
                 _apply_joint(joint, link, tree)
 
 
 def update_velocities(tree: Tree) -> None:
     """After its dofs' velocities have changed. It gives the bits of `update_kinematics`, so a refresh changes none."""
+    _stand_on_mount(tree)
     for link in tree.links():
         link.vel = Link(link.parent).vel
         for joint in link.joints():
@@ -31,6 +36,9 @@ def update_bias_accelerations(vel: Column[Value]) -> None:
     Link.ground().clear(Link.mid_vel, Link.bias_acc)
     for link in Link.all():
         parent = Link(link.parent)
+        with when(world.has_scripts != 0):
+            ground, carried = Link.ground(), Mount(link.tree).vel
+            ground.mid_vel, ground.bias_acc = carried, Motion.sliding(carried.linear.cross(carried.angular))
         link.mid_vel, link.bias_acc = parent.mid_vel, parent.bias_acc
         for joint in link.joints():
             motion = joint_motion(joint, vel)
@@ -44,6 +52,8 @@ def update_accelerations() -> None:
     Link.ground().joint_acc = Motion.zero()
     for link in Link.all():
         link.joint_acc = Motion.zero()
+    for tree in Tree.head(select(world.has_scripts != 0, Tree.count(), 0)):
+        Link(tree.first_link).joint_acc = Mount(tree.index).jolt
     for dof in Dof.all():
         Link(dof.link).joint_acc += dof.axis * dof.acc
     for link in Link.all():
@@ -68,11 +78,16 @@ def joint_motion(joint: Joint, rate: Column[Value]) -> Motion:
     return motion.value
 
 
-def _follow_parent(link: Link) -> None:
+def _stand_on_mount(tree: Tree) -> None:
+    with when(world.has_scripts != 0):
+        Link.ground().vel = Mount(tree.index).vel
+
+
+def _follow_parent(link: Link, rest_pos: Vec3, rest_quat: Quat) -> None:
     parent = Link(link.parent)
     quat = parent.quat
-    link.pos = parent.pos + quat.rotate(link.rest_pos)
-    link.quat = quat @ link.rest_quat
+    link.pos = parent.pos + quat.rotate(rest_pos)
+    link.quat = quat @ rest_quat
     link.vel = parent.vel
 
 

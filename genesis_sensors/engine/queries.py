@@ -27,7 +27,8 @@ from ..jit import (
 )
 from ..jit.launch import Kernel
 from ..jit.tables import Header
-from .actuation import present_effort
+from .actuation import find_present_efforts
+from .actuators import Actuator
 from .algebra import Quat, Vec3, Z
 from .collision.contacts import Contact
 from .collision.heightfield import Heightfield
@@ -71,15 +72,25 @@ link_angular_accelerations = _link_query(
 def control_efforts(out: Buffer) -> None:
     for present in each_block():
         envs = env_indices()
-        for dof in Dof.all():
-            effort = present_effort(dof)
+        find_present_efforts()
+        for lane in each_lane(present):
+            for dof in Dof.all():
+                out[envs.at(lane) * Dof.count() + dof.index] = dof.drive_effort
+
+
+@kernel(REALS)
+def actuator_forces(out: Buffer) -> None:
+    for present in each_block():
+        envs = env_indices()
+        for actuator in Actuator.all():
+            force = actuator.present_force
             for lane in each_lane(present):
-                out[envs.at(lane) * Dof.count() + dof.index] = effort.at(lane)
+                out[envs.at(lane) * Actuator.count() + actuator.index] = force.at(lane)
 
 
 @kernel(REALS, INT, INT)
 def mass_matrices(out: Buffer, first_dof: Value, n_dofs: Value) -> None:
-    """Of some whole trees, armature included. `out` starts as zeros."""
+    """Of some consecutive dofs, armature included. `out` starts as zeros."""
     for present in each_block():
         update_mass_matrix()
         envs = env_indices()
@@ -87,6 +98,7 @@ def mass_matrices(out: Buffer, first_dof: Value, n_dofs: Value) -> None:
             corner = envs.at(lane) * n_dofs * n_dofs - first_dof * (n_dofs + 1)
             for dof in Dof.between(first_dof, first_dof + n_dofs):
                 for entry in dof.chain():
+                    break_if(entry.dof < first_dof)
                     out[corner + dof.index * n_dofs + entry.dof] = out[corner + entry.dof * n_dofs + dof.index] = (
                         entry.mass
                     )
@@ -148,8 +160,12 @@ def list_contacts(ends: Buffer, details: Buffer, width: Value, excludes_own: Val
 def bounding_boxes(out: Buffer, geoms: Buffer, n_geoms: Value) -> None:
     """The lower and the upper corner of the AABB round some geoms. A surface counts as its box."""
     for env_index in each_env():
+        for face in loop(6):
+            out[env_index * 6 + face] = select(face < 3, FAR, -FAR)
         for k in loop(n_geoms):
             geom = Geom(geoms[k])
+            with when(geom.variant >= 0):
+                skip_if(geom.is_absent)
             link = Link(geom.link)
             center = link.origin + link.pos + link.quat.rotate(geom.local_pos)
             rotation = link.quat.matrix() @ geom.local_rotation
@@ -160,7 +176,7 @@ def bounding_boxes(out: Buffer, geoms: Buffer, n_geoms: Value) -> None:
                 furthest = local_support(geom, double(direction)).dot(direction) + geom.rounding
                 extent = select(geom.is_surface, geom.core.dot(direction.abs()), furthest)
                 place, level = env_index * 6 + face, center.dot(outwards) + extent
-                out[place] = select(k == 0, level, maximum(level, out[place] * side)) * side
+                out[place] = maximum(level, out[place] * side) * side
 
 
 @kernel(REALS, REALS, REALS, REALS, *[INT] * 4)

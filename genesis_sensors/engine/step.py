@@ -7,6 +7,7 @@ from ..jit import Buffer, Column, Value, any_lane, break_if, each_block, forever
 from ..jit.copies import STAGING, copy_staged
 from ..jit.launch import Kernel, prefetch_block
 from .actuation import deliver_commands, plan_drives
+from .actuators import advance_activations
 from .collision import find_contacts, narrow_search, widen_search
 from .divergence import HISTORY, clear_frozen, freeze_diverged, report_unconverged, revive_teleported
 from .dynamics import release_pushes, update_bias_forces, update_mass_matrix
@@ -15,6 +16,7 @@ from .free_flight import restore_momenta
 from .integration import accept_velocities, advance_positions
 from .kinematics import update_kinematics
 from .midpoint import guess_midpoint, start_from_guess
+from .mounts import advance_mounts, plan_mounts
 from .solver import forget_teleported, settle_constraints, solve_constraints
 from .tables import env, live, world
 
@@ -44,6 +46,8 @@ def step_kernel(observer: Observer) -> Kernel:
             env.is_live = select(present & (env.is_frozen == 0), 1, 0)
             env.is_unconverged = 0
             for substep in loop(world.substeps):
+                with when(world.has_scripts != 0):
+                    plan_mounts(substep)
                 deliver_commands()
                 update_mass_matrix()
                 guess_midpoint()
@@ -54,6 +58,9 @@ def step_kernel(observer: Observer) -> Kernel:
                 accept_velocities()
                 observer.after_solve(substep)
                 advance_positions()
+                advance_activations()
+                with when(world.has_scripts != 0):
+                    advance_mounts(substep)
                 update_kinematics()
                 restore_momenta()
                 restore_energies()
@@ -74,9 +81,9 @@ def _solve_with_all_contacts(substep: Value) -> None:
     at_start = env.is_unconverged, env.is_wary, env.n_ended
     with forever():
         env.is_unconverged, env.is_wary, env.n_ended = at_start
-        plan_drives()
         start_from_guess()
         update_bias_forces()
+        plan_drives()
         find_contacts()
         solve_constraints(substep)
         break_if(~any_lane(widen_search()))

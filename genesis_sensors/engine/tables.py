@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import IntEnum
 
-from ..jit import Int, Real, Struct, Table, Value, constant, parameter, scratch, shared, state
+from ..jit import Int, Real, Struct, Table, Value, constant, parameter, scratch, select, shared, skip_if, state
 from .algebra import Mat3, Quat, Vec3
 from .spatial import Inertia, Motion, Symmetric, Wrench
 
@@ -26,13 +26,16 @@ class World(Table):
     warm_start = constant(Real)  # 1 or 0
     has_restitution = constant(Int)
     bounce_speed = constant(Real)
-    joint_limits = constant(Int)
     max_margin = constant(Real)
     least_leeway = constant(Real)  # of any pair of bodies
     capacity = constant(Int)  # contact points an environment
     queue_depth = constant(Int)  # substeps for which commands are remembered
     is_compensated = constant(Int)  # some link has gravity compensation
     is_pushed = constant(Int)  # the host has applied external wrenches for this step
+    has_scripts = constant(Int)  # the host has moved some `Mount`
+    has_motors = constant(Int)
+    has_contact_torques = constant(Int)
+    n_loops = constant(Int)  # that files have given; welds come after them
 
 
 class Env(Table):
@@ -46,6 +49,7 @@ class Env(Table):
     is_unconverged = state(Int)
     n_contacts = state(Int)
     n_ended = state(Int)
+    n_welds = state(Int)
     is_live = scratch(Int)
     is_wary = state(Int)  # the last direct solve found the sweeps far out, so they are held to a finer tolerance
     debt = state(Real)  # block products that direct steps on costly islands have taken, and time has not yet paid for
@@ -62,6 +66,7 @@ class Env(Table):
     is_impact_pass = shared(Int)
     is_surprised = scratch(Int)  # the solve has taken some body well beyond where contacts were sought
     n_retries = scratch(Int)  # of the substep, for that reason
+    n_revisions = scratch(Int)  # of the laws that are guessed before a solve: of loops, motors and contact torques
     n_candidates = scratch(Int)
     n_found = scratch(Int)  # counts those that did not fit, too
     n_near_pairs = scratch(Int)
@@ -72,6 +77,7 @@ class Env(Table):
     n_groups = shared(Int)
     n_slots = shared(Int)
     n_active_rows = shared(Int)
+    n_rows = shared(Int)  # that have been handed out
     n_runs = shared(Int)
 
 
@@ -114,7 +120,10 @@ class Tree(Table):
     least_miss = scratch(Real)
 
     def links(self) -> Iterator[Link]:
-        return Link.between(self.first_link, self.end_link)
+        """Fixed trees may lie between its own links and those of an entity that is attached to it."""
+        for link in Link.between(self.first_link, self.end_link):
+            skip_if(link.tree != self.index)
+            yield link
 
     def dofs(self) -> Iterator[Dof]:
         return Dof.between(self.first_dof, self.end_dof)
@@ -122,6 +131,18 @@ class Tree(Table):
     def root_dofs(self, turning: bool) -> list[Dof]:
         """Of its free joint: along the world's axes, or about the root's own."""
         return [Dof(self.first_dof + 3 * turning + k) for k in range(3)]
+
+
+class Mount(Table):
+    """How a script moves each tree whose root is fixed."""
+
+    is_mostly_unused = True
+    has_pos = state(Int)  # to arrive at by the end of the next step, as is the next
+    has_quat = state(Int)
+    pos = state(Vec3)
+    quat = state(Quat)
+    vel = state(Motion)
+    jolt = state(Motion)  # the change in `vel` as the substep began, over its length
 
 
 class Link(Table):
@@ -181,6 +202,13 @@ class Link(Table):
     @property
     def origin(self) -> Vec3:
         return Tree(self.tree).origin
+
+
+class RestPose(Table):
+    """Each link's `rest_pos` and `rest_quat` by environment, only in a scene where they differ."""
+
+    pos = parameter(Vec3)
+    quat = parameter(Quat)
 
 
 class Push(Table):
@@ -249,6 +277,7 @@ class Coordinate(Table):
 
 
 class ControlMode(IntEnum):
+    ACTUATED = -1  # by the actuators of a file
     FORCE = 0
     POSITION = 1
     VELOCITY = 2
@@ -269,6 +298,9 @@ class Dof(Table):
     first_entry = constant(Int)
     end_entry = constant(Int)
     spring_rest = constant(Real)
+    has_stops = constant(Int)  # its limits act
+    is_kinematic = constant(Int)  # only the host moves it
+    compensates_within_range = constant(Int)
     armature = parameter(Real)
     damping = parameter(Real)
     stiffness = parameter(Real)
@@ -294,6 +326,8 @@ class Dof(Table):
     compensation = scratch(Real)  # the effort that holds up compensated links
     drive_effort = scratch(Real)  # the drive asks for drive_effort - drive_slope * next_vel
     drive_slope = scratch(Real)
+    low_effort = scratch(Real)  # this and the next bound that
+    high_effort = scratch(Real)
     drive_has_row = scratch(Int)
     limit_has_row = scratch(Int)
     scale = scratch(Real)  # D^(-1/2) of M = L'DL
@@ -311,6 +345,11 @@ class Dof(Table):
         """Meaningless for a ball."""
         return Coordinate(self.coordinate).value
 
+    @property
+    def own_axis(self) -> Vec3:
+        """Of a ball's dof, in its link's frame."""
+        return Vec3.of([select(self.ball_axis == k, 1.0, 0.0) for k in range(3)])
+
     def chain(self) -> Iterator[Entry]:
         """Its row of the mass matrix: itself, then its ancestors towards the root."""
         return Entry.between(self.first_entry, self.end_entry)
@@ -320,7 +359,7 @@ class Dof(Table):
 
 
 class Entry(Table):
-    """The entries of the mass matrix that the trees allow, and after them those of the couplings' rows."""
+    """The entries of the mass matrix that the trees allow, and after them those of other lasting rows."""
 
     dof = constant(Int)
     mass = scratch(Real)
@@ -328,12 +367,13 @@ class Entry(Table):
 
 
 class Commanded(Table):
-    """Each dof's command in force. Apart from `Dof`, so that the host writes to few cache lines."""
+    """The command in force of each dof, and then of each actuator. Apart from `Dof`, so that the host writes to few
+    cache lines."""
 
     command = state(Command)
 
 
 class Queued(Table):
-    """Delayed commands: record `age * n_dofs + dof`, with the age in substeps."""
+    """Delayed commands: record `age * n_commands + command`, with the age in substeps."""
 
     command = state(Command)

@@ -7,7 +7,7 @@ from ..host.batch import Batch
 from ..host.request import Request
 from ..host.transfer import Items
 from ..jit import Column
-from ..model.assembly import Assembly
+from ..model.assembly import Assembly, Spans
 
 
 class EntityBase:
@@ -24,6 +24,10 @@ class EntityBase:
     _qs: range
     _geoms: range
     _trees: range
+    _actuators: range
+
+    def _cover(self, spans: Spans) -> None:
+        self._links, _, self._dofs, self._qs, self._geoms, self._actuators, self._trees = spans
 
     @property
     def n_links(self) -> int:

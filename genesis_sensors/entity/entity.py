@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn, TypeVar
 
@@ -10,67 +11,88 @@ import numpy as np
 import torch
 
 from ..common import arguments
-from ..common.validation import brief
+from ..common.validation import Options, Vector3, Vector4, brief
 from ..engine.collision.tables import Geom
-from ..engine.tables import Coordinate, Tree
+from ..engine.tables import Coordinate, Mount, Tree
 from ..errors import ArgumentError, UnsupportedError
 from ..host.batch import Batch
-from ..materials import ContactMaterial, Rigid
+from ..jit import Column
+from ..loaders.finishing import morph_pose
+from ..materials import ContactMaterial, Kinematic, Rigid
 from ..model.assembly import Assembly, is_free
+from ..model.attachment import attached
 from ..model.records import Model
 from ..morphs import Morph
+from .actuators import Actuators
 from .contacts import Contacts, list_contacts
 from .control import Control
 from .geom_materials import GeomMaterials
 from .inverse_kinematics import InverseKinematics
 from .parameters import Parameters
-from .parts import RigidGeom, RigidJoint, RigidLink
+from .parts import RigidActuator, RigidGeom, RigidJoint, RigidLink
 from .terrain import TerrainHeights
 
 Part = TypeVar("Part", RigidLink, RigidJoint)
 
 
-class RigidEntity(Control, Parameters, Contacts, InverseKinematics, TerrainHeights):
+class attach_options(Options):  # named so that its errors read as the call's
+    pos: Vector3 | None = None
+    quat: Vector4 | None = None
+
+
+@dataclass(frozen=True)
+class Home:
+    """What an entity needs of its scene."""
+
+    batch: Batch
+    assembly: Assembly
+    materials: GeomMaterials
+    read_sensors: Callable[..., dict[Any, torch.Tensor]]
+    renumber: Callable[[RigidEntity, list[Model]], None]  # for an entity that is being attached
+
+
+class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, TerrainHeights):
     """Made by `scene.add_entity`. Links, joints and dofs are in depth-first order; fixed joints are not listed.
 
     Names that end in `_start`, and `idx`, are scene-wide. `relative` chooses, in Genesis, between a link's frame in
     its file and the solver's own; here the two are one.
     """
 
-    def __init__(
-        self,
-        name: str,
-        morph: Morph,
-        material: Rigid,
-        model: Model,
-        batch: Batch,
-        assembly: Assembly,
-        materials: GeomMaterials,
-        read_sensors: Callable[..., dict[Any, torch.Tensor]],
-    ) -> None:
-        """Adds `model` to `assembly`."""
-        self.name, self.morph, self.material, self.idx = name, morph, material, len(assembly.models)
-        self._model, self._batch, self._assembly, self._materials = model, batch, assembly, materials
-        self._read_sensors = read_sensors
+    def __init__(self, name: str, morphs: list[Morph], material: Rigid | Kinematic, model: Model, home: Home) -> None:
+        """Adds `model` to the scene's assembly."""
+        self.name, self.morphs, self.material, self.idx = name, morphs, material, len(home.assembly.models)
+        self._home, self._batch, self._assembly, self._materials = home, home.batch, home.assembly, home.materials
         self.surface: Any = None
         self.visualize_contact = False
-        starts = assembly.sizes
+        assembly = home.assembly
         assembly.add(model)
-        materials.of_entities.append(material.surface)
-        self._links, joints, self._dofs, self._qs, self._geoms, self._trees = map(range, starts, assembly.sizes)
+        home.materials.of_entities.append(material.surface if isinstance(material, Rigid) else None)
+        self._cover(spans := assembly.spans[self.idx])
         self.link_start, self.link_end = self._links.start, self._links.stop
-        self.dof_start, self.dof_end = self._dofs.start, self._dofs.stop
-        self.q_start, self.q_end = self._qs.start, self._qs.stop
         self.geom_start, self.geom_end = self._geoms.start, self._geoms.stop
         self.links = [RigidLink(self, assembly.links[k], k, self._path(assembly.links[k].record)) for k in self._links]
-        self.joints = [RigidJoint(self, assembly.joints[k], k, k - joints.start) for k in joints]
+        self.joints = [RigidJoint(self, assembly.joints[k], k, k - spans.joints.start) for k in spans.joints]
+        self.actuators = [RigidActuator(self, record, k) for k, record in enumerate(model.actuators)]
         self.geoms = [
             RigidGeom(self.links[assembly.geoms[k].link - self.link_start], assembly.geoms[k], k) for k in self._geoms
         ]
-        for joint in self.joints:
-            joint.link.joints.append(joint)
         for shape in self.geoms:
             shape.link.geoms.append(shape)
+        self._renumber()
+
+    @property
+    def morph(self) -> Morph:
+        if len(self.morphs) > 1:
+            raise ArgumentError(f"Entity {self.name!r} has {len(self.morphs)} morphs; use morphs or main_morph.")
+        return self.main_morph
+
+    @property
+    def main_morph(self) -> Morph:
+        return self.morphs[0]
+
+    @property
+    def is_attached(self) -> bool:
+        return self._model.attachment is not None
 
     @property
     def n_joints(self) -> int:
@@ -79,7 +101,7 @@ class RigidEntity(Control, Parameters, Contacts, InverseKinematics, TerrainHeigh
     @cached_property
     def base_link(self) -> RigidLink:
         """The root that `get_pos` and `set_pos` refer to: the first that moves, if a file has several."""
-        roots = [link for link in self.links if link.parent_idx < 0]
+        roots = [link for link in self.links if link.parent_idx < self.link_start]
         moving = {self._assembly.links[link.idx].tree for link in self.links if not link.is_fixed}
         return next((root for root in roots if self._assembly.links[root.idx].tree in moving), roots[0])
 
@@ -158,6 +180,23 @@ class RigidEntity(Control, Parameters, Contacts, InverseKinematics, TerrainHeigh
         values = request.unit_quats("quat", request.values("quat", quat, (4,)))
         self._teleport(request, self._base_pose(Tree.mount_quat, slice(3, 7)), values, zero_velocity)
 
+    def attach(
+        self, parent_entity: RigidEntity, parent_link_name: str | None = None, pos: Any = None, quat: Any = None
+    ) -> None:
+        """Hang the base link from a link of an earlier entity, by default its last, before `build`.
+
+        The base loses its joints, so later scene-wide dof indices shift. Both entities keep their own handles.
+
+        Args:
+            pos, quat: The mount in that link's frame: m, and (w, x, y, z). Each is the morph's unless it is given.
+        """
+        self._batch.require_unbuilt("attach")
+        holder, base = self._holder(parent_entity, parent_link_name), self.base_link.idx_local
+        placement, given = morph_pose(self.morph), attach_options(pos=pos, quat=quat)
+        mount = morph_pose(Morph(pos=given.pos or placement.pos, quat=given.quat or placement.quat))
+        pose = mount @ placement.inverse() @ self._model.links[base].pose
+        self._home.renumber(self, attached(self._assembly, self.idx, base, holder.idx, pose))
+
     def set_link_material(self, name: str, material: ContactMaterial) -> None:
         """Give one link its own contact material, before or after `build`; also a link that was merged away."""
         if not isinstance(material, ContactMaterial):
@@ -167,9 +206,10 @@ class RigidEntity(Control, Parameters, Contacts, InverseKinematics, TerrainHeigh
         if not geoms:
             raise ArgumentError(f"Link {name!r} has no collision shape to give a material to.")
         simulation = self._batch.simulation if self.is_built or self._batch.is_destroyed else None
+        if simulation is not None:
+            simulation.set_materials(self._materials.with_link(self.idx, name, material).surfaces())
         self._materials.of_links[self.idx, name] = material
         if simulation is not None:
-            simulation.set_materials(self._materials.of_geoms())
             changed = [geom for geom in geoms if self._materials.of_geom(geom) is material]
             simulation.items(Geom.friction)[changed].write(material.friction)
 
@@ -191,16 +231,67 @@ class RigidEntity(Control, Parameters, Contacts, InverseKinematics, TerrainHeigh
 
     def read_sensors(self, envs_idx: Any = None, ground_truth: bool = False) -> dict[Any, torch.Tensor]:
         """As `scene.read_sensors`, with this entity's columns only."""
-        return self._read_sensors(envs_idx, ground_truth, self.idx)
+        return self._home.read_sensors(envs_idx, ground_truth, self.idx)
 
     def plan_path(self, *args: Any, **options: Any) -> NoReturn:
         raise UnsupportedError("plan_path: motion planning is not part of this library; inverse_kinematics is.")
 
     def __repr__(self) -> str:
-        return f"<RigidEntity {self.name!r}, idx {self.idx}, {self.n_links} links, {self.n_dofs} dofs>"
+        return f"<{type(self).__name__} {self.name!r}, idx {self.idx}, {self.n_links} links, {self.n_dofs} dofs>"
+
+    @property
+    def _model(self) -> Model:
+        return self._assembly.models[self.idx]
+
+    def _renumber(self) -> None:
+        """Follow the assembly. Handles of links and joints stay valid."""
+        assembly = self._assembly
+        self._cover(spans := assembly.spans[self.idx])
+        self.dof_start, self.dof_end = self._dofs.start, self._dofs.stop
+        self.q_start, self.q_end = self._qs.start, self._qs.stop
+        for link in self.links:
+            placed = assembly.links[link.idx]
+            link.parent_idx, link.is_fixed, link.joints = placed.parent, placed.last_dof < 0, []
+        by_name = {joint.name: joint for joint in self.joints}
+        self.joints = [by_name[assembly.joints[k].record.name] for k in spans.joints]
+        for joint, k in zip(self.joints, spans.joints):
+            joint._number(assembly.joints[k], k, k - spans.joints.start)
+            joint.link.joints.append(joint)
+
+    def _holder(self, parent: Any, link_name: Any) -> RigidLink:
+        if not isinstance(parent, RigidEntity) or parent._batch is not self._batch or parent.idx >= self.idx:
+            raise ArgumentError(f"parent_entity={brief(parent)}: give an entity that was added to this scene earlier.")
+        if self.is_attached:
+            raise ArgumentError(f"Entity {self.name!r} is attached already.")
+        if self._model.variants or parent._model.variants:
+            raise UnsupportedError("attach: an entity with several morphs cannot be attached, nor carry another.")
+        if parent._model.is_kinematic and not self._model.is_kinematic:
+            raise UnsupportedError("attach: a kinematic entity cannot carry a rigid one; use link.move_to.")
+        if link_name is not None:
+            return parent.get_link(link_name)
+        tree = self._assembly.links[parent.base_link_idx].tree  # which leaves out a file's own floor
+        return next(link for link in parent.links[::-1] if self._assembly.links[link.idx].tree == tree)
+
+    def _move_root(self, link: RigidLink, pos: Any, quat: Any, envs_idx: Any) -> None:
+        request, simulation = self._batch.writing(envs_idx), self._batch.simulation
+        if link.parent_idx >= 0 or link.joints:
+            raise ArgumentError(f"move_to is for a fixed root or a mocap body; {link.name!r} has a joint or a parent.")
+        writes: dict[Column[Any], Any] = {}
+        if pos is not None:
+            writes |= {Mount.pos: request.values("pos", pos, (3,)), Mount.has_pos: 1}
+        if quat is not None:
+            writes |= {Mount.quat: request.unit_quats("quat", request.values("quat", quat, (4,))), Mount.has_quat: 1}
+        if not writes:
+            raise ArgumentError("move_to has no target; give pos, quat or both.")
+        simulation.start_scripts()
+        tree = self._assembly.links[link.idx].tree
+        for column, values in writes.items():
+            request.write(simulation.items(column)[tree], values)
 
     def _base_pose(self, mount: Any, part: slice) -> Any:
         simulation, base = self._batch.simulation, self.base_link
+        if self.is_attached:
+            raise ArgumentError(f"Entity {self.name!r} is attached, so its base goes with its parent; move that.")
         if is_free(self._assembly.links[base.idx].record):
             return simulation.items(Coordinate.value)[base.joints[0].qs_idx[part]]
         return simulation.items(mount)[self._assembly.links[base.idx].tree]

@@ -185,6 +185,7 @@ class InverseKinematics(State):
             return cast(request.read(simulation.items(column)[index]), np.float64)
 
         chain, tree = np.array(self._assembly.chain(target.link), int), self._assembly.links[target.link].tree
+        chain = chain[chain >= self._dofs.start]  # the others are those of an entity that carries it
         quat, axes = read(Link.quat, target.link), read(Dof.axis, chain)
         point = read(Link.pos, target.link) + geom.transform_by_quat(
             cast(request.put(target.local_point), np.float64), quat

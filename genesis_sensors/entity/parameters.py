@@ -7,11 +7,13 @@ import numpy as np
 import torch
 
 from ..common.arrays import Array, beside, cast, cross, namespace
-from ..engine.tables import Dof, Link, Shift
+from ..engine.actuation import Motor
+from ..engine.tables import Dof, Link, Shift, World
 from ..errors import UnsupportedError
 from ..host.packing.bodies import symmetric_parts
 from ..host.request import Request
 from ..jit import Column
+from ..model.records import JointType
 from .base import EntityBase
 
 _MATRIX_OF_PARTS = np.array([[0, 3, 4], [3, 1, 5], [4, 5, 2]])
@@ -57,11 +59,11 @@ class Parameters(EntityBase):
         return self._get_dofs(Dof.frictionloss, "frictionloss", dofs_idx_local, envs_idx)
 
     def set_dofs_stiffness(self, stiffness: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
-        """The joint's spring, N m/rad or N/m. Balls have none."""
+        """The joint's spring, N m/rad or N/m. A ball's acts on its rotation vector; a free joint cannot turn one."""
         request = self._batch.writing(envs_idx)
         items = self._of_dofs(request, Dof.stiffness, dofs_idx_local)
         values = request.values("stiffness", stiffness, items.shape, least=0)
-        self._refuse_on_balls(request, "stiffness", values > 0, dofs_idx_local)
+        self._refuse_turning(request, "stiffness", values > 0, dofs_idx_local, JointType.FREE)
         request.write(items, values)
 
     def get_dofs_stiffness(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
@@ -78,12 +80,31 @@ class Parameters(EntityBase):
         columns = Dof.min_effort, Dof.max_effort
         return tuple(self._get_dofs(column, "The force range", dofs_idx_local, envs_idx) for column in columns)
 
+    def set_dofs_motor(
+        self, stall_effort: Any, free_speed: Any, dofs_idx_local: Any = None, envs_idx: Any = None
+    ) -> None:
+        """A DC motor: the effort at hand falls in a line from `stall_effort` (N m or N) at rest to 0 at `free_speed`
+        (rad/s or m/s), and stays within the force range. Driven faster, it brakes. An infinite effort removes it."""
+        request = self._batch.writing(envs_idx)
+        items = [self._of_dofs(request, column, dofs_idx_local) for column in (Motor.stall_effort, Motor.droop)]
+        given = {"stall_effort": stall_effort, "free_speed": free_speed}
+        stall, speed = _together(
+            request, *(request.values(*item, items[0].shape, least=0, allow_infinite=True) for item in given.items())
+        )
+        request.refuse(speed == 0, "must be above zero.", free_speed=free_speed)
+        with np.errstate(over="ignore"):
+            droop = request.computed("Their ratio", namespace(stall).where(stall < math.inf, stall, 0) / speed)
+        self._batch.simulation.arena.fill(World.has_motors, 1)
+        for target, values in zip(items, (stall, droop)):
+            request.write(target, values)
+
     def set_dofs_limit(self, lower: Any, upper: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
-        """rad or m; they may be infinite. Balls have none."""
+        """rad or m; they may be infinite. Only its file can limit a ball."""
         request = self._batch.writing(envs_idx)
         items = [self._of_dofs(request, column, dofs_idx_local) for column in (Dof.lower, Dof.upper)]
         low, high = _range(request, lower, upper, items[0].shape)
-        self._refuse_on_balls(request, "a limit", (low > -math.inf) | (high < math.inf), dofs_idx_local)
+        is_set = (low > -math.inf) | (high < math.inf)
+        self._refuse_turning(request, "a limit by dof", is_set, dofs_idx_local, JointType.SPHERICAL, JointType.FREE)
         for target, bound in zip(items, (low, high)):
             request.write(target, bound)
 
@@ -168,11 +189,12 @@ class Parameters(EntityBase):
         items = self._of_links(request, column, links_idx_local)
         return self._batch.get_parameter(request, name, items, "batch_links_info")
 
-    def _refuse_on_balls(self, request: Request, what: str, is_set: Array, dofs_idx_local: Any) -> None:
-        dofs = self._local_dofs(request, dofs_idx_local)
-        is_ball = np.array([self._assembly.dofs[dof].ball_axis >= 0 for dof in self._dofs], bool)
+    def _refuse_turning(self, request: Request, what: str, is_set: Array, selection: Any, *kinds: JointType) -> None:
+        dofs, placed = self._local_dofs(request, selection), (self._assembly.dofs[dof] for dof in self._dofs)
+        is_ball = np.array([dof.ball_axis >= 0 and dof.joint.record.type in kinds for dof in placed], bool)
         is_set, on_ball = _together(request, is_set, beside(is_ball, dofs)[dofs])
-        complaint = f"A ball or a free joint's rotation cannot have {what}; leave those dofs out."
+        subject = "A ball or a" if JointType.SPHERICAL in kinds else "A"
+        complaint = f"{subject} free joint's rotation cannot have {what}; leave those dofs out."
         request.refuse(is_set & on_ball, complaint, UnsupportedError)
 
     def _has_mass(self, links: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from ..model.assembly import PlacedGeom, PlacedJoint, PlacedLink
+from ..model.records import Actuator
 
 if TYPE_CHECKING:
     from .entity import RigidEntity
@@ -20,12 +21,14 @@ class RigidJoint:
     """`idx`, `dof_start` and `q_start` are scene-wide; names that end in `_local` count within the entity."""
 
     def __init__(self, entity: RigidEntity, placed: PlacedJoint, idx: int, idx_local: int) -> None:
-        self.entity, self.idx, self.idx_local = entity, idx, idx_local
-        self.name, self.type = placed.record.name, placed.record.type
+        self.entity, self.name, self.type = entity, placed.record.name, placed.record.type
         self.n_dofs, self.n_qs = self.type.n_dofs, self.type.n_qs
+        self._number(placed, idx, idx_local)
+
+    def _number(self, placed: PlacedJoint, idx: int, idx_local: int) -> None:
+        self._placed, self.idx, self.idx_local = placed, idx, idx_local
         self.dof_start, self.dof_end = placed.first_dof, placed.first_dof + self.n_dofs
         self.q_start, self.q_end = placed.first_q, placed.first_q + self.n_qs
-        self._placed = placed
 
     @property
     def link(self) -> RigidLink:
@@ -59,6 +62,22 @@ class RigidJoint:
 
     def __repr__(self) -> str:
         return f"<RigidJoint {self.name!r}, {self.type.name.lower()}, dofs {self.dofs_idx_local}>"
+
+
+class RigidActuator:
+    """An actuator of an MJCF file. Its ranges are (lower, upper), and infinite where the file gives none."""
+
+    def __init__(self, entity: RigidEntity, record: Actuator, idx_local: int) -> None:
+        self.entity, self.name, self.idx_local, self._record = entity, record.name, idx_local, record
+        self.ctrl_range, self.force_range = record.ctrl_range, record.force_range
+
+    @property
+    def dofs_idx_local(self) -> list[int]:
+        """The dofs that it drives."""
+        return [self.entity.get_joint(name).dofs_idx_local[axis] for name, axis, _ in self._record.terms]
+
+    def __repr__(self) -> str:
+        return f"<RigidActuator {self.name!r}, idx_local {self.idx_local}>"
 
 
 class RigidGeom:
@@ -118,6 +137,18 @@ class RigidLink:
 
     def set_friction(self, friction: Any, envs_idx: Any = None) -> None:
         self.entity.set_friction(friction, envs_idx, links_idx_local=self.idx_local)
+
+    def move_to(self, pos: Any = None, quat: Any = None, envs_idx: Any = None) -> None:
+        """Move a fixed root, or an MJCF mocap body, so that it arrives at the end of the next step.
+
+        It goes at the speed that this takes, so it pushes and carries what it touches, and nothing can stop it. It
+        stands still in a step before which there was no call.
+
+        Args:
+            pos: ([B,] 3) m, in the world. None stays.
+            quat: ([B,] 4), (w, x, y, z), reached the shorter way round. None stays.
+        """
+        self.entity._move_root(self, pos, quat, envs_idx)
 
     def __repr__(self) -> str:
         return f"<RigidLink {self.name!r}, idx_local {self.idx_local}>"

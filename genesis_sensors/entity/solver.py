@@ -15,6 +15,7 @@ from .contacts import Contacts
 from .control import Control
 from .parameters import Parameters
 from .state import State
+from .welds import Welds
 
 T = TypeVar("T")
 
@@ -34,7 +35,7 @@ def _scene_wide(method: Callable[..., T]) -> Callable[Concatenate[Any, ...], T]:
     return renamed
 
 
-class RigidSolver(Control, Parameters, Contacts):
+class RigidSolver(Control, Parameters, Contacts, Welds):
     """Besides its own calls it has those of an entity, over the whole scene: `get_links_pos(links_idx=...)`,
     `set_dofs_kp(kp, dofs_idx=...)` and the like."""
 
@@ -87,8 +88,8 @@ class RigidSolver(Control, Parameters, Contacts):
         self.apply_links_external_wrench(None, torque, links_idx, envs_idx, **frame)
 
     def _cover_assembly(self) -> None:
-        """Call after adding an entity."""
-        self._links, _, self._dofs, self._qs, self._geoms, self._trees = map(range, self._assembly.sizes)
+        """Call after adding or attaching an entity."""
+        self._cover(self._assembly.whole)
 
     get_qpos = _scene_wide(State.get_qpos)
     set_qpos = _scene_wide(State.set_qpos)
@@ -126,6 +127,7 @@ class RigidSolver(Control, Parameters, Contacts):
     get_dofs_stiffness = _scene_wide(Parameters.get_dofs_stiffness)
     set_dofs_force_range = _scene_wide(Parameters.set_dofs_force_range)
     get_dofs_force_range = _scene_wide(Parameters.get_dofs_force_range)
+    set_dofs_motor = _scene_wide(Parameters.set_dofs_motor)
     set_dofs_limit = _scene_wide(Parameters.set_dofs_limit)
     get_dofs_limit = _scene_wide(Parameters.get_dofs_limit)
     set_links_mass = _scene_wide(Parameters.set_links_mass)

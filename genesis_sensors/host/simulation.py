@@ -1,12 +1,13 @@
 """A built scene on the host: its arena, and the calls that step, save and reset it."""
 
+import math
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..common.arrays import Array
 from ..engine.collision.contacts import Contact
@@ -15,26 +16,29 @@ from ..engine.divergence import HISTORY
 from ..engine.status import Status
 from ..engine.step import refresh
 from ..engine.tables import Commanded, Coordinate, Dof, Env, Initial, Push, Queued, Tree, World
-from ..errors import warn
+from ..errors import CallOrderError, warn
 from ..jit import Column, Table
 from ..jit.arena import Arena, Blueprint
 from ..jit.launch import Kernel, Launcher
 from ..jit.layout import Layout
 from ..jit.tables import Scope
 from ..jit.taichi_ir import Kind
-from ..materials import ContactMaterial
 from ..model.assembly import Assembly
 from ..model.pairs import list_pairs, usual_capacity
 from ..options.physics import RigidOptions, SimOptions
 from .fused_copies import FusedCopies
 from .health import POINTS_A_COLLISION_PAIR, STATUS_SIZE, Health
 from .packing.bodies import pack_bodies
-from .packing.collision import pack_collision, pair_materials
-from .packing.solver import pack_contact_rows, pack_joint_rows
+from .packing.collision import pack_collision
+from .packing.materials import Surface, pair_materials
+from .packing.mechanisms import pack_loops
+from .packing.solver import pack_contact_rows, pack_joint_rows, pack_loop_rows
 from .request import Request
 from .transfer import Items
+from .variants import fill_variants, pack_variants
 
 _REST_OVERLAP = 1e-5  # m
+_MOST_WELDS = 256  # each takes up to a megabyte of scratch
 _MOTION = Coordinate.value, Dof.vel, Tree.mount_pos, Tree.mount_quat
 
 
@@ -45,13 +49,14 @@ class Snapshot:
     reals: Array
     ints: Array
     motion: Array  # the positions and velocities among them
+    has_scripts: bool = False
 
 
 class Simulation:
     def __init__(
         self,
         assembly: Assembly,
-        materials: Sequence[ContactMaterial | None],
+        surfaces: Sequence[Surface],
         sim: SimOptions,
         rigid: RigidOptions,
         layout: Layout,
@@ -69,21 +74,29 @@ class Simulation:
         )
         wanted = max(usual_capacity(assembly, self.pairs), rigid.max_collision_pairs * POINTS_A_COLLISION_PAIR)
         self.capacity = min(wanted, int(self.pairs.most_points.sum()))
+        self.most_welds = min(rigid.max_dynamic_constraints, math.comb(len(assembly.links), 2), _MOST_WELDS)
+        materials = pair_materials(self.pairs, surfaces, rigid)
+        asks_for_torques = rigid.enable_torsional_friction or rigid.enable_rolling_friction
+        self._has_room_for_torques = has_room = bool(asks_for_torques or materials[World.has_contact_torques])
         pack_bodies(blueprint, assembly, sim, rigid)
+        pack_variants(blueprint, assembly)
         pack_collision(blueprint, assembly, self.pairs, self.capacity)
-        pack_joint_rows(blueprint, assembly)
-        pack_contact_rows(blueprint, assembly, self.pairs, self.capacity, layout.width, sim.substeps)
-        blueprint.contents[Geom.friction] = [material.friction if material else 0.0 for material in materials]
+        pack_joint_rows(blueprint, assembly, sim.dt / sim.substeps, rigid.enable_joint_limit)
+        pack_loops(blueprint, assembly, self.most_welds)
+        pack_loop_rows(blueprint, assembly, self.most_welds, layout.width)
+        pack_contact_rows(blueprint, assembly, self.pairs, self.capacity, layout.width, sim.substeps, has_room)
+        blueprint.contents[Geom.friction] = [material.friction if material else 0.0 for material, _ in surfaces]
         blueprint.add(Initial, sum(blueprint.counts[column.segment.table] * column.size for column in _MOTION))
         blueprint.add(Status, STATUS_SIZE)
         self.arena = Arena(blueprint, layout, n_envs)
         self.fused_copies, self.health = FusedCopies(self.arena), Health(self.arena, self.capacity)
         if self.health.is_late:
             weakref.finalize(self, self.health.report_at_end)
-        self.set_materials(materials)
+        self._fill(materials)
+        fill_variants(self.arena, assembly)
 
         self._last_command: tuple[Any, ...] | None = None
-        self._is_stale, self._is_pushed = True, False
+        self._is_stale, self._is_pushed, self._has_scripts = True, False, False
         self._items: dict[Column[Any], Items] = {}
         self._motion, self._commands = self._joined(*_MOTION), self._joined(Commanded.command, Queued.command)
         self._initial_commands = self._commands.read(self.arena.all_envs[:1])
@@ -92,7 +105,7 @@ class Simulation:
         self._cleared = [self._joined(*(c for c in cleared if c.kind == kind)) for kind in (Kind.REAL, Kind.INT)]
         self._change_flags: dict[range, Items] = {}
         self._launch_step = step.launcher(self.arena, self.arena.is_threaded)  # compile now, not in the first step
-        if not rigid.enable_neutral_collision and self.pairs.within_tree.any():
+        if not rigid.enable_neutral_collision and self.pairs.is_presumed.any():
             self._exclude_overlaps_at_rest(blueprint)
 
     @property
@@ -109,9 +122,20 @@ class Simulation:
         """All the state of this kind in some tables, or in every table."""
         return Items(self.arena, Scope.STATE, kind, self.arena.all_offsets(Scope.STATE, kind, *tables))
 
-    def set_materials(self, materials: Sequence[ContactMaterial | None]) -> None:
-        for column, values in pair_materials(self.pairs, materials, self.rigid.constraint_timeconst).items():
-            self.arena.fill(column, values)
+    def set_materials(self, surfaces: Sequence[Surface]) -> None:
+        materials = pair_materials(self.pairs, surfaces, self.rigid)
+        if materials[World.has_contact_torques] and not self._has_room_for_torques:
+            raise CallOrderError(
+                "The scene was built without torsional or rolling friction. Give such a material before scene.build(), "
+                "or make room for it with RigidOptions(enable_torsional_friction=True)."
+            )
+        self._fill(materials)
+
+    def start_scripts(self) -> None:
+        """From now on the step looks for mounts that move."""
+        if not self._has_scripts:
+            self._fill({World.has_scripts: 1})
+            self._has_scripts = True
 
     def step(self) -> None:
         self._place_links()
@@ -132,8 +156,9 @@ class Simulation:
         self._is_stale = True
         request.write(self._change_flags[teleported_trees], 1)
 
-    def command(self, request: Request, items: Items, mode: int, targets: dict[int, Array]) -> None:
-        """Write some dofs' `Command`s. `targets` holds the parts that the mode uses, by their place in it."""
+    def command(self, request: Request, items: Items, mode: int, targets: dict[int, Array]) -> bool:
+        """Write some `Command`s. `targets` holds the parts that the mode uses, by their place in it. Returns whether
+        the last command was the same but for its targets."""
         habit = (items, mode, *targets)  # loops repeat one kind of command, and then only its targets change
         is_repeated, writes_all = habit == self._last_command, request.writes_all
         self.fused_copies.flush()
@@ -146,6 +171,7 @@ class Simulation:
             else:
                 request.write(items.parts[part], values)
         self._last_command = habit if writes_all else None
+        return is_repeated
 
     def push(self, request: Request, links: Array, wrenches: Array) -> None:
         """Add to the external wrenches of the next step. A link that is listed twice gets its last wrench only."""
@@ -156,7 +182,7 @@ class Simulation:
     def snapshot(self) -> Snapshot:
         self.refresh()
         reals, ints = (self.table_items(kind).read() for kind in (Kind.REAL, Kind.INT))
-        return Snapshot(reals, ints, self._motion.read())
+        return Snapshot(reals, ints, self._motion.read(), self._has_scripts)
 
     def restore(self, request: Request, snapshot: Snapshot) -> None:
         self.refresh()
@@ -165,6 +191,8 @@ class Simulation:
         for items, rows in zip(targets, (snapshot.reals, snapshot.ints, snapshot.motion)):
             request.write(items, request.chosen(request.put(rows)))
         self._set_pushed(True)
+        if snapshot.has_scripts:
+            self.start_scripts()
         self.mark_changed(request)
 
     def reset(self, request: Request) -> None:
@@ -181,6 +209,10 @@ class Simulation:
         self._place_links()
         return self.items(Env.is_frozen).read() != 0
 
+    def _fill(self, columns: Mapping[Column[Any], ArrayLike]) -> None:
+        for column, values in columns.items():
+            self.arena.fill(column, values)
+
     def _joined(self, first: Column[Any], *others: Column[Any]) -> Items:
         return sum(map(self.items, others), start=self.items(first))
 
@@ -195,9 +227,11 @@ class Simulation:
 
     def _exclude_overlaps_at_rest(self, blueprint: Blueprint) -> None:
         """Let the step itself find which of a robot's own geoms overlap, in a throw-away copy of one environment."""
-        candidates = self.pairs.within_tree.copy()
-        while True:  # one overlap can hide another, behind its plane or for want of room
+        candidates = self.pairs.is_presumed.copy()
+        variants = list(range(max(len(model.variants) or 1 for model in self.assembly.models)))
+        while variants:  # one overlap can hide another, behind its plane or for want of room
             trial = Arena(blueprint, self.arena.layout, 1)
+            fill_variants(trial, self.assembly, only=variants[-1])
             trial.fill(World.substeps, 1)
             trial.fill(GeomPair.is_excluded, ~candidates)
             is_threaded = self.arena.is_threaded  # the variants that the scene needs anyway
@@ -208,8 +242,8 @@ class Simulation:
             overlapping = pair[gap < -_REST_OVERLAP]
             candidates[overlapping] = False
             if not len(overlapping):
-                break
-        excluded = self.pairs.within_tree & ~candidates
+                variants.pop()
+        excluded = self.pairs.is_presumed & ~candidates
         self.arena.fill(GeomPair.is_excluded, excluded)
         if excluded.any():
             warn(

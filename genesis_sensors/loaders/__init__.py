@@ -1,5 +1,6 @@
 """From a morph to the plain records that the engine builds on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,8 +14,9 @@ from .mesh import read_mesh_body
 from .parts import OBJECT_DENSITY
 from .primitives import read_primitive
 from .urdf import read_urdf
+from .variants import check_kinds, join_variants
 
-__all__ = ["UsdStage", "load", "load_stage"]
+__all__ = ["UsdStage", "load", "load_stage", "load_variants"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,13 @@ def load(morph: morphs.Morph, density: float | None = None) -> Model:
     """The model of a morph, scaled and posed. `density` (kg/m3) gives mass to whatever its file gives none."""
     with np.errstate(all="ignore"):  # absurd figures overflow on their way to the check that refuses them
         return replace(finish(_read(morph, density), morph), touches_fixed_parents=isinstance(morph, morphs.MJCF))
+
+
+def load_variants(listed: Sequence[morphs.Morph], density: float | None = None) -> Model:
+    """One model that is each of these morphs in some of the environments."""
+    check_kinds(listed)
+    models = [load(morph, density) for morph in listed]
+    return join_variants(models) if len(models) > 1 else models[0]
 
 
 def load_stage(morph: morphs.USD, density: float | None = None) -> UsdStage:

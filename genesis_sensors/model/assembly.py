@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from .records import Coupling, Geom, Joint, JointType, Link, Model
+from ..materials import ContactMaterial
+from .records import Actuator, Coupling, Geom, Joint, JointType, Link, Loop, Model
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,42 @@ class PlacedCoupling:
     joints: list[PlacedJoint]
 
 
+@dataclass(frozen=True)
+class PlacedLoop:
+    record: Loop
+    links: tuple[int, int]  # -1 is the world
+
+
+@dataclass(frozen=True)
+class PlacedActuator:
+    record: Actuator
+    dofs: list[int]
+
+
+class Spans(NamedTuple):
+    """The records that belong to one entity. An attached one shares a tree."""
+
+    links: range
+    joints: range
+    dofs: range
+    qs: range
+    geoms: range
+    actuators: range
+    trees: range
+
+
 class Assembly:
     def __init__(self, models: Sequence[Model] = ()) -> None:
+        self.pair_rules: dict[frozenset[int], ContactMaterial | None] = {}  # by two links; None keeps them apart
+        self.renumber(models)
+
+    def renumber(self, models: Sequence[Model]) -> None:
+        """Start again from these models."""
         self.models: list[Model] = []
+        self.spans: list[Spans] = []
+        self.loops: list[PlacedLoop] = []
+        self.actuators: list[PlacedActuator] = []
+        self.touching: list[tuple[int, int]] = []
         self.links: list[PlacedLink] = []
         self.joints: list[PlacedJoint] = []
         self.dofs: list[PlacedDof] = []
@@ -73,18 +108,28 @@ class Assembly:
             self.add(model)
 
     @property
-    def sizes(self) -> tuple[int, ...]:
-        """The numbers of links, joints, dofs, coordinates, geoms and trees."""
-        return len(self.links), len(self.joints), len(self.dofs), len(self.qpos), len(self.geoms), len(self.tree_roots)
+    def whole(self) -> Spans:
+        lists = self.links, self.joints, self.dofs, self.qpos, self.geoms, self.actuators, self.tree_roots
+        return Spans(*(range(len(records)) for records in lists))
 
     def add(self, model: Model) -> None:
-        first_link, first_joint = len(self.links), len(self.joints)
-        for link in model.links:
-            self._add_link(link, link.parent + first_link if link.parent >= 0 else -1)
-        joints = {joint.record.name: joint for joint in self.joints[first_joint:]}
+        before, first_link = self.whole, len(self.links)
+        root, holder = model.attachment or (-1, -1)
+        for index, link in enumerate(model.links):
+            self._add_link(link, link.parent + first_link if link.parent >= 0 else holder if index == root else -1)
+        joints = {joint.record.name: joint for joint in self.joints[len(before.joints) :]}
         self.couplings += [PlacedCoupling(c, [joints[name] for name, _ in c.terms]) for c in model.couplings]
+        for actuator in model.actuators:
+            self.actuators.append(PlacedActuator(actuator, [joints[j].first_dof + k for j, k, _ in actuator.terms]))
+        for loop in model.loops:
+            a, b = (link + first_link if link >= 0 else -1 for link in loop.links)
+            self.loops.append(PlacedLoop(loop, (a, b)))
         self.excludes += [(a + first_link, b + first_link) for a, b in model.excludes]
+        self.touching += [(a + first_link, b + first_link) for a, b in model.touching]
         self.models.append(model)
+        trees = [link.tree for link in self.links[first_link:]]
+        spans = Spans(*(range(old.stop, new.stop) for old, new in zip(before, self.whole)))
+        self.spans.append(spans._replace(trees=range(min(trees), max(trees) + 1)))
 
     def chain(self, link: int) -> tuple[int, ...]:
         """The dofs that move a link, nearest first."""
@@ -107,7 +152,8 @@ class Assembly:
             self.body_roots.append(index)
         body = len(self.body_roots) - 1 if self.body_roots[-1] == index else self.links[parent].body
         last_dof = chain[0] if chain else -1
-        self.links.append(PlacedLink(link, len(self.models), parent, len(self.tree_roots) - 1, body, last_dof))
+        tree = self.links[parent].tree if parent >= 0 else len(self.tree_roots) - 1
+        self.links.append(PlacedLink(link, len(self.models), parent, tree, body, last_dof))
         self.geoms += [PlacedGeom(geom, index) for geom in link.geoms]
 
 

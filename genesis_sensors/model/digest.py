@@ -11,7 +11,7 @@ from .pairs import Pairs
 
 
 def digest(assembly: Assembly, pairs: Pairs) -> bytes:
-    """Of the trees, joints, couplings, shapes and pairs. Names, roots' poses, masses and gains do not count."""
+    """Of the trees, joints, couplings, loops, shapes and pairs. Names, roots' poses, masses and gains do not count."""
     checksum = hashlib.sha256()
     for part in (*_parts(assembly), pairs.a, pairs.b):
         numbers = np.asarray(part, float) + 0.0  # which makes -0.0 and 0.0 the same bytes
@@ -26,6 +26,8 @@ def _parts(assembly: Assembly) -> Iterator[ArrayLike]:
         yield [joint.link, joint.record.type, joint.record.reference, *joint.record.anchor, *joint.record.axis]
     for coupling in assembly.couplings:
         yield [(joint.first_dof, *factors) for joint, (_, factors) in zip(coupling.joints, coupling.record.terms)]
+    for loop in assembly.loops:
+        yield [loop.record.type, *loop.links]
     for geom in assembly.geoms:
         shape, pose = geom.record.shape, geom.record.pose
         yield [geom.link, shape.collider, shape.slope_threshold, *shape.half_size, *pose.pos, *pose.quat]

@@ -1,4 +1,4 @@
-"""Which geoms may touch, and how many contact points an environment needs room for."""
+"""The pairs of geoms that may touch, and how many contact points an environment needs room for."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -6,12 +6,12 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from ..materials import ContactMaterial
 from .assembly import Assembly, PlacedGeom
+from .filters import Filters, Ints
 from .pose import Array
 from .records import JointType
 from .shapes import SURFACES, GeomType
-
-Ints = NDArray[np.int64]
 
 MAX_PATCH_POINTS = 8
 _HULL_POINTS, _SURFACE_POINTS = 16, 24  # a nearly flat sole needs more, and a bore or a corner more again
@@ -32,6 +32,9 @@ class Pairs:
     b_moves: NDArray[np.bool_]
     within_tree: NDArray[np.bool_]
     most_points: Ints
+    is_presumed: NDArray[np.bool_]  # within one mechanism, and not asked for: an overlap at rest rules it out
+    given: Ints  # its place in `materials`, or -1 if its geoms' materials combine
+    materials: list[ContactMaterial]
 
     def __len__(self) -> int:
         return len(self.a)
@@ -54,27 +57,19 @@ def list_pairs(assembly: Assembly, *, any_collision: bool, self_collision: bool,
     links = [assembly.links[geom.link] for geom in geoms]
     body, tree = np.array([link.body for link in links], int), np.array([link.tree for link in links], int)
     moves = np.array([link.last_dof >= 0 for link in links], bool)
-    contype = np.array([geom.record.contype for geom in geoms], np.int64)
-    conaffinity = np.array([geom.record.conaffinity for geom in geoms], np.int64)
-
     rank = np.where(moves, body, -1)
     a, b = np.nonzero(rank[:, None] > rank[None, :])
-    keep = ((contype[a] & conaffinity[b]) | (contype[b] & conaffinity[a])) != 0
-    if not self_collision:  # a file's own floor and loose objects are not part of its robot
-        keep &= tree[a] != tree[b]
-    if not adjacent_collision:
-        is_scenery = ~moves & np.array([assembly.models[link.entity].touches_fixed_parents for link in links], bool)
-        keep &= (_parent_bodies(assembly)[body[a]] != body[b]) | is_scenery[b]
-    link = np.array([geom.link for geom in geoms], int)
-    n_links = len(assembly.links)
-    excluded = [p * n_links + q for pair in assembly.excludes for p, q in (pair, pair[::-1])]
-    keep &= ~np.isin(link[a] * n_links + link[b], excluded)
-
-    a, b = a[keep], b[keep]
-    order = np.lexsort((b, a, body[b], moves[b], body[a]))
-    a, b = a[order], b[order]
+    filters = Filters(assembly, a, b)
+    keep, given, materials = filters.verdicts(self_collision, adjacent_collision)
+    chosen = np.flatnonzero(keep)
+    chosen = chosen[np.lexsort((b[chosen], a[chosen], body[b[chosen]], moves[b[chosen]], body[a[chosen]]))]
+    is_presumed = (filters.are_of_one_mechanism() & (given < 0))[chosen]
+    a, b = a[chosen], b[chosen]
     kind = np.array([geom.record.shape.collider for geom in geoms], int)
-    return Pairs(a, b, body[a], body[b], moves[b], tree[a] == tree[b], _most_points(kind[a], kind[b]))
+    most_points = _most_points(kind[a], kind[b])
+    return Pairs(
+        a, b, body[a], body[b], moves[b], tree[a] == tree[b], most_points, is_presumed, given[chosen], materials
+    )
 
 
 def _most_points(kind_a: Ints, kind_b: Ints) -> Ints:
@@ -129,8 +124,3 @@ def _initial_center(assembly: Assembly, geom: PlacedGeom) -> Array:
     while link >= 0:
         center, link = assembly.links[link].record.pose.apply(center), assembly.links[link].parent
     return center
-
-
-def _parent_bodies(assembly: Assembly) -> Ints:
-    parents = [assembly.links[root].parent for root in assembly.body_roots]
-    return np.array([assembly.links[parent].body if parent >= 0 else -1 for parent in parents], int)

@@ -226,6 +226,9 @@ class Model:
     child. `merged` maps the name of each link that was merged away to the link that now holds it. With
     `touches_fixed_parents`, as in MuJoCo, a link is no neighbour of a parent that is welded to the world, and so
     collides with it.
+
+    `attachment` is a root's index, and the scene-wide link of another entity that it hangs from. `variants` are the
+    models that it stands for, if it differs between environments; it then has the shapes of them all.
     """
 
     name: str
@@ -238,3 +241,6 @@ class Model:
     geom_pairs: list[GeomPair] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
     actuators: list[Actuator] = field(default_factory=list)
+    attachment: tuple[int, int] | None = None
+    variants: list["Model"] = field(default_factory=list)
+    is_kinematic: bool = False

@@ -48,7 +48,6 @@ PASSED_OVER: dict[str, tuple[Any, str]] = {
     "hibernation_thresh_acc": (AtLeastZero | None, "Bodies never sleep"),
     "IK_max_targets": (PositiveCount, "Any number of targets works"),
     "contact_pruning_tolerance": (AtLeastZero | None, "Points of one pair that coincide are always merged"),
-    "max_dynamic_constraints": (Count, "No constraint is added after `build`"),
     "batch_joints_info": (StrictBool, "Joint parameters belong to dofs"),
 }
 
@@ -56,8 +55,6 @@ _REFUSED = {
     "requires_grad": "gradients are not computed",
     "enable_mujoco_compatibility": "the contact law is our own; ContactMaterial takes solref and solimp",
     "disable_constraint": "use enable_collision=False and enable_joint_limit=False",
-    "enable_torsional_friction": "torsional friction is not simulated",
-    "enable_rolling_friction": "rolling friction is not simulated",
 }
 
 # s. The solver squares and inverts the substep, and beyond these that leaves float32's range.
@@ -118,6 +115,9 @@ class RigidOptions(_PhysicsOptions):
         restitution_velocity_threshold: Slower impacts (m/s) do not bounce.
         max_collision_pairs: Raises the capacity to five contact points for each of this many pairs. Any number
             works, since the capacity stops at what the scene's geoms can produce.
+        max_dynamic_constraints: The most welds and screws that can be added to an environment; 256 at most have room.
+        enable_torsional_friction, enable_rolling_friction: None simulates it where materials have it at `build`. True
+            also makes room for materials that are given later, and False leaves it out.
         max_control_delay: The longest delay (s) that `set_control_delay` may be given; at most 100,000 substeps.
         batch_dofs_info, batch_links_info: Give the getters of dof and link parameters an environment axis.
     """
@@ -142,6 +142,9 @@ class RigidOptions(_PhysicsOptions):
     contact_warmstart: StrictBool = True
     restitution_velocity_threshold: NonNegative = 0.5
     max_collision_pairs: Count = 0
+    max_dynamic_constraints: Count = 8
+    enable_torsional_friction: StrictBool | None = None
+    enable_rolling_friction: StrictBool | None = None
     max_control_delay: NonNegative = 0.0
     batch_dofs_info: StrictBool = False
     batch_links_info: StrictBool = False

@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from ..common.validation import Color, NonNegative, Positive
 from ..engine.algebra import Vec3, ratio
+from ..engine.solver.contact_torques import SlotTorque
 from ..engine.tables import world
 from ..jit import Int, Real, Struct, Table, Value, Var, constant, lanes, minimum, scratch, select, state, when
 from .canvas import Canvas
@@ -28,7 +29,8 @@ class ContactStateReading(NamedTuple):
         air_time, contact_time: s since the last liftoff or touchdown, in whole substeps; one of the two is 0.
         last_air_time, last_contact_time: s that the last finished phase took.
         normal_force, friction_force: N, on the link.
-        center_of_pressure: m; the contact points weighted by normal force. Zero in the air.
+        center_of_pressure: m; the contact points weighted by normal force, and moved ahead by rolling friction.
+            Zero in the air.
         slipping: Most of the load is on points that slide, at over 1 mm/s.
         slip_speed: m/s, weighted by normal force.
         friction_use: Friction over the most that the surfaces could give, from 0 to 1.
@@ -147,7 +149,10 @@ def _sum_loads(info: SensorInfo) -> Loads:
     total = Var(lanes(Loads.zero()))
     for slot, factor in info.contacts():
         load, friction = slot.impulse.x * abs(factor), slot.friction_impulse * factor
-        vectors = *slot.normal * (slot.impulse.x * factor), *friction, *(slot.origin + slot.point) * load
+        moment = Var((slot.origin + slot.point) * load)
+        with when(world.has_contact_torques != 0):
+            moment.value += slot.normal.cross(SlotTorque(slot.index).impulse) * abs(factor)
+        vectors = *slot.normal * (slot.impulse.x * factor), *friction, *moment.value
         weighted = Vec3(slot.is_sliding, slot.slip.norm(), slot.friction) * load
         total.value += Loads.of((*vectors, load, *weighted, friction.norm()))
     return total.value

@@ -9,10 +9,12 @@ from ..engine.algebra import Vec3
 from ..engine.collision.tables import Group
 from ..engine.dynamics import inertial_load
 from ..engine.kinematics import update_accelerations
+from ..engine.loops import Loop
+from ..engine.solver.contact_torques import SlotTorque
 from ..engine.solver.tables import Slot
 from ..engine.spatial import Wrench
 from ..engine.tables import Link, Tree, env, world
-from ..jit import Int, Table, Value, Var, constant, each_lane, scratch, select
+from ..jit import Int, Table, Value, Var, constant, each_lane, scratch, select, when
 from ..utils import geom
 from .canvas import Canvas
 from .options import SubstepOptions
@@ -29,7 +31,7 @@ class ForceTorqueReading(NamedTuple):
 
 class ForceTorque(SubstepOptions):
     """Reads a `ForceTorqueReading`: the wrench that the parent exerts on the link through its joint, which may be a
-    fixed one (see `links_to_keep`). At rest, it holds up all that is beyond the joint.
+    fixed one (see `links_to_keep`). At rest, it holds up all that is beyond the joint, less what loops and welds carry.
 
     Attributes:
         debug_scale, debug_torque_scale: The lengths of the arrows that `draw_debug` shows, in m/N and m/(N m).
@@ -55,7 +57,7 @@ class ForceTorqueSensor(Sensor):
 
     @staticmethod
     def _prepare() -> None:
-        """Newton-Euler: what the joints' accelerations and the contacts add to each link's `subtree_load`."""
+        """Newton-Euler: what the joints' accelerations and the contacts and loops add to each link's `subtree_load`."""
         update_accelerations()
         Link.ground().clear(Link.joint_wrench, Link.turning_wrench)
         for link in Link.all():
@@ -66,9 +68,14 @@ class ForceTorqueSensor(Sensor):
             for slot in Slot.of(group):
                 force = slot.world_impulse / world.h
                 on_a, on_b = (Wrench.of_force(force, point) for point in slot.acting_points(origin_shift))
-                for lane in each_lane(slot.is_used != 0):
-                    Link(slot.link_a).joint_wrench -= on_a.at(lane)
-                    Link(slot.link_b).joint_wrench += on_b.at(lane)
+                _apply(on_a, on_b, slot)
+                with when(world.has_contact_torques != 0):
+                    torque = Wrench(SlotTorque(slot.index).impulse / world.h, Vec3.zero())
+                    _apply(torque, torque, slot)
+        for loop, a, b, is_used in Loop.in_use():
+            for link, point, side in ((a, loop.point_a, -1.0), (b, loop.point_b, 1.0)):
+                wrench = Wrench.of_force(loop.wrench.linear, point) + Wrench(loop.wrench.angular, Vec3.zero())
+                link.add_where(is_used, joint_wrench=wrench * -side)
         for link in Link.leaves_first():
             Link(link.parent).joint_wrench += link.joint_wrench
             Link(link.parent).turning_wrench += link.turning_wrench
@@ -98,6 +105,12 @@ class ForceTorqueSensor(Sensor):
         canvas.arrows(pos, geom.transform_by_quat(truth[..., :3], quat) * options.debug_scale, options.debug_color)
         torque = geom.transform_by_quat(truth[..., 3:], quat)
         canvas.arrows(pos, torque * options.debug_torque_scale, options.debug_torque_color)
+
+
+def _apply(on_a: Wrench, against_b: Wrench, slot: Slot) -> None:
+    for lane in each_lane(slot.is_used != 0):
+        Link(slot.link_a).joint_wrench -= on_a.at(lane)
+        Link(slot.link_b).joint_wrench += against_b.at(lane)
 
 
 def _without_efforts(link: Link, wrench: Wrench) -> Wrench:

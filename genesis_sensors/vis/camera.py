@@ -209,6 +209,7 @@ class Camera:
 
     def _segments(self, links: NDArray[Any], colorize: bool) -> NDArray[Any]:
         drawn = self._drawn()
+        links = np.append(drawn.real_links, np.int32(-1))[links]
         if drawn.options.segmentation_level == "entity":
             links = np.array([*(link.entity for link in drawn.links), -1], np.int32)[links]
         return ((links[..., None] + 1) * (97, 57, 157) % 251).astype(np.uint8) if colorize else links + 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +13,8 @@ from ..common import arguments
 from ..common.validation import brief
 from ..entity import RigidEntity, RigidSolver
 from ..errors import ArgumentError
+from ..host.packing import bounds
+from ..host.variants import variant_numbers
 from ..model.assembly import PlacedLink
 from ..model.pose import quat_to_matrix
 from ..options import ViewerOptions, VisOptions
@@ -22,6 +25,7 @@ from .marks import FARTHEST, Marks, Sketch
 from .scenery import Frame, Part
 
 _MOST_ENVS = 16  # drawn unless the options say which
+_OUT_OF_SIGHT = 0, 0, -FARTHEST, 1, 0, 0, 0
 _CONTACT_COLOR = (0.85, 0.2, 0.65, 1.0)
 
 
@@ -59,20 +63,24 @@ class DrawnScene:
         self._debug_marks, self._camera_outlines = debug_marks, camera_outlines
         self.offsets = scene.envs_offset
         self.envs = self._rendered_envs()
-        self.n_links = len(links)
+        extras = [[link.idx for _ in entity.morphs[1:] for link in entity.links] for entity in scene.entities]
+        self._first_extras, _ = bounds(extras, len(links))
+        self.real_links = np.array([*range(len(links)), *chain(*extras)], np.int32)  # of each link that is drawn
+        self.n_links = len(self.real_links)
 
     @cached_property
     def parts(self) -> list[Part]:
         records = [link.record for link in self.links]
-        return [part for entity in self.scene.entities for part in parts_of(entity, records)]
+        firsts = zip(self.scene.entities, self._first_extras.tolist())
+        return [part for entity, first_extra in firsts for part in parts_of(entity, records, first_extra)]
 
     def frame(self, env: int | None = None, with_marks: bool = True) -> Frame:
         """The present state of one environment, or of all that are rendered."""
         envs = self.envs if env is None else np.array([env])
         poses = self._poses(envs)
-        return Frame(
-            self.scene.t * self.scene.dt, envs, poses, marks.together(self._marks(envs, poses) if with_marks else [])
-        )
+        drawn = np.where(self._is_shown(envs)[..., None], poses[:, self.real_links], _OUT_OF_SIGHT).astype("f4")
+        all_marks = marks.together(self._marks(envs, poses) if with_marks else [])
+        return Frame(self.scene.t * self.scene.dt, envs, drawn, all_marks)
 
     def place_of(self, entity: RigidEntity, env: int | None) -> NDArray[Any]:
         """Where an entity is drawn in one environment, or in the first that is rendered."""
@@ -88,14 +96,24 @@ class DrawnScene:
             return np.arange(min(self.options.n_rendered_envs, n_envs))
         return np.sort(np.argsort(np.linalg.norm(self.offsets, axis=1), kind="stable")[:_MOST_ENVS])
 
+    def _is_shown(self, envs: NDArray[Any]) -> NDArray[np.bool_]:
+        """(environments, drawn links): False for those of another environment's morph."""
+        is_shown = np.ones((len(envs), self.n_links), bool)
+        for entity, first in zip(self.scene.entities, self._first_extras):
+            if (n_morphs := len(entity.morphs)) > 1:
+                drawn = np.r_[entity.link_start : entity.link_end, first : first + (n_morphs - 1) * entity.n_links]
+                numbers = variant_numbers(n_morphs, len(self.offsets))[envs, None]
+                is_shown[:, drawn] = numbers == np.arange(n_morphs).repeat(entity.n_links)
+        return is_shown
+
     def _poses(self, envs: NDArray[Any]) -> NDArray[Any]:
         solver, envs_idx = self.scene.rigid_solver, envs if self.scene.n_envs else None
         halves = [get(None, envs_idx).numpy(force=True) for get in (solver.get_links_pos, solver.get_links_quat)]
-        poses = np.concatenate(halves, axis=-1).reshape(len(envs), self.n_links, 7)
+        poses = np.concatenate(halves, axis=-1).reshape(len(envs), len(self.links), 7)
         poses[..., :3] += self.offsets[envs, None]
         # An environment that has diverged is put out of sight.
         is_sound = (abs(poses) <= [FARTHEST] * 3 + [2] * 4).all(axis=-1, keepdims=True)
-        return np.where(is_sound, poses, [0, 0, -FARTHEST, 1, 0, 0, 0]).astype("f4")
+        return np.where(is_sound, poses, _OUT_OF_SIGHT).astype("f4")
 
     def _marks(self, envs: NDArray[Any], poses: NDArray[Any]) -> list[Marks]:
         scene, options = self.scene, self.options
@@ -117,7 +135,7 @@ class DrawnScene:
         """Of each pair of opposite forces, the one on the link that can move, or else on the one added later."""
         contacts = {name: values.numpy(force=True)[sketch.envs] for name, values in self.scene.get_contacts().items()}
         moves = np.array([link.last_dof >= 0 for link in self.links], bool)
-        rank = np.arange(self.n_links) + moves * self.n_links
+        rank = np.arange(len(moves)) + moves * len(moves)
         is_on_a = rank[contacts["link_a"]] > rank[contacts["link_b"]]
         forces = np.where(is_on_a[..., None], contacts["force_a"], contacts["force_b"])
         is_asked = np.array([link.entity.visualize_contact for entity in self.scene.entities for link in entity.links])

@@ -125,6 +125,6 @@
     <position joint="joint5" class="wrist"/>
     <position joint="joint6" class="wrist"/>
     <position joint="joint7" class="wrist"/>
-    <position tendon="grip" kp="100" kv="10" forcerange="-100 100"/>
+    <position tendon="grip" kp="200" kv="20" forcerange="-200 200"/>
   </actuator>
 </mujoco>

@@ -21,6 +21,7 @@ from ...jit import (
 from ...model.shapes import GeomType
 from ..algebra import Mat3, Vec3
 from ..kinematics import bias_acceleration
+from ..loops import are_welded
 from ..status import report_overflow
 from ..tables import Env, Link, env, live, world
 from .heightfield import Heightfield
@@ -30,6 +31,7 @@ from .rounded import collide_rounded, rounded
 from .tables import FAR, Body, BodyPair, Encounter, Geom, GeomPair, Group, NearPair
 
 _ROUNDING_SLACK = 1e-6  # m
+_NOWHERE = Vec3(FAR, FAR, FAR) * 2.0  # beyond even a plane
 _WILD_TURN, _WILD_SEARCH = 1.0, 1.0  # rad and m in a substep
 
 
@@ -46,14 +48,16 @@ def fall_distance() -> Value:
 @stage
 def _collide_pairs() -> None:
     env.clear(Env.n_candidates, Env.n_found, Env.n_groups, Env.n_near_pairs)
-    is_live, fall = live(), fall_distance()
+    is_live, fall, has_welds = live(), fall_distance(), any_lane(env.n_welds > 0)
     for encounter in Encounter.all():
         is_met = Var(False)
         for bodies in BodyPair.between(encounter.first_body_pair, encounter.end_body_pair):
             skip_if(~any_lane(is_live & _aabbs_overlap(Body(bodies.a), Body(bodies.b))))
-            is_met.value = True
+            is_met.value, may_touch = True, Var(is_live)
+            with when(has_welds):
+                may_touch.value &= ~are_welded(bodies.a, bodies.b)
             for pair in GeomPair.between(bodies.first_pair, bodies.end_pair):
-                _collide(encounter, pair, is_live, fall)
+                _collide(encounter, pair, may_touch.value, fall)
         with when(is_met.value):
             _finish(encounter)
     indices = env_indices()
@@ -98,7 +102,10 @@ def _place_geoms() -> None:
         with when(geom.type == GeomType.PLANE):
             up = rotation.axes[2]
             is_level = (up.x == 0.0) & (up.y == 0.0) & (up.z > 0.0)
-            geom.aabb_min, geom.aabb_max = Vec3(-FAR, -FAR, -FAR), Vec3(FAR, FAR, select(is_level, center.z, FAR))
+            top = select(is_level, center.z + maximum(vel.z, 0.0) * world.h, FAR)
+            geom.aabb_min, geom.aabb_max = Vec3(-FAR, -FAR, -FAR), Vec3(FAR, FAR, top)
+        with when(geom.variant >= 0):
+            geom.set_where(geom.is_absent, aabb_min=_NOWHERE, aabb_max=-_NOWHERE)
         body.aabb_min, body.aabb_max = (
             body.aabb_min.map(minimum, geom.aabb_min),
             body.aabb_max.map(maximum, geom.aabb_max),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from enum import IntEnum
+
 from ...jit import Int, Real, Struct, Table, Value, constant, parameter, scratch, shared
 from ...model.shapes import TRIANGLE_MESH, GeomType
 from ..algebra import Mat3, Vec3
@@ -21,6 +23,12 @@ class Body(Table):
     aabb_max = scratch(Vec3)
     extra_reach = scratch(Real)  # how far beyond its path contacts are sought
     surprise = scratch(Real)  # how much further than that the solve may take it
+
+
+class Variant(Table):
+    """Which of its morphs each entity has, only in a scene where some have several."""
+
+    number = parameter(Int)
 
 
 class Geom(Table):
@@ -48,6 +56,8 @@ class Geom(Table):
     first_node = constant(Int)  # an exact mesh's
     end_node = constant(Int)
     is_solid = constant(Int)  # a surface that has an inside
+    variant = constant(Int)  # its entity's `Variant`, or -1
+    variant_number = constant(Int)
     friction = parameter(Real)
     friction_ratio = parameter(Real)
     pos = scratch(Vec3)
@@ -65,6 +75,11 @@ class Geom(Table):
     @property
     def size(self) -> Value:
         return self.core_radius + self.rounding
+
+    @property
+    def is_absent(self) -> Value:
+        """For one that has a `variant`."""
+        return Variant(self.variant).number != self.variant_number
 
     @property
     def is_surface(self) -> Value:
@@ -136,6 +151,19 @@ class Impedance(Struct):
     size = 5
 
 
+class FrictionRule(IntEnum):
+    """How a pair's friction comes from its geoms', which vary by environment."""
+
+    LARGER = 0
+    SMALLER = 1
+    MEAN = 2
+    GEOMETRIC = 3
+    PRODUCT = 4
+    OF_A = 5
+    OF_B = 6
+    OWN = 7
+
+
 class GeomPair(Table):
     """`first` has the lower `GeomType`, or is the smaller. The rest is the pair's combined material."""
 
@@ -150,6 +178,10 @@ class GeomPair(Table):
     is_excluded = constant(Int)  # because it overlaps at rest
     link_a = constant(Int)
     link_b = constant(Int)
+    friction_rule = constant(Int)
+    own_friction = constant(Real)
+    torsional_friction = constant(Real)
+    rolling_friction = constant(Real)
     margin = constant(Real)
     restitution = constant(Real)
     compliance = constant(Real)  # 1 / stiffness, or 0

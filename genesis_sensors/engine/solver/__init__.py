@@ -1,17 +1,20 @@
-"""Contacts, limits, joint friction, couplings and saturating drives, as rows of one solve. docs/solver.md has the
-equations."""
+"""Contacts, loops, limits, joint friction, couplings and saturating drives, as rows of one solve. docs/solver.md has
+the equations."""
 
-from ...jit import Value, Var, any_lane, break_if, forever, lanes, skip_if, when
+from ...jit import Value, Var, any_lane, break_if, forever, lanes, select, skip_if, when
+from ..actuation import revise_motors
 from ..dynamics import update_bias_forces
 from ..midpoint import refine_midpoint
-from ..tables import env, unsettled, world
+from ..tables import env, live, unsettled, world
 from .contact_law import settle_contacts
 from .contact_rows import build_contact_rows
+from .contact_torques import build_torque_rows, plan_contact_torques, revise_contact_torques, settle_contact_torques
 from .direct import settle_debt, solve_directly
 from .factor import apply_free_forces, factor_mass_matrix, find_next_velocities
 from .impacts import apply_impacts, count_impacts_in, finish_impact, set_impact_laws, start_impacts
 from .joint_rows import add_missed_rows, build_joint_rows, plan_limits, settle_joint_rows
 from .kinds import KINDS
+from .loops import build_loop_rows, has_loops, plan_loops, revise_loops, settle_loops
 from .patches import rebalance_patches
 from .persistence import forget_teleported, inherit_contacts, store_contacts
 from .recovery import plan_recoveries, slow_recoveries
@@ -21,6 +24,8 @@ from .sweeps import run_sweeps
 
 __all__ = ["forget_teleported", "settle_constraints", "solve_constraints"]
 
+_MOST_REVISIONS = 12
+
 
 def solve_constraints(substep: Value) -> None:
     assign_slots()
@@ -29,6 +34,11 @@ def solve_constraints(substep: Value) -> None:
     plan_recoveries()
     rebalance_patches()
     plan_limits()
+    with when(has_loops()):
+        plan_loops()
+    with when(world.has_contact_torques != 0):
+        plan_contact_torques()
+    env.n_revisions = 0
     env.was_wary, env.is_wary = env.is_wary, 0
     _solve_until_complete()
 
@@ -37,6 +47,10 @@ def settle_constraints() -> None:
     """Keep the solve's results for the sensors and for the next substep."""
     settle_debt()
     settle_joint_rows()
+    with when(has_loops()):
+        settle_loops()
+    with when(world.has_contact_torques != 0):
+        settle_contact_torques()
     settle_contacts()
     store_contacts()
 
@@ -73,6 +87,7 @@ def _solve_until_complete() -> None:
             env.is_unconverged |= env.is_untrusted
             finish_impact()
         skip_if(is_impact)
+        is_changed.value |= _revise_laws()
         is_respun = refine_midpoint()
         with when(any_lane(is_respun)):
             update_bias_forces()
@@ -83,8 +98,21 @@ def _solve_until_complete() -> None:
         count_impacts_in(KINDS)
 
 
+def _revise_laws() -> Value:
+    """Returns the lanes that must be solved again. Those that run out of turns are not trusted."""
+    may_revise = live() & (env.n_revisions < _MOST_REVISIONS)
+    is_off = revise_motors(may_revise) | revise_loops(may_revise) | revise_contact_torques(may_revise)
+    env.is_untrusted = select(is_off & live() & ~may_revise, 1, env.is_untrusted)
+    env.n_revisions += select(is_off & may_revise, 1, 0)
+    return is_off & may_revise
+
+
 def _build_rows() -> None:
     factor_mass_matrix()
     apply_free_forces()
     build_joint_rows()
+    with when(has_loops()):
+        build_loop_rows()
+    with when(world.has_contact_torques != 0):
+        build_torque_rows()
     build_contact_rows()

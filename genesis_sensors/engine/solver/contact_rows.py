@@ -1,11 +1,10 @@
 """Each slot's three rows, in factor coordinates."""
 
-from collections.abc import Iterator
-
-from ...jit import Value, Var, break_if, forever, lanes, maximum, select, stage, when
+from ...jit import Var, lanes, maximum, select, stage, when
 from ..algebra import Mat3, Vec3, X
 from ..collision.tables import Body, BodyPair, Group
-from ..tables import Dof, Entry, Link, Tree, env, world
+from ..tables import Dof, Link, Tree, env, world
+from .chains import dofs_of, dofs_of_both
 from .contact_law import apply_law
 from .responses import Change, Responses, take_response
 from .tables import Slot
@@ -32,7 +31,7 @@ def build_contact_rows() -> None:
             slot.start_vel = frame.T @ (link_a.vel.at_point(on_a) - link_b.vel.at_point(on_b) + _drift(slot))
             _add_jacobian(a, on_a, frame)
             _add_jacobian(b, on_b, -frame)
-            responses = Responses.store((dof, take_response(dof, Dof.work3)) for dof in _dofs_of_both(a, b))
+            responses = Responses.store((dof, take_response(dof, Dof.work3)) for dof in dofs_of_both(a, b))
             slot.first_run, slot.end_run, slot.delassus = responses.first_run, responses.end_run, responses.diagonal()
             with when(world.has_restitution != 0):
                 slot.free_change = responses.velocity(X, Change.free).x
@@ -50,26 +49,8 @@ def _drift(slot: Slot) -> Vec3:
 
 
 def _add_jacobian(body: Body, point: Vec3, frame: Mat3) -> None:
-    for entry in Entry.between(body.first_entry, body.end_entry):
-        dof = Dof(entry.dof)
+    for dof in dofs_of(body):
         dof.work3 += frame.T @ dof.axis.at_point(point)
-
-
-def _dofs_of_both(a: Body, b: Body) -> Iterator[Dof]:
-    """The two chains merged, leaves first."""
-    on_a, on_b = Var(a.first_entry), Var(b.first_entry)
-    with forever():
-        heads = _dof_at(on_a.value, a), _dof_at(on_b.value, b)
-        dof = maximum(*heads)
-        break_if(dof < 0)
-        on_a.value += select(heads[0] == dof, 1, 0)
-        on_b.value += select(heads[1] == dof, 1, 0)
-        yield Dof(dof)
-
-
-def _dof_at(entry: Value, body: Body) -> Value:
-    """-1 past the end of the body's chain."""
-    return select(entry < body.end_entry, Entry(select(entry < body.end_entry, entry, 0)).dof, -1)
 
 
 def _warm_start(slot: Slot) -> None:

@@ -1,7 +1,7 @@
 """The sparse factors M = L'DL, and the way into and out of factor coordinates."""
 
-from ...jit import Value, Var, loop, select, sqrt, stage
-from ..tables import Dof, Entry, env, world
+from ...jit import Value, Var, any_lane, loop, select, sqrt, stage, when
+from ..tables import Coordinate, Dof, Entry, env, world
 from .responses import Change, take_response
 
 
@@ -28,7 +28,7 @@ def apply_free_forces() -> None:
     for padding in Change.head(select(Change.count() > Dof.count(), Change.count(), 0)):
         padding.value = padding.free = 0.0
     for dof in Dof.all():
-        spring = dof.stiffness * (dof.spring_rest - dof.position)
+        spring = dof.stiffness * _stretch(dof)
         drive = select(dof.drive_has_row == 0, dof.drive_effort, 0.0)
         dof.work = (drive + spring - _resistance(dof) * dof.vel + dof.compensation - dof.bias) * world.h
     for dof in Dof.backwards(Dof.count()):
@@ -45,6 +45,15 @@ def find_next_velocities() -> None:
         dof.next_vel = change.value
     for dof in Dof.all():
         dof.next_vel += dof.vel
+
+
+def _stretch(dof: Dof) -> Value:
+    """From the dof to where its spring rests. A ball's is a part of its rotation vector."""
+    stretch = Var(dof.spring_rest - dof.position)
+    with when(dof.ball_axis >= 0):
+        with when(any_lane(dof.stiffness > 0.0)):
+            stretch.value = -Coordinate.quat(dof.coordinate).rotation_vector().dot(dof.own_axis)
+    return stretch.value
 
 
 def _resistance(dof: Dof) -> Value:

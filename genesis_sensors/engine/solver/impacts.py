@@ -27,7 +27,7 @@ def start_impacts() -> None:
     env.n_impacts, env.impact_time = 0, 0.0
     for slot in Slot.in_use():
         slot.impact_impulse = Vec3.zero()
-    for row in JointRow.all():
+    for row in JointRow.head(env.n_rows):
         row.impact_impulse = 0.0
     _find_next_impact()
 

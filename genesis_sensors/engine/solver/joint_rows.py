@@ -1,30 +1,20 @@
-"""Rows in joint space: joint friction, drives near saturation, limits and couplings."""
+"""Rows in joint space: joint friction, drives near saturation, limits, couplings and actuators."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from ...jit import Value, Var, any_lane, clamp, lanes, maximum, minimum, otherwise, select, stage, when
+from ...jit import Value, Var, any_lane, clamp, lanes, maximum, minimum, otherwise, select, skip_if, stage, when
 from ..actuation import exceeds_range
-from ..algebra import X, ratio
-from ..tables import Dof, Entry, env, live, world
+from ..actuators import Actuator
+from ..algebra import Vec3, acute_angle
+from ..collision.tables import FAR
+from ..tables import Coordinate, Dof, env, live, world
+from .chains import Chain, dofs_of
 from .constraint import UNBOUNDED
-from .contact_law import BAUMGARTE, real_softness
-from .responses import Responses, take_response
-from .tables import ActiveRow, Coupling, CouplingPart, DofRow, JointRow
+from .rows import RowLaw, activate, brake, either, spring, stop
+from .tables import BallLimit, Coupling, CouplingKind, CouplingPart, DofRow, JointRow, LastingRow
 
-_STOP_SOFTNESS = 1e-5  # of the row's diagonal; keeps limits that contradict each other solvable
-_RECOVERY_SPEED = 1.0  # rad/s or m/s, at which a joint that is outside its limits comes back
 _NEAR_LIMIT = 0.01  # rad or m
-
-
-@dataclass
-class _Law:
-    min_vel: Value | float
-    max_vel: Value | float
-    min_impulse: Value | float = -UNBOUNDED
-    max_impulse: Value | float = UNBOUNDED
-    r: Value | float = 0.0
-    relative_r: float = 0.0
+_LEAST_ANGLE = 1e-5  # rad, under which a ball has turned in no direction
 
 
 @stage
@@ -35,11 +25,22 @@ def plan_limits() -> None:
 
 @stage
 def build_joint_rows() -> None:
-    env.n_active_rows = 0
+    env.n_active_rows, env.n_rows = 0, LastingRow.count()
     for dof in Dof.all():
         _build_dof_rows(dof)
+    with when(LastingRow.count() > Dof.count() * len(DofRow)):
+        _build_shared_rows()
+
+
+@stage
+def _build_shared_rows() -> None:
     for coupling in Coupling.all():
         _build_coupling_row(coupling)
+    for limit in BallLimit.all():
+        _build_ball_row(limit)
+    for actuator in Actuator.all():
+        with when(actuator.row >= 0):
+            _build_actuator_row(actuator)
 
 
 def add_missed_rows() -> Value:
@@ -55,40 +56,42 @@ def add_missed_rows() -> Value:
 
 @stage
 def settle_joint_rows() -> None:
-    for row in JointRow.all():
-        row.last_impulse = row.impulse
+    for lasting in LastingRow.all():
+        lasting.last_impulse = JointRow(lasting.index).impulse
     for dof in Dof.all():
         row = JointRow.of(dof, DofRow.DRIVE)
         folded = dof.drive_effort - dof.drive_slope * dof.next_vel
         effort = select(dof.drive_has_row == 0, folded, row.impulse / world.h)
-        dof.effort, row.last_impulse = (
-            effort + dof.compensation,
-            effort * world.h,
-        )  # so that a row which is new next time starts warm
+        dof.effort = effort + dof.compensation
+        LastingRow(row.index).last_impulse = effort * world.h  # so that a row which is new next time starts warm
+    for actuator in Actuator.all():
+        skip_if(actuator.row < 0)
+        for part in actuator.parts():
+            Dof(part.dof).effort += part.leverage * JointRow(actuator.row).impulse / world.h
 
 
 def _passes_limit(dof: Dof, vel: Value, margin: float) -> Value:
     start, end = dof.position, dof.position + vel * world.h
     outside = (minimum(start, end) - margin < dof.lower) | (maximum(start, end) + margin > dof.upper)
-    return outside & (world.joint_limits != 0)
+    return outside & (dof.has_stops != 0)
 
 
 def _build_dof_rows(dof: Dof) -> None:
     h = world.h
 
-    def offer(kind: DofRow, is_needed: Value, law: Callable[[], _Law]) -> None:
+    def offer(kind: DofRow, is_needed: Value, law: Callable[[], RowLaw]) -> None:
         row = JointRow.of(dof, kind)
         row.impulse = 0.0
         with when(any_lane(is_needed)):
             dof.work = 1.0
             _activate(row, is_needed, dof.vel, law())
 
-    def drive() -> _Law:
-        return _spring(dof.drive_effort, dof.drive_slope, dof.min_effort * h, dof.max_effort * h)
+    def drive() -> RowLaw:
+        return spring(dof.drive_effort, dof.drive_slope, dof.low_effort * h, dof.high_effort * h)
 
-    offer(DofRow.FRICTION, dof.frictionloss > 0.0, lambda: _Law(0.0, 0.0, -dof.frictionloss * h, dof.frictionloss * h))
+    offer(DofRow.FRICTION, dof.frictionloss > 0.0, lambda: brake(dof.frictionloss * h))
     offer(DofRow.DRIVE, dof.drive_has_row != 0, drive)
-    offer(DofRow.LIMIT, dof.limit_has_row != 0, lambda: _stop(dof.position, dof.lower, dof.upper))
+    offer(DofRow.LIMIT, dof.limit_has_row != 0, lambda: stop(dof.position, dof.lower, dof.upper))
 
 
 def _build_coupling_row(coupling: Coupling) -> None:
@@ -100,46 +103,49 @@ def _build_coupling_row(coupling: Coupling) -> None:
         length.value += x * (c1 + x * (c2 + x * (c3 + x * c4)))
         rate.value += slope * dof.vel
         dof.work += slope
-    row = JointRow(Dof.count() * len(DofRow) + coupling.index)
-    with when(coupling.is_spring != 0):
-        pull = coupling.stiffness * (coupling.spring_rest - length.value)
-        _activate(row, live(), rate.value, _spring(pull, coupling.damping + coupling.stiffness * world.h))
+    pull = coupling.stiffness * (coupling.spring_rest - length.value)
+    sprung = spring(pull, coupling.damping + coupling.stiffness * world.h)
+    law = either(coupling.kind == CouplingKind.SPRING, sprung, brake(coupling.frictionloss * world.h))
+    law = either(coupling.kind == CouplingKind.STOP, stop(length.value, coupling.lower, coupling.upper), law)
+    _activate(JointRow(Dof.count() * len(DofRow) + coupling.index), live(), rate.value, law)
+
+
+def _build_ball_row(limit: BallLimit) -> None:
+    dofs = [Dof(limit.first_dof + k) for k in range(3)]
+    quat = Coordinate.quat(dofs[0].coordinate)
+    turn = Var(quat.rotation_vector())
+    with when(limit.axis.norm2() > 0.0):
+        at_rest = quat.inverse().rotate(limit.axis)
+        half_angle = acute_angle((at_rest - limit.axis).norm(), (at_rest + limit.axis).norm())
+        turn.value = at_rest.cross(limit.axis).unit() * (half_angle * 2.0)
+    angle, direction = turn.value.norm(), turn.value.unit()
+    for dof, part in zip(dofs, direction):
+        dof.work = part
+    rate = direction.dot(Vec3.of([dof.vel for dof in dofs]))
+    _activate(JointRow(limit.row), live() & (angle > _LEAST_ANGLE), rate, stop(angle, -FAR, lanes(limit.max_angle)))
+
+
+def _build_actuator_row(actuator: Actuator) -> None:
+    """Its force stops where the first of its dofs reaches its range."""
+    row, rate, is_obeyed = JointRow(actuator.row), Var(lanes(0.0)), Var(lanes(False))
+    low, high = Var(lanes(actuator.min_force)), Var(lanes(actuator.max_force))
+    for part in actuator.parts():
+        dof, obeys = Dof(part.dof), part.leverage != 0.0
+        ends = [clamp(end / part.coefficient, low.value, high.value) for end in (dof.min_effort, dof.max_effort)]
+        low.value, high.value = select(obeys, minimum(*ends), low.value), select(obeys, maximum(*ends), high.value)
+        rate.value += part.coefficient * dof.vel
+        is_obeyed.value |= obeys
+    is_needed = live() & is_obeyed.value & (actuator.slope > 0.0)
+    with when(any_lane(is_needed)):
+        for part in actuator.parts():
+            Dof(part.dof).work += part.leverage
+        bounds = (clamp(end.value * world.h, -UNBOUNDED, UNBOUNDED) for end in (low, high))
+        _activate(row, is_needed, rate.value, spring(actuator.force, actuator.slope, *bounds))
     with otherwise():
-        _activate(row, live(), rate.value, _stop(length.value, coupling.lower, coupling.upper))
+        row.impulse = 0.0
 
 
-def _spring(force: Value, slope: Value, low: Value | float = -UNBOUNDED, high: Value | float = UNBOUNDED) -> _Law:
-    """A force of `force - slope * next_vel`."""
-    rest_vel = ratio(force, slope)
-    return _Law(rest_vel, rest_vel, low, high, r=ratio(1.0, slope * world.h))
-
-
-def _stop(position: Value, lower: Value, upper: Value) -> _Law:
-    def allowed_approach(gap: Value) -> Value:
-        speed = gap / world.h
-        return clamp(
-            select((gap > 0.0) & (lower < upper), speed, speed * BAUMGARTE),
-            -_RECOVERY_SPEED,
-            select(lower < upper, UNBOUNDED, _RECOVERY_SPEED),
-        )
-
-    return _Law(-allowed_approach(position - lower), allowed_approach(upper - position), relative_r=_STOP_SOFTNESS)
-
-
-def _activate(row: JointRow, is_needed: Value, vel: Value, law: _Law) -> None:
-    """Enter a row whose Jacobian is in `Dof.work`, and apply its warm start."""
-    ActiveRow(env.n_active_rows).row = row.index
-    env.n_active_rows += 1
-    row.min_vel, row.max_vel = law.min_vel - vel, law.max_vel - vel
-    row.min_impulse, row.max_impulse = select(is_needed, law.min_impulse, 0.0), select(is_needed, law.max_impulse, 0.0)
-    row.impulse = row.warm_impulse = impulse = clamp(
-        row.last_impulse * world.warm_start, row.min_impulse, row.max_impulse
-    )
-    dofs = (Dof(entry.dof) for entry in Entry.between(row.first_entry, row.end_entry))
-    responses = Responses.store((dof, X * take_response(dof, Dof.work)) for dof in dofs)
-    responses.apply(X * impulse)
-    row.first_run, row.end_run, row.momentum = responses.first_run, responses.end_run, 0.0
-    row.delassus = diagonal = responses.diagonal().x
-    row.r = r = minimum(diagonal * law.relative_r, real_softness()) + law.r + world.cfm
-    row.is_stop = law.relative_r > 0.0
-    row.gain = ratio(1.0, diagonal + r)
+def _activate(row: JointRow, is_needed: Value, vel: Value, law: RowLaw) -> None:
+    lasting = LastingRow(row.index)
+    row.tree = lasting.tree
+    activate(row, dofs_of(Chain(lasting.first_entry, lasting.end_entry)), is_needed, vel, law, lasting.last_impulse)

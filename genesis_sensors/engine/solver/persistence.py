@@ -25,9 +25,11 @@ from ..algebra import epsilon
 from ..collision.contacts import Contact
 from ..collision.planar import SAME_PATCH
 from ..collision.tables import Candidate, Geom, GeomPair
+from ..loops import Loop, LoopImpulses
+from ..spatial import Motion
 from ..status import report_overflow
-from ..tables import Dof, Entry, Link, Tree, env, world
-from .tables import JointRow, Slot
+from ..tables import Dof, Link, Mount, Tree, env, world
+from .tables import LastingRow, Slot
 
 _ROUNDING_STEPS = 2.0  # of a coordinate's last bit, by which a gap may be out
 _MEASURED_SHARE = 0.125  # of a steady gap, so that it does not drift
@@ -82,13 +84,16 @@ def forget_teleported() -> None:
                 contact.clear(Contact.normal_impulse, Contact.friction_impulse, Contact.anchor, Contact.gap)
                 contact.clear(Contact.step_normal_impulse, Contact.step_friction_impulse)
                 contact.clear(Contact.trend, Contact.is_steady, Contact.bearing, Contact.sag)
-    for row in JointRow.all():
-        link = Link(Dof(Entry(row.first_entry).dof).link)
-        row.last_impulse = select(_was_teleported(link), 0.0, row.last_impulse)
+    for row in LastingRow.all():
+        row.set_where(Tree(row.tree).was_teleported != 0, last_impulse=0.0)
+    for loop, a, b, is_used in Loop.in_use():
+        loop.set_where(is_used & (_was_teleported(a) | _was_teleported(b)), impulses=LoopImpulses.zero())
     for dof in Dof.all():
         for column in (Dof.roundoff, Dof.acc, Dof.swing):
             column[dof] = select(_was_teleported(Link(dof.link)), 0.0, column[dof])
     for tree in Tree.all():
+        with when(world.has_scripts != 0):
+            Mount(tree.index).set_where(tree.was_teleported != 0, vel=Motion.zero(), jolt=Motion.zero())
         tree.was_teleported = 0
 
 

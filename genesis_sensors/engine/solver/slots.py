@@ -1,8 +1,21 @@
 """Lines up the lanes' own lists of contact points, so that one pass over a slot serves them all."""
 
-from ...jit import Value, Var, break_if, each_distinct, each_lane, maximum, minimum, otherwise, select, stage, when
+from ...jit import (
+    Value,
+    Var,
+    break_if,
+    each_distinct,
+    each_lane,
+    maximum,
+    minimum,
+    otherwise,
+    select,
+    sqrt,
+    stage,
+    when,
+)
 from ...model.shapes import GeomType
-from ..collision.tables import Body, BodyPair, Candidate, Geom, GeomPair, Group
+from ..collision.tables import Body, BodyPair, Candidate, FrictionRule, Geom, GeomPair, Group
 from ..tables import Link, Tree, env
 from .arcs import relative_arc
 from .contact_law import BAUMGARTE, spring_of
@@ -55,7 +68,7 @@ def _take_candidates(group: Group) -> None:
 
 def _fill(slot: Slot, pair: GeomPair, where: Value) -> None:
     first, second, a, b = Geom(pair.first), Geom(pair.second), Link(pair.link_a), Link(pair.link_b)
-    friction = maximum(first.friction * first.friction_ratio, second.friction * second.friction_ratio)
+    friction = _friction(pair)
     slot.tree = a.tree
     slot.set_where(where, link_a=a.index, link_b=b.index, friction=friction, recovery=1.0)
     arc = relative_arc(first, second, slot.point) * pair.side
@@ -69,6 +82,27 @@ def _fill(slot: Slot, pair: GeomPair, where: Value) -> None:
         for _ in each_lane(where):
             softness, slot.beta = spring_of(pair, slot.mass, slot.gap)
             slot.softness = softness / slot.share
+
+
+def _friction(pair: GeomPair) -> Value:
+    first, second, rule = Geom(pair.first), Geom(pair.second), pair.friction_rule
+    x, y = first.friction * first.friction_ratio, second.friction * second.friction_ratio
+    friction = Var(maximum(x, y))
+    with when(rule != FrictionRule.LARGER):
+        ratios = first.friction_ratio * second.friction_ratio
+        is_one_robot = Link(pair.link_a).tree == Link(pair.link_b).tree  # whose one ratio must not count twice
+        results = {
+            FrictionRule.SMALLER: minimum(x, y),
+            FrictionRule.MEAN: (x + y) * 0.5,
+            FrictionRule.GEOMETRIC: sqrt(x * y),
+            FrictionRule.PRODUCT: x * y,
+            FrictionRule.OF_A: select(pair.side > 0.0, x, y),
+            FrictionRule.OF_B: select(pair.side > 0.0, y, x),
+            FrictionRule.OWN: pair.own_friction * select(is_one_robot, sqrt(ratios), ratios),
+        }
+        for kind, result in results.items():
+            friction.value = select(rule == kind, result, friction.value)
+    return friction.value
 
 
 def _radius(geom: Geom) -> Value:

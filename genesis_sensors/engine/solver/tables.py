@@ -21,7 +21,7 @@ from ...jit import (
 )
 from ..algebra import Mat3, Vec3
 from ..collision.tables import Group
-from ..tables import Dof, Entry, Link, Tree, env, world
+from ..tables import Dof, Tree, env, world
 from .responses import Responses
 from .tolerance import largest, robots_allowance, split_allowance
 
@@ -131,15 +131,14 @@ class DofRow(IntEnum):
 class JointRow(Table):
     """A row that keeps a velocity within [min_vel, max_vel] with an impulse within [min_impulse, max_impulse].
 
-    Every dof has three and every coupling one; only those that some lane needs are swept.
+    The first are those of `LastingRow`; the rest are handed out in each solve. Only those that some lane needs are
+    swept.
     """
 
-    first_entry = constant(Int)
-    end_entry = constant(Int)
+    tree = shared(Int)
     first_run = shared(Int)
     end_run = shared(Int)
     is_stop = shared(Int)  # a limit or an equality, which an impact does not overcome
-    last_impulse = state(Real)
     min_vel = scratch(Real)  # less the velocity at the start
     max_vel = scratch(Real)
     min_impulse = scratch(Real)
@@ -167,29 +166,46 @@ class JointRow(Table):
 
     def allowance(self, fall: Value) -> Value:
         """It cannot settle more finely than the contacts that shake it."""
-        tree = Tree(Link(Dof(Entry(self.first_entry).dof).link).tree)
+        tree = Tree(self.tree)
         load = tree.contact_load
         return select(load > 0.0, robots_allowance(fall, sqrt(self.delassus * load)) * tree.leniency, 0.0)
+
+
+class LastingRow(Table):
+    """What a `JointRow` has that is always the same one: each dof's three, then those of couplings, balls' limits and
+    actuators."""
+
+    first_entry = constant(Int)
+    end_entry = constant(Int)
+    tree = constant(Int)
+    last_impulse = state(Real)
 
 
 class ActiveRow(Table):
     row = shared(Int)
 
 
-class Coupling(Table):
-    """A sum of polynomials of joint coordinates, which is either kept within bounds or pulled by a spring.
+class CouplingKind(IntEnum):
+    STOP = 0
+    SPRING = 1
+    FRICTION = 2
 
-    It serves joint equalities, whose two bounds are equal, and the limits and springs of fixed tendons.
+
+class Coupling(Table):
+    """A sum of polynomials of joint coordinates, which is kept within bounds, pulled by a spring or braked.
+
+    It serves equalities, whose two bounds are equal, and the limits, springs and friction of fixed tendons.
     """
 
     first_part = constant(Int)
     end_part = constant(Int)
-    is_spring = constant(Int)
+    kind = constant(Int)
     lower = constant(Real)
     upper = constant(Real)
     stiffness = constant(Real)
     damping = constant(Real)
     spring_rest = constant(Real)
+    frictionloss = constant(Real)
 
 
 class Quartic(Struct):
@@ -202,3 +218,12 @@ class CouplingPart(Table):
     dof = constant(Int)
     reference = constant(Real)
     coefficients = constant(Quartic)
+
+
+class BallLimit(Table):
+    """Bounds how far a ball swings its `axis` from rest or, if that is zero, how far it turns in all."""
+
+    first_dof = constant(Int)
+    row = constant(Int)
+    axis = constant(Vec3)
+    max_angle = constant(Real)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...common.arrays import Array, namespace
+from ...engine.actuation import Motor
 from ...engine.tables import (
     Commanded,
     ControlMode,
@@ -16,6 +17,7 @@ from ...engine.tables import (
     Joint,
     JointKind,
     Link,
+    Mount,
     Push,
     Queued,
     Shift,
@@ -64,7 +66,6 @@ def pack_bodies(blueprint: Blueprint, assembly: Assembly, sim: SimOptions, rigid
         witness_lever=0.0 if is_shared else 0.5,
         warm_start=rigid.contact_warmstart,
         bounce_speed=rigid.restitution_velocity_threshold,
-        joint_limits=rigid.enable_joint_limit,
         queue_depth=queue_depth,
         is_compensated=any(link.record.gravity_compensation for link in assembly.links),
     )
@@ -72,20 +73,22 @@ def pack_bodies(blueprint: Blueprint, assembly: Assembly, sim: SimOptions, rigid
     blueprint.add(Coordinate, len(assembly.qpos), value=assembly.qpos)
     _pack_trees(blueprint, assembly)
     _pack_links(blueprint, assembly)
-    _pack_dofs(blueprint, assembly, queue_depth)
+    _pack_dofs(blueprint, assembly, queue_depth, rigid.enable_joint_limit)
 
 
 def _pack_trees(blueprint: Blueprint, assembly: Assembly) -> None:
     roots = [assembly.links[root].record for root in assembly.tree_roots]
     mounts = [Pose() if is_free(root) else root.pose for root in roots]
-    are_free = np.array(list(map(is_free, roots)), bool)
+    is_simulated = [not assembly.models[assembly.links[root].entity].is_kinematic for root in assembly.tree_roots]
+    are_free = np.array(list(map(is_free, roots)), bool) & np.array(is_simulated, bool)
+    end_links = {link.tree: index + 1 for index, link in enumerate(assembly.links)}
     of_dofs = [assembly.links[dof.joint.link].tree for dof in assembly.dofs]
     first_dof, end_dof = (np.searchsorted(of_dofs, range(len(roots)), side) for side in ("left", "right"))
     blueprint.add(
         Tree,
         len(roots),
         first_link=assembly.tree_roots,
-        end_link=[*assembly.tree_roots[1:], len(assembly.links)],
+        end_link=list(end_links.values()),
         first_dof=first_dof,
         end_dof=end_dof,
         is_free=are_free,
@@ -93,6 +96,7 @@ def _pack_trees(blueprint: Blueprint, assembly: Assembly) -> None:
         mount_pos=[mount.pos for mount in mounts],
         mount_quat=[mount.quat for mount in mounts],
     )
+    blueprint.add(Mount, len(roots))
 
 
 def _pack_links(blueprint: Blueprint, assembly: Assembly) -> None:
@@ -147,18 +151,33 @@ def _pack_joints(blueprint: Blueprint, assembly: Assembly) -> Sequence[Sized]:
     return by_link
 
 
-def _pack_dofs(blueprint: Blueprint, assembly: Assembly, queue_depth: int) -> None:
+def _pack_dofs(blueprint: Blueprint, assembly: Assembly, queue_depth: int, has_limits: bool) -> None:
     dofs = assembly.dofs
     joints = [dof.joint.record for dof in dofs]
     first_entry, end_entry = bounds(dof.chain for dof in dofs)
-    same_name = ("spring_rest", "armature", "damping", "stiffness", "frictionloss", "kp", "kv")
+    same_name = (
+        "spring_rest",
+        "armature",
+        "damping",
+        "stiffness",
+        "frictionloss",
+        "kp",
+        "kv",
+        "compensates_within_range",
+    )
     commands = [(ControlMode.POSITION, *joint.drive_target) if joint.drive_target else (0, 0, 0) for joint in joints]
+    commands += [(ControlMode.ACTUATED, 0, 0)] * len(assembly.actuators)
+    is_simulated = np.array([not assembly.models[assembly.links[d.joint.link].entity].is_kinematic for d in dofs], bool)
+    is_angular = np.array([dof.ball_axis >= 0 or dof.joint.record.type == JointType.REVOLUTE for dof in dofs], bool)
     blueprint.add(
         Dof,
         len(dofs),
         link=[dof.joint.link for dof in dofs],
         coordinate=[dof.coordinate for dof in dofs],
-        is_angular=[dof.ball_axis >= 0 or dof.joint.record.type == JointType.REVOLUTE for dof in dofs],
+        is_angular=is_angular & is_simulated,
+        is_kinematic=~is_simulated,
+        has_stops=is_simulated & has_limits,
+        vel=[joint.start_velocity[dof.axis] if joint.start_velocity else 0.0 for dof, joint in zip(dofs, joints)],
         ball_axis=[dof.ball_axis for dof in dofs],
         first_entry=first_entry,
         end_entry=end_entry,
@@ -168,5 +187,6 @@ def _pack_dofs(blueprint: Blueprint, assembly: Assembly, queue_depth: int) -> No
         max_effort=[joint.force_range[1] for joint in joints],
         **{name: [getattr(joint, name) for joint in joints] for name in same_name},
     )
-    blueprint.add(Commanded, len(dofs), command=commands)
-    blueprint.add(Queued, queue_depth * len(dofs), command=commands * queue_depth)
+    blueprint.add(Commanded, len(commands), command=commands)
+    blueprint.add(Queued, queue_depth * len(commands), command=commands * queue_depth)
+    blueprint.add(Motor, len(dofs), stall_effort=math.inf)

@@ -1,10 +1,7 @@
 """From geoms and pairs to collision's tables."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ...engine.collision.distance import Measurement
 from ...engine.collision.epa import MAX_EDGES, MAX_FACETS, Facet, HorizonEdge
@@ -28,9 +25,7 @@ from ...engine.collision.tables import (
 )
 from ...engine.collision.thinning import Point
 from ...engine.tables import World
-from ...jit import Column
 from ...jit.arena import Blueprint
-from ...materials import ContactMaterial
 from ...model.assembly import Assembly
 from ...model.pairs import Pairs, jointed_trees
 from ...model.pose import Array
@@ -62,35 +57,6 @@ def pack_collision(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capac
         (Triangle, Search, CellWalk, Measurement, Rounded), 1
     )
     blueprint.add(Outline, N_OUTLINES * OUTLINE_ROOM)
-
-
-def pair_materials(
-    pairs: Pairs, materials: Sequence[ContactMaterial | None], time_constant: float | None
-) -> dict[Column[Any], ArrayLike]:
-    """The material columns of `GeomPair`. Friction is not among them, as it varies by environment."""
-    distinct = {_without_friction(material): None for material in materials}
-    numbers = {material: number for number, material in enumerate(distinct)}
-    of_geom = np.array([numbers[_without_friction(material)] for material in materials], int)
-    combinations, of_pair = np.unique(of_geom[pairs.a] * len(numbers) + of_geom[pairs.b], return_inverse=True)
-    known = list(numbers)
-    rows = [_law(known[a], known[b], time_constant) for a, b in zip(*divmod(combinations, max(len(numbers), 1)))]
-    table = np.array(rows).reshape(-1, 11)[of_pair]
-    scalars = ("margin", "restitution", "compliance", "relaxation", "time_constant", "damping_ratio")
-    columns = {getattr(GeomPair, name): table[:, k] for k, name in enumerate(scalars)}
-    of_all = {World.max_margin: table[:, 0].max(initial=0), World.has_restitution: table[:, 1].any()}
-    return {**columns, GeomPair.impedance: table[:, 6:], **of_all}
-
-
-def _without_friction(material: ContactMaterial | None) -> ContactMaterial | None:
-    return material and material.model_copy(update={"friction": 0.0})
-
-
-def _law(a: ContactMaterial | None, b: ContactMaterial | None, time_constant: float | None) -> list[float]:
-    assert a is not None  # only the ground has no material, and it never moves
-    pair = a.combine(b)
-    if pair.stiffness is not None:
-        return [pair.margin, pair.restitution, 1 / pair.stiffness, (pair.damping or 0) / pair.stiffness, *[0.0] * 7]
-    return [pair.margin, pair.restitution, 0, 0, *(pair.solref or (time_constant or 0, 1)), *(pair.solimp or [0.0] * 5)]
 
 
 def _pack_pairs(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, half_sizes: Array) -> None:

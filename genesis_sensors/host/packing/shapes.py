@@ -102,6 +102,8 @@ def pack_geoms(blueprint: Blueprint, assembly: Assembly) -> Array:
         type=[geom.record.shape.collider for geom in assembly.geoms],
         body=[assembly.links[geom.link].body for geom in assembly.geoms],
         friction_ratio=1.0,
+        variant=[-1 if geom.record.variant is None else assembly.links[geom.link].entity for geom in assembly.geoms],
+        variant_number=[geom.record.variant or 0 for geom in assembly.geoms],
         **_columns(rows),
     )
     blueprint.add(Vertex, len(shape_data.vertices["pos"]), **shape_data.vertices)

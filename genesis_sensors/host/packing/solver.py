@@ -1,65 +1,60 @@
-"""Room for the solver's rows, and the couplings."""
+"""Room for the solver's rows."""
 
-import math
+from itertools import chain as joined
 
 import numpy as np
 
 from ...engine.collision.contacts import Contact
+from ...engine.loops import LoopImpulses
+from ...engine.solver.contact_torques import ContactTorque, SlotTorque
 from ...engine.solver.direct.tables import Block, Incidence, Member, Node, Pivot, Row, Workspace
 from ...engine.solver.responses import RUN, Change, Run, Term
-from ...engine.solver.tables import ActiveRow, Coupling, CouplingPart, DofRow, JointRow, Slot
+from ...engine.solver.tables import ActiveRow, DofRow, JointRow, LastingRow, Slot
 from ...engine.tables import Dof, Entry
 from ...jit import Table
 from ...jit.arena import Blueprint
 from ...model.assembly import Assembly
 from ...model.pairs import Pairs
 from . import bounds
+from .mechanisms import pack_actuators, pack_ball_limits, pack_couplings
 
 _MOST_MEAN_WIDTH = 96  # of the direct solver's matrix, in blocks; a heap of about 300 bodies fits
 
 
-def pack_joint_rows(blueprint: Blueprint, assembly: Assembly) -> None:
-    laws = [(c, False) for c in assembly.couplings if any(map(math.isfinite, c.record.limit))]
-    laws += [(c, True) for c in assembly.couplings if c.record.stiffness or c.record.damping]
-    records = [coupling.record for coupling, _ in laws]
-    first_part, end_part = bounds(record.terms for record in records)
-    blueprint.add(
-        Coupling,
-        len(laws),
-        first_part=first_part,
-        end_part=end_part,
-        is_spring=[is_spring for _, is_spring in laws],
-        lower=[record.limit[0] for record in records],
-        upper=[record.limit[1] for record in records],
-        **{name: [getattr(record, name) for record in records] for name in ("stiffness", "damping", "spring_rest")},
-    )
-    joints = [joint for coupling, _ in laws for joint in coupling.joints]
-    blueprint.add(
-        CouplingPart,
-        len(joints),
-        dof=[joint.first_dof for joint in joints],
-        reference=[joint.record.reference for joint in joints],
-        coefficients=[coefficients for record in records for _, coefficients in record.terms],
-    )
-    chains = [dof.chain for dof in assembly.dofs]
-    chains += [tuple(sorted({d for j in c.joints for d in chains[j.first_dof]}, reverse=True)) for c, _ in laws]
+def pack_joint_rows(blueprint: Blueprint, assembly: Assembly, h: float, has_limits: bool) -> None:
+    chains, n_dof_rows = [dof.chain for dof in assembly.dofs], len(assembly.dofs) * len(DofRow)
+    shared = pack_couplings(blueprint, assembly)
+    shared += pack_ball_limits(blueprint, assembly, n_dof_rows + len(shared), has_limits)
+    shared += pack_actuators(blueprint, assembly, n_dof_rows + len(shared), h)
+    chains += [tuple(sorted(set(joined(*(chains[dof] for dof in dofs))), reverse=True)) for dofs in shared]
     first_entry, end_entry = bounds(chains)
     blueprint.add(Entry, sum(map(len, chains)), dof=[dof for chain in chains for dof in chain])
-    repeats = np.array([len(DofRow)] * len(assembly.dofs) + [1] * len(laws), int)
+    repeats = np.array([len(DofRow)] * len(assembly.dofs) + [1] * len(shared), int)
     n_rows = int(repeats.sum())
-    blueprint.add(JointRow, n_rows, first_entry=first_entry.repeat(repeats), end_entry=end_entry.repeat(repeats))
-    blueprint.add(ActiveRow, n_rows)
+    trees = np.array([assembly.links[assembly.dofs[chain[0]].joint.link].tree for chain in chains], int)
+    columns = {"first_entry": first_entry, "end_entry": end_entry, "tree": trees}
+    blueprint.add(LastingRow, n_rows, **{name: column.repeat(repeats) for name, column in columns.items()})
     places = _places(assembly)
     n_nodes = places[-1] // RUN + 1 if places else 0
     blueprint.contents[Dof.place] = places
     blueprint.counts |= {Change: n_nodes * RUN, Node: n_nodes, Pivot: n_nodes, Workspace: 1}
     blueprint.add(Block, n_nodes * min(n_nodes // 2, _MOST_MEAN_WIDTH))
     n_runs = int(np.array([_n_runs(chain, places) for chain in chains], int) @ repeats)
-    _reserve(blueprint, {Run: n_runs, Term: n_runs * RUN, Row: 2 * n_rows, Member: 2 * n_rows, Incidence: 2 * n_runs})
+    _reserve(blueprint, {JointRow: n_rows, ActiveRow: n_rows, Run: n_runs, Term: n_runs * RUN})
+    _reserve(blueprint, {Row: 2 * n_rows, Member: 2 * n_rows, Incidence: 2 * n_runs})
+
+
+def pack_loop_rows(blueprint: Blueprint, assembly: Assembly, n_welds: int, width: int) -> None:
+    """In the worst case no two lanes of a block weld the same links."""
+    places, n_loops = _places(assembly), len(assembly.loops)
+    deepest = max((_n_runs(assembly.chain(root), places) for root in assembly.body_roots), default=0)
+    depth, n_rows = min(2 * deepest, blueprint.counts[Node]), (n_loops + n_welds * width) * LoopImpulses.size
+    _reserve(blueprint, {JointRow: n_rows, ActiveRow: n_rows})
+    _reserve_runs(blueprint, n_rows, (n_loops + n_welds) * (LoopImpulses.size + 1), depth)  # a range is two laws
 
 
 def pack_contact_rows(
-    blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capacity: int, width: int, substeps: int
+    blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capacity: int, width: int, substeps: int, has_torques: bool
 ) -> None:
     """In the worst case no two lanes of a block share a slot."""
     n_slots = min(capacity * width, int(pairs.most_points.sum()))
@@ -67,9 +62,19 @@ def pack_contact_rows(
     depths = np.array([_n_runs(assembly.chain(root), places) for root in assembly.body_roots], int)
     blueprint.add(Slot, n_slots)
     depth = int((depths[pairs.body_a] + depths[pairs.body_b]).max(initial=0))
-    _reserve(blueprint, {Run: n_slots * depth, Term: n_slots * depth * RUN})
-    _reserve(blueprint, {Row: capacity, Member: capacity, Incidence: capacity * depth})
+    _reserve_runs(blueprint, n_slots, capacity, depth)
     blueprint.add(Contact, capacity * (2 if substeps > 1 else 1))
+    if has_torques:
+        _reserve(
+            blueprint, {SlotTorque: n_slots, ContactTorque: capacity, JointRow: 3 * n_slots, ActiveRow: 3 * n_slots}
+        )
+        _reserve_runs(blueprint, 3 * n_slots, 3 * capacity, depth)
+
+
+def _reserve_runs(blueprint: Blueprint, n_constraints: int, n_laws: int, depth: int) -> None:
+    """For a block's constraints, and for one lane's laws in the direct solver."""
+    _reserve(blueprint, {Run: n_constraints * depth, Term: n_constraints * depth * RUN})
+    _reserve(blueprint, {Row: n_laws, Member: n_laws, Incidence: n_laws * depth})
 
 
 def _places(assembly: Assembly) -> list[int]:

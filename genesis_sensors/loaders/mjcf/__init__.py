@@ -9,34 +9,63 @@ from ...model.inertia import geoms_inertial, moved
 from ...model.pose import Pose
 from ...model.records import Inertial, Joint, JointType, Link, Model
 from ...morphs import MJCF
-from ..parts import ROBOT_DENSITY, UNLIMITED, unused_name
-from .drives import apply_actuators, read_couplings
+from ..parts import unused_name
+from .actuators import read_actuators
+from .compiled import bounds_if, is_disabled
+from .constraints import read_couplings, read_loops
 from .geoms import GeomReader
-from .parser import compile_model
+from .parser import MUJOCO_DENSITY, compile_model
 from .refusals import refuse_unsupported, warn_of_what_is_left_out
 
 _JOINT_TYPES = (JointType.FREE, JointType.SPHERICAL, JointType.PRISMATIC, JointType.REVOLUTE)  # in MuJoCo's order
+# The arrays of a compiled model that each flag of <option> makes void.
+_SWITCHED = {
+    "limit": ("jnt_limited", "tendon_limited"),
+    "frictionloss": ("dof_frictionloss", "tendon_frictionloss"),
+    "spring": ("jnt_stiffness", "jnt_stiffnesspoly", "tendon_stiffness", "tendon_stiffnesspoly"),
+    "damper": ("dof_damping", "dof_dampingpoly", "tendon_damping", "tendon_dampingpoly", "actuator_damping"),
+}
 
 
 def read_mjcf(morph: MJCF, density: float | None) -> Model:
     model, root = compile_model(morph, density)
+    _switch_off(model)
     refuse_unsupported(model, root.source)
     warn_of_what_is_left_out(model, root.source)
     joints = [_joint(model, index, name) for index, name in enumerate(_joint_names(model))]
-    apply_actuators(model, joints)
+    actuator_names = [model.actuator(index).name for index in range(model.nactuator)]
+    actuators = read_actuators(model, joints, _completed(actuator_names, ["actuator"] * model.nactuator), root.source)
 
     reader = GeomReader(model, morph, root.source)
     names = _completed([model.body(body).name for body in range(model.nbody)], ["body"] * model.nbody)
     world, *links = (_link(model, body, name, joints, reader) for body, name in enumerate(names))
     if morph.recompute_inertia:
         for link in links:
-            link.inertial = geoms_inertial(link.geoms, density or ROBOT_DENSITY) if link.geoms else link.inertial
+            link.inertial = geoms_inertial(link.geoms, density or MUJOCO_DENSITY) if link.geoms else link.inertial
     if world.geoms or world.visuals:
         links.append(world)  # last, so that the entity's first link is the robot's base
     if not links:
         raise FileFormatError(f"{root.source} has no bodies and no geoms; put some into <worldbody>.")
     name = root.attributes.get("model", "").lower() or "mjcf"
-    return Model(name, links, read_couplings(model, joints), _excludes(model, len(links)))
+    touching = [
+        (link.parent, k) for k, link in enumerate(links) if link.parent >= 0 and is_disabled(model, "filterparent")
+    ]
+    return Model(
+        name,
+        links,
+        read_couplings(model, joints),
+        _excludes(model, len(links)),
+        touching=touching,
+        geom_pairs=reader.pairs(),
+        loops=read_loops(model),
+        actuators=actuators,
+    )
+
+
+def _switch_off(model: Any) -> None:
+    for flag, arrays in _SWITCHED.items():
+        for array in arrays if is_disabled(model, flag) else ():
+            getattr(model, array)[:] = 0
 
 
 def _link(model: Any, body: int, name: str, joints: list[Joint], reader: GeomReader) -> Link:
@@ -51,6 +80,7 @@ def _link(model: Any, body: int, name: str, joints: list[Joint], reader: GeomRea
         geoms=geoms,
         visuals=visuals,
         gravity_compensation=float(model.body_gravcomp[body]),
+        is_mocap=bool(model.body_mocapid[body] >= 0),
     )
 
 
@@ -63,12 +93,14 @@ def _joint(model: Any, index: int, name: str) -> Joint:
         axis=np.array(model.jnt_axis[index]),
         armature=float(model.dof_armature[dof]),
         damping=float(model.dof_damping[dof]),
+        stiffness=float(model.jnt_stiffness[index]),
         frictionloss=float(model.dof_frictionloss[dof]),
     )
+    limit = bounds_if(model.jnt_limited[index], model.jnt_range[index])
     if joint.type.n_dofs == 1:
-        lower, upper = model.jnt_range[index].tolist() if model.jnt_limited[index] else UNLIMITED
-        joint.reference, joint.limit = float(model.qpos0[q]), (lower, upper)
-        joint.stiffness, joint.spring_rest = float(model.jnt_stiffness[index]), float(model.qpos_spring[q])
+        joint.reference, joint.limit, joint.spring_rest = float(model.qpos0[q]), limit, float(model.qpos_spring[q])
+    if joint.type == JointType.SPHERICAL:
+        joint.max_turn = limit[1]
     return joint
 
 

@@ -4,21 +4,22 @@ import math
 from typing import Any
 
 import numpy as np
-from mujoco import mjtGeom
+from mujoco import mjtFricMix, mjtGeom
 
 from ...errors import FileFormatError, UnsupportedError
 from ...materials import ContactMaterial
 from ...model import shapes
 from ...model.pose import Pose
-from ...model.records import Geom, Visual
+from ...model.records import Geom, GeomPair, Mix, Mixing, Visual
 from ...model.shapes import GeomType, Shape
 from ...morphs import MJCF
 from ..mesh.colliders import ColliderMaker
 from ..parts import Rgba, rgba
+from .compiled import colliding_geoms, is_disabled, is_overridden, word
 from .parser import UNSET_FRICTION, UNSET_RGBA
-from .refusals import is_disabled
 
 _LAST_VISIBLE_GROUP = 2  # MuJoCo draws groups 0 to 2 by default
+_MIXES = {"max": Mix.USUAL, "min": Mix.MIN, "geometric": Mix.GEOMETRIC}
 
 
 class GeomReader:
@@ -28,8 +29,7 @@ class GeomReader:
         self._model, self._morph, self._source = model, morph, source
         self._collider_maker = ColliderMaker(morph)
         self._hulls: dict[int, list[Shape]] = {}
-        # A pair takes the larger condim, so one of 1 removes friction only if nothing in the file has more.
-        self._is_frictionless = (model.geom_condim[(model.geom_contype | model.geom_conaffinity) != 0] == 1).all()
+        self._collides = colliding_geoms(model)
 
     def read(self, body: int) -> tuple[list[Geom], list[Visual]]:
         model, geoms, visuals = self._model, [], []
@@ -37,25 +37,32 @@ class GeomReader:
             shape, pose = self._shape(index)
             if shape.type == GeomType.PLANE and body == 0 and self._morph.exclude_ground_plane:
                 continue
-            if (model.geom_contype[index] or model.geom_conaffinity[index]) and not is_disabled(model, "contact"):
+            if self._collides[index]:
                 geoms += [self._geom(index, piece, pose) for piece in self._convex_pieces(index, shape)]
             color = self._color(index)
             if model.geom_group[index] <= _LAST_VISIBLE_GROUP and (color is None or color[3] > 0):
                 visuals.append(Visual(shape, pose, color))
         return geoms, visuals or [Visual(geom.shape, geom.pose) for geom in geoms]
 
+    def pairs(self) -> list[GeomPair]:
+        model, pairs = self._model, []
+        for index in range(0 if is_disabled(model, "contact") else model.npair):
+            first, second = (model.geom(side[index]).name for side in (model.pair_geom1, model.pair_geom2))
+            given = model.opt.o_friction if is_overridden(model) else model.pair_friction[index]
+            frictions = _checked(given[[0, 2, 3]] * (model.pair_dim[index] >= np.array([3, 4, 6])), self._source)
+            names = "friction", "torsional_friction", "rolling_friction"
+            pairs.append(GeomPair((first, second), ContactMaterial(**dict(zip(names, frictions)))))
+        return pairs
+
     def _geom(self, index: int, shape: Shape, pose: Pose) -> Geom:
         model = self._model
         contype, conaffinity = (int(mask[index]) & 0xFFFFFFFF for mask in (model.geom_contype, model.geom_conaffinity))
-        return Geom(shape, pose, model.geom(index).name, self._material(index), contype, conaffinity)
-
-    def _material(self, index: int) -> ContactMaterial | None:
-        friction = float(self._model.geom_friction[index, 0])
-        if not 0 <= friction < math.inf:
-            raise FileFormatError(f"{self._subject(index)} has the friction {friction}; give 0 or more.")
-        if self._is_frictionless:
-            return ContactMaterial(friction=0.0)
-        return None if friction == UNSET_FRICTION else ContactMaterial(friction=friction)
+        given = model.opt.o_friction[[0, 2, 3]] if is_overridden(model) else model.geom_friction[index]
+        friction, torsional, rolling = _checked(given, self._subject(index))
+        material = None if friction == UNSET_FRICTION else ContactMaterial(friction=friction)
+        rule, priority, condim = _MIXES[word(mjtFricMix(model.opt.fricmix))], model.geom_priority, model.geom_condim
+        mixing = Mixing(rule, Mix.USUAL, int(priority[index]), int(condim[index]), torsional, rolling)
+        return Geom(shape, pose, model.geom(index).name, material, contype, conaffinity, mixing=mixing)
 
     def _color(self, index: int) -> Rgba | None:
         color, material = rgba(self._model.geom_rgba[index]), self._model.geom_matid[index]
@@ -113,3 +120,10 @@ class GeomReader:
 
     def _subject(self, index: int) -> str:
         return f"{self._source}: geom {self._model.geom(index).name or index!r}"
+
+
+def _checked(frictions: Any, subject: str) -> list[float]:
+    for friction in frictions:
+        if not 0 <= friction < math.inf:
+            raise FileFormatError(f"{subject} has the friction {friction}; give 0 or more.")
+    return frictions.tolist()

@@ -29,7 +29,7 @@ _MARKED_DEFAULTS = (
 _ROOT_TAG = re.compile(r"""<mujoco(?:"[^"]*"|'[^']*'|[^"'>])*>""")
 
 UNSET_RGBA = (0.5, 0.5, 0.5, 1.0)
-_MUJOCO_DENSITY = 1000.0
+MUJOCO_DENSITY = 1000.0
 _MAX_ELEMENTS = 100_000
 _MAX_HEIGHTS = 2**25
 _REFUSED_TAGS = ("composite", "flexcomp", "flex")
@@ -41,13 +41,12 @@ def compile_model(morph: MJCF, density: float | None) -> tuple[Any, Element]:
     root = document.root
     if root.tag != "mujoco":
         root.reject(f"an MJCF file starts with <mujoco>, not <{root.tag}>; for <robot>, use morphs.URDF")
-    _check_documents(document)
-    text = _ROOT_TAG.sub(lambda tag: tag[0] + _MARKED_DEFAULTS * bool(root.children), document.text, count=1)
+    texts = {name: _marked(part) for name, part in _check_documents(document).items()}
     stand_in = str(document.folder / "genesis_sensors_model.xml")  # only in memory, but beside the file's assets
     with _translated_errors(root.source):
-        spec = mujoco.MjSpec.from_file(stand_in, include={stand_in: text.encode(errors="replace")})
+        spec = mujoco.MjSpec.from_file(stand_in, include={stand_in: _marked(document), **texts})
         check_link_count(len(spec.bodies) - 1, root.source)
-        _fill_in_defaults(spec, morph._armature(), density or _MUJOCO_DENSITY)
+        _fill_in_defaults(spec, morph._armature(), density or MUJOCO_DENSITY)
         _drop_what_is_not_read(spec)
         try:
             return spec.compile(), root
@@ -56,8 +55,15 @@ def compile_model(morph: MJCF, density: float | None) -> tuple[Any, Element]:
             if not missing:
                 raise
         model = spec.compile()
-    warn(f"{root.source}: visual meshes are missing and are not drawn: {listing(missing)}.")
+    weighing = [path for path, has_mass in missing.items() if has_mass]
+    lost = f" Their bodies lack the mass of {listing(weighing)}." if weighing else ""
+    warn(f"{root.source}: visual meshes are missing and are not drawn: {listing(missing)}.{lost}")
     return model, root
+
+
+def _marked(document: Document) -> bytes:
+    marks = _MARKED_DEFAULTS * bool(document.root.children)
+    return _ROOT_TAG.sub(lambda tag: tag[0] + marks, document.text, count=1).encode(errors="replace")
 
 
 @contextlib.contextmanager
@@ -80,11 +86,12 @@ def _translated_errors(source: str) -> Iterator[None]:
         raise FileFormatError(f"{source} holds a NaN; every number must be finite.")
 
 
-def _check_documents(main: Document) -> None:
-    """Hold the file and all that it includes to the limits, before MuJoCo spends time or memory on them."""
+def _check_documents(main: Document) -> dict[str, Document]:
+    """Hold the file and all that it includes to the limits, before MuJoCo spends time or memory on them. Returns the
+    models that it attaches, by the paths that MuJoCo will ask for."""
     # Each entry: an element, its folder, the files that led to it, and how often <replicate> copies it.
     pending: list[tuple[Element, Path, tuple[Path, ...], float]] = [(main.root, main.folder, (), 1)]
-    n_elements = 0.0
+    n_elements, models = 0.0, {}
     while pending:
         element, folder, includers, copies = pending.pop()
         _check_element(element)
@@ -98,7 +105,11 @@ def _check_documents(main: Document) -> None:
             if path in includers:
                 element.reject(f"{path} includes itself")
             if element.tag == "include" or path.suffix.lower() == ".xml":
-                pending.append((read_xml(str(path)).root, path.parent, (*includers, path), copies))
+                document = read_xml(str(path))
+                pending.append((document.root, path.parent, (*includers, path), copies))
+                if element.tag == "model":
+                    models[os.path.normpath(folder / element.attributes["file"])] = document
+    return models
 
 
 def _included_file(element: Element, main_folder: Path, own_folder: Path) -> Path:
@@ -127,10 +138,11 @@ def _count(element: Element, name: str) -> float:
 
 
 def _fill_in_defaults(spec: Any, armature: float, density: float) -> None:
+    geared = {actuator.target for actuator in spec.actuators if actuator.armature}
     for joint in spec.joints:
         if joint.armature == _UNSET_ARMATURE:
             has_rotor = joint.type in (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE)
-            joint.armature = armature if has_rotor else 0.0
+            joint.armature = armature if has_rotor and joint.name not in geared else 0.0
     for geom in spec.geoms:
         if geom.density == _UNSET_DENSITY:
             geom.density = density
@@ -147,18 +159,26 @@ def _drop_what_is_not_read(spec: Any) -> None:
         spec.delete(unused)
 
 
-def _drop_missing_visual_meshes(spec: Any, source: str) -> list[str]:
-    """Remove each missing mesh that is only drawn, and return their paths."""
-    missing = []
+def _drop_missing_visual_meshes(spec: Any, source: str) -> dict[str, bool]:
+    """Remove each missing mesh that is only drawn. Returns their paths, and whether each gave its body mass."""
+    missing, paired = {}, {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}
     for mesh in spec.meshes:
         path = Path(spec.modelfiledir, mesh.compiler.meshdir, mesh.file)
         if not mesh.file or os.path.isfile(path):
             continue
         users = [geom for geom in spec.geoms if geom.meshname == (mesh.name or path.stem)]
-        if any(geom.contype or geom.conaffinity for geom in users):
+        if any(geom.contype or geom.conaffinity or geom.name in paired for geom in users):
             folder = Path(spec.modelfiledir, mesh.compiler.meshdir)
             raise MissingFileError(f"{source}: the collision mesh {mesh.file!r} was not found in {folder}.")
-        missing.append(str(path))
+        missing[str(path)] = any(_has_mass(spec, geom) for geom in users)
         for unused in (*users, mesh):
             spec.delete(unused)
     return missing
+
+
+def _has_mass(spec: Any, geom: Any) -> bool:
+    (lowest, highest), source = spec.compiler.inertiagrouprange, int(spec.compiler.inertiafromgeom)
+    is_weighed = (False, True, not geom.parent.explicitinertial)[source] and geom.parent.name != "world"
+    return bool(
+        is_weighed and lowest <= geom.group <= highest and (geom.density if math.isnan(geom.mass) else geom.mass)
+    )

@@ -1,23 +1,31 @@
-"""The physics in a compiled MJCF model that the engine does not have. Each kind is refused by name."""
+"""The physics in a compiled MJCF model that the engine does not have. Each kind is refused or warned of by name."""
 
 from collections.abc import Iterator
-from typing import Any, SupportsInt
+from typing import Any
 
-import mujoco
 import numpy as np
 from mujoco import mjtBias, mjtDyn, mjtEq, mjtGain, mjtJoint, mjtTrn
 
 from ...errors import UnsupportedError, warn
+from .compiled import (
+    active_equalities,
+    colliding_geoms,
+    describe,
+    is_disabled,
+    is_overridden,
+    is_spatial,
+    tendon_actuators,
+    word,
+)
 
 # Arrays of `mujoco.MjModel` that must be zero, with what they stand for.
 _MUST_BE_ZERO = {
     "jnt_stiffnesspoly": "a nonlinear spring",
     "jnt_springyield": "a plastic spring",
     "dof_dampingpoly": "nonlinear damping",
-    "geom_fluid": "fluid forces",
     "geom_adhesion": "adhesion",
+    "pair_adhesion": "adhesion",
     "geom_surfacevel": "a moving surface (surfacevel)",
-    "tendon_frictionloss": "tendon friction loss",
     "tendon_armature": "tendon armature",
     "tendon_actfrclimited": "a tendon's actuatorfrcrange",
     "tendon_stiffnesspoly": "a nonlinear spring",
@@ -27,50 +35,72 @@ _MUST_BE_ZERO = {
     "actuator_delay": "an actuator delay (see set_control_delay)",
 }
 _KINDS = {"jnt": "joint", "dof": "joint"}
-_EQUALITIES = {mjtEq.mjEQ_CONNECT: "a closed chain (connect)", mjtEq.mjEQ_WELD: "a closed chain (weld)"}
-_PHYSICS_FLAGS = ("constraint", "equality", "frictionloss", "limit", "spring", "damper", "filterparent", "actuation")
+_EQUALITIES = mjtEq.mjEQ_CONNECT, mjtEq.mjEQ_WELD, mjtEq.mjEQ_JOINT, mjtEq.mjEQ_TENDON
+_DYNAMICS = mjtDyn.mjDYN_NONE, mjtDyn.mjDYN_INTEGRATOR, mjtDyn.mjDYN_FILTER, mjtDyn.mjDYN_FILTEREXACT
+_SOFTNESS: dict[str, Any] = {
+    "solref": (0.02, 1.0),
+    "solimp": (0.9, 0.95, 0.001, 0.5, 2.0),
+    "margin": 0.0,
+}  # MuJoCo's defaults
 
 _Fault = tuple[str, str]  # who has it, and what it is
 
 
 def refuse_unsupported(model: Any, source: str) -> None:
-    for check in (_option_faults, _array_faults, _joint_faults, _constraint_faults, _actuator_faults):
+    for check in (_option_faults, _array_faults, _joint_faults, _equality_faults, _tendon_faults, _actuator_faults):
         for owner, feature in check(model):
             raise UnsupportedError(f"{source}: {owner} has {feature}, which is not simulated; remove it from the file.")
 
 
 def warn_of_what_is_left_out(model: Any, source: str) -> None:
-    collides = (model.geom_contype | model.geom_conaffinity) != 0
-    spinning = np.flatnonzero(collides & (model.geom_condim > 3))
-    if len(spinning):
-        first = _describe(model, "geom", spinning[0])
-        warn(f"{source}: torsional and rolling friction (condim 4 and 6) is left out, as on {first}.")
+    if softness := _softness(model):
+        warn(
+            f"{source}: solref, solimp and margin are left out ({', '.join(softness)}), so contacts, limits and "
+            "equalities are stiff, and act on touch. A ContactMaterial can soften contacts."
+        )
+    for pair in range(model.npair):
+        along, across, _, *rolling = model.pair_friction[pair]
+        if (along != across and model.pair_dim[pair] >= 3) or (np.ptp(rolling) and model.pair_dim[pair] >= 6):
+            warn(
+                f"{source}: {describe(model, 'pair', pair)} has anisotropic friction; the first value holds both ways."
+            )
+            break
     gravity = (0.0, 0.0, 0.0) if is_disabled(model, "gravity") else tuple(model.opt.gravity.tolist())
     if not np.allclose(gravity, (0, 0, -9.81), atol=0.02):
         warn(f"{source}: gravity belongs to the scene; for the file's, give SimOptions(gravity={gravity}).")
 
 
-def is_disabled(model: Any, flag: str) -> bool:
-    return bool(model.opt.disableflags & int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}")))
-
-
-def _describe(model: Any, kind: str, index: SupportsInt) -> str:
-    name = getattr(model, kind)(int(index)).name
-    return f"{kind} {name!r}" if name else f"{kind} number {index}"
+def _softness(model: Any) -> list[str]:
+    """What differs from MuJoCo's default, among the settings that act."""
+    owners = {  # the name of each one's arrays, and where they act
+        "geoms": ("geom_{}", colliding_geoms(model)),
+        "pairs": ("pair_{}", slice(None)),
+        "joint limits": ("jnt_{}", model.jnt_limited != 0),
+        "joint friction": ("dof_{}", model.dof_frictionloss > 0),
+        "tendons": ("tendon_{}", model.tendon_limited != 0),
+        "tendon limits": ("tendon_{}_lim", model.tendon_limited != 0),
+        "tendon friction": ("tendon_{}_fri", model.tendon_frictionloss > 0),
+        "equalities": ("eq_{}", active_equalities(model)),
+    }
+    found = ["the override of <option>"] * is_overridden(model) + ["solreffriction"] * bool(
+        model.pair_solreffriction.any()
+    )
+    for owner, (pattern, acting) in owners.items():
+        arrays = {name: getattr(model, pattern.format(name), None) for name in _SOFTNESS}
+        names = [name for name, x in arrays.items() if x is not None and not np.allclose(x[acting], _SOFTNESS[name])]
+        found += [f"{' and '.join(names)} of {owner}"] * bool(names)
+    return found
 
 
 def _option_faults(model: Any) -> Iterator[_Fault]:
-    if model.opt.density or model.opt.viscosity:
+    is_passive = not (is_disabled(model, "spring") and is_disabled(model, "damper"))  # both together switch it off
+    if is_passive and (model.opt.density or model.opt.viscosity):
         yield "<option>", "fluid forces (density or viscosity)"
-    for flag in _PHYSICS_FLAGS:
-        if is_disabled(model, flag):
-            yield "<option>", f'the flag {flag}="disable"'
-    if model.npair:
-        geoms = " and ".join(_describe(model, "geom", side[0]) for side in (model.pair_geom1, model.pair_geom2))
-        yield "<contact>", f"an explicit <pair> of {geoms} (use contype and conaffinity)"
+    if not is_passive and (model.body_gravcomp != 0).any():
+        yield "<option>", "springs and dampers both disabled, which also switches off a body's gravcomp"
     for kind in ("body", "geom", "actuator"):
         for index in np.flatnonzero(getattr(model, f"{kind}_plugin") >= 0):
-            yield _describe(model, kind, index), "a plugin"
+            yield describe(model, kind, index), "a plugin"
 
 
 def _array_faults(model: Any) -> Iterator[_Fault]:
@@ -78,56 +108,59 @@ def _array_faults(model: Any) -> Iterator[_Fault]:
         prefix = array.partition("_")[0]
         for index in np.nonzero(getattr(model, array))[0]:
             owner = model.dof_jntid[index] if prefix == "dof" else index
-            yield _describe(model, _KINDS.get(prefix, prefix), owner), feature
+            yield describe(model, _KINDS.get(prefix, prefix), owner), feature
 
 
 def _joint_faults(model: Any) -> Iterator[_Fault]:
-    for index in np.flatnonzero(model.jnt_type <= int(mjtJoint.mjJNT_BALL)):
-        kind = "ball" if model.jnt_type[index] == int(mjtJoint.mjJNT_BALL) else "free"
-        if model.jnt_limited[index]:
-            yield _describe(model, "joint", index), f"a {kind}-joint limit"
-        if model.jnt_stiffness[index]:
-            yield _describe(model, "joint", index), f"a {kind}-joint spring"
+    for index in np.flatnonzero((model.jnt_type == int(mjtJoint.mjJNT_FREE)) & (model.jnt_stiffness != 0)):
+        yield describe(model, "joint", index), "a free-joint spring"
 
 
-def _constraint_faults(model: Any) -> Iterator[_Fault]:
-    for index in np.flatnonzero(model.eq_active0).tolist():
-        kind = mjtEq(model.eq_type[index])
-        if kind != mjtEq.mjEQ_JOINT:
-            yield _describe(model, "eq", index), _EQUALITIES.get(kind, f"an equality of the type {_word(kind)}")
+def _equality_faults(model: Any) -> Iterator[_Fault]:
+    for index in active_equalities(model):
+        kind, second = mjtEq(model.eq_type[index]), model.eq_obj2id[index]
+        if kind not in _EQUALITIES:
+            yield describe(model, "eq", index), f"an equality of the type {word(kind)!r}"
+        if kind == mjtEq.mjEQ_TENDON:
+            if any(tendon >= 0 and is_spatial(model, tendon) for tendon in (model.eq_obj1id[index], second)):
+                yield describe(model, "eq", index), "a tendon with a path through space (a spatial tendon)"
+            if second >= 0 and model.tendon_num[second] > 1 and model.eq_data[index, 2:5].any():
+                yield describe(model, "eq", index), "a nonlinear polycoef of a tendon over several joints"
+
+
+def _tendon_faults(model: Any) -> Iterator[_Fault]:
     for index in range(model.ntendon):
-        if model.wrap_type[model.tendon_adr[index]] != int(mujoco.mjtWrap.mjWRAP_JOINT):
-            yield _describe(model, "tendon", index), "a path through space (a spatial tendon)"
+        laws = (getattr(model, f"tendon_{name}")[index] for name in ("limited", "stiffness", "damping", "frictionloss"))
+        if is_spatial(model, index) and (any(laws) or tendon_actuators(model, index)):
+            yield describe(model, "tendon", index), "a path through space (a spatial tendon)"
         if model.tendon_stiffness[index] and np.ptp(model.tendon_lengthspring[index]):
-            yield _describe(model, "tendon", index), "a spring with a dead band (two springlength values)"
+            yield describe(model, "tendon", index), "a spring with a dead band (two springlength values)"
+        if model.actuator_armature[tendon_actuators(model, index)].any():
+            yield describe(model, "tendon", index), "tendon armature, from an actuator"
 
 
 def _actuator_faults(model: Any) -> Iterator[_Fault]:
     for index in range(model.nactuator):
         for feature in _actuator_features(model, index):
-            yield _describe(model, "actuator", index), feature
+            yield describe(model, "actuator", index), feature
 
 
 def _actuator_features(model: Any, index: int) -> Iterator[str]:
     gain, bias = mjtGain(model.actuator_gaintype[index]), mjtBias(model.actuator_biastype[index])
     dynamics, transmission = mjtDyn(model.actuator_dyntype[index]), mjtTrn(model.actuator_trntype[index])
-    if gain != mjtGain.mjGAIN_FIXED:
-        yield f"a gain of the type {_word(gain)}"
+    if gain not in (mjtGain.mjGAIN_FIXED, mjtGain.mjGAIN_AFFINE):
+        yield f"a gain of the type {word(gain)!r}"
     if bias not in (mjtBias.mjBIAS_NONE, mjtBias.mjBIAS_AFFINE):
-        yield f"a bias of the type {_word(bias)}"
-    if dynamics != mjtDyn.mjDYN_NONE:
-        yield f"activation dynamics of the type {_word(dynamics)}"
+        yield f"a bias of the type {word(bias)!r}"
+    if dynamics not in _DYNAMICS:
+        yield f"activation dynamics of the type {word(dynamics)!r}"
     if transmission not in (mjtTrn.mjTRN_JOINT, mjtTrn.mjTRN_JOINTINPARENT, mjtTrn.mjTRN_TENDON):
-        yield f"a transmission of the type {_word(transmission)}"
-    if transmission != mjtTrn.mjTRN_TENDON and model.jnt_type[model.actuator_trnid[index, 0]] <= int(
-        mjtJoint.mjJNT_BALL
-    ):
-        yield "a ball or free joint as its target"
-    constant, by_position, by_velocity = model.actuator_biasprm[index, :3]
-    if bias == mjtBias.mjBIAS_AFFINE and (constant or by_position > 0 or by_velocity > 0):
-        yield "a constant bias force or a negative gain"
-
-
-def _word(member: Any) -> str:
-    """MJCF's word for a member of one of MuJoCo's enumerations."""
-    return repr(member.name.partition("_")[2].lower())
+        yield f"a transmission of the type {word(transmission)!r}"
+    if transmission == mjtTrn.mjTRN_TENDON or model.jnt_type[model.actuator_trnid[index, 0]] > int(mjtJoint.mjJNT_BALL):
+        return
+    by_length = model.actuator_gainprm[index, 1] * (gain == mjtGain.mjGAIN_AFFINE), model.actuator_biasprm[index, 1]
+    extras = model.actuator_armature[index], model.actuator_damping[index]
+    if transmission == mjtTrn.mjTRN_JOINTINPARENT or by_length[0] or (by_length[1] and bias != mjtBias.mjBIAS_NONE):
+        yield "position feedback or jointinparent on a ball or free joint"
+    if any(extras):
+        yield "armature or damping on a ball or free joint"

@@ -1,0 +1,85 @@
+"""The actuators of a file. docs/drives.md has their law."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..jit import Int, Real, Table, Value, Var, clamp, constant, lanes, maximum, minimum, scratch, select, stage, state
+from .algebra import Vec3
+from .tables import Commanded, ControlMode, Dof, live, world
+
+
+class Actuator(Table):
+    first_part = constant(Int)
+    end_part = constant(Int)
+    row = constant(Int)  # or -1, if its dofs' own drives can stand for it
+    gain = constant(Vec3)  # the factors of 1, its length and that length's rate, as is the next
+    bias = constant(Vec3)
+    min_ctrl = constant(Real)
+    max_ctrl = constant(Real)
+    min_force = constant(Real)
+    max_force = constant(Real)
+    min_activation = constant(Real)
+    max_activation = constant(Real)
+    retention = constant(Real)  # a substep takes its activation to retention * activation + intake * ctrl
+    intake = constant(Real)
+    acts_early = constant(Int)
+    activation = state(Real)
+    force = scratch(Real)  # it asks for force - slope * the next rate
+    slope = scratch(Real)
+
+    def parts(self) -> Iterator[ActuatorPart]:
+        return ActuatorPart.between(self.first_part, self.end_part)
+
+    @property
+    def next_activation(self) -> Value:
+        ctrl = clamp(Commanded(Dof.count() + self.index).command.parts[1], self.min_ctrl, self.max_ctrl)
+        return clamp(self.retention * self.activation + self.intake * ctrl, self.min_activation, self.max_activation)
+
+    @property
+    def present_force(self) -> Value:
+        force, _, kv, rate = _law(self)
+        return clamp(force - kv * rate, self.min_force, self.max_force)
+
+
+class ActuatorPart(Table):
+    dof = constant(Int)
+    coefficient = constant(Real)
+
+    @property
+    def leverage(self) -> Value:
+        """The coefficient, or 0 where the dof obeys another command."""
+        return select(Dof(self.dof).command.parts[0] == ControlMode.ACTUATED, self.coefficient, 0.0)
+
+
+@stage
+def plan_actuators() -> None:
+    """Add each actuator to its dofs' drives, unless a row of its own makes it implicit."""
+    for actuator in Actuator.all():
+        force, kp, kv, rate = _law(actuator)
+        low, high = actuator.min_force, actuator.max_force
+        actuator.slope = slope = maximum(kv + world.h * kp, 0.0)
+        actuator.force = force = select(slope > 0.0, force, clamp(force - kv * rate, low, high))
+        for part in actuator.parts():
+            dof, leverage = Dof(part.dof), select((slope > 0.0) & (actuator.row >= 0), 0.0, part.leverage)
+            dof.drive_effort += leverage * force
+            dof.drive_slope += leverage * leverage * slope
+            ends = [clamp(leverage * end, dof.low_effort, dof.high_effort) for end in (low, high)]
+            dof.set_where((leverage != 0.0) & (slope > 0.0), low_effort=minimum(*ends), high_effort=maximum(*ends))
+
+
+@stage
+def advance_activations() -> None:
+    for actuator in Actuator.all():
+        actuator.activation = select(live(), actuator.next_activation, 0.0)
+
+
+def _law(actuator: Actuator) -> tuple[Value, Value, Value, Value]:
+    """The force at a rate of zero, how it falls with the length and with the rate, and the present rate."""
+    length, rate = Var(lanes(0.0)), Var(lanes(0.0))
+    for part in actuator.parts():
+        length.value += part.coefficient * Dof(part.dof).position
+        rate.value += part.coefficient * Dof(part.dof).vel
+    signal = select(actuator.acts_early != 0, actuator.next_activation, actuator.activation)
+    force, by_length, by_rate = actuator.gain * signal + actuator.bias
+    return force + by_length * length.value, -by_length, -by_rate, rate.value

@@ -1,0 +1,105 @@
+"""An MJCF model's actuators, and the gains and force ranges that they give the dof commands."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from mujoco import mjtBias, mjtDyn, mjtGain, mjtTrn
+
+from ...errors import warn
+from ...model.records import Actuator, Joint
+from ..parts import UNLIMITED, listing
+from .compiled import bounds_if, is_disabled, tendon_joints, word
+
+
+def read_actuators(model: Any, joints: list[Joint], names: list[str], source: str) -> list[Actuator]:
+    actuators = [_actuator(model, index, joints, name) for index, name in enumerate(names)]
+    by_name = {joint.name: joint for joint in joints}
+    for index, actuator in enumerate(actuators):
+        _add_to_joints(model, index, actuator, by_name)
+    for index, joint in enumerate(joints):
+        joint.compensates_within_range = bool(model.jnt_actgravcomp[index] and model.jnt_actfrclimited[index])
+        joint.force_range = bounds_if(model.jnt_actfrclimited[index], model.jnt_actfrcrange[index])
+    _warn_of_shared_ranges(actuators, by_name, source)
+    _narrow_force_ranges(actuators, by_name)
+    return actuators
+
+
+def _actuator(model: Any, index: int, joints: list[Joint], name: str) -> Actuator:
+    control, group = model.actuator_ctrladr[index], model.actuator_group[index]
+    terms = _terms(model, index, joints)
+    if is_disabled(model, "actuation") or (0 <= group <= 30 and model.opt.disableactuator >> group & 1):
+        return Actuator(name, terms, gain=(0.0, 0.0, 0.0))
+    is_affine = model.actuator_gaintype[index] == int(mjtGain.mjGAIN_AFFINE)
+    has_bias = model.actuator_biastype[index] == int(mjtBias.mjBIAS_AFFINE)
+    is_clamped = model.actuator_ctrllimited[control] and not is_disabled(model, "clampctrl")
+    return Actuator(
+        name,
+        terms,
+        gain=tuple((model.actuator_gainprm[index, :3] * (1, is_affine, is_affine)).tolist()),
+        bias=tuple((model.actuator_biasprm[index, :3] * has_bias).tolist()),
+        ctrl_range=bounds_if(is_clamped, model.actuator_ctrlrange[control]),
+        force_range=bounds_if(model.actuator_forcelimited[index], model.actuator_forcerange[index]),
+        dynamics=word(mjtDyn(model.actuator_dyntype[index])),
+        time_constant=float(model.actuator_dynprm[index, 0]),
+        activation_range=bounds_if(model.actuator_actlimited[index], model.actuator_actrange[index]),
+        acts_early=bool(model.actuator_actearly[index]),
+    )
+
+
+def _terms(model: Any, index: int, joints: list[Joint]) -> list[tuple[str, int, float]]:
+    target, gear = int(model.actuator_trnid[index, 0]), model.actuator_gear[model.actuator_outadr[index]].tolist()
+    if model.actuator_trntype[index] == int(mjtTrn.mjTRN_TENDON):
+        terms = [(joints[joint].name, 0, gear[0] * weight) for joint, weight in tendon_joints(model, target)]
+    else:
+        terms = [(joints[target].name, axis, gear[axis]) for axis in range(joints[target].type.n_dofs)]
+    return [term for term in terms if term[2]] or terms[:1]
+
+
+def _add_to_joints(model: Any, index: int, actuator: Actuator, joints: dict[str, Joint]) -> None:
+    """A gear scales the length that the actuator sees, and again the force that it gives. A tendon's joints get the
+    gains that they feel when they all move alike."""
+    total = sum(abs(coefficient) for *_, coefficient in actuator.terms)
+    for name, _, coefficient in actuator.terms:
+        joint, ratio = joints[name], abs(coefficient) * total
+        if joint.type.n_dofs == 1:
+            joint.kp += ratio * max(-actuator.bias[1], 0.0)
+            joint.kv += ratio * max(-actuator.bias[2], 0.0)
+        if model.actuator_trntype[index] != int(mjtTrn.mjTRN_TENDON):  # a tendon's damping is its coupling's
+            joint.armature += ratio * float(model.actuator_armature[index])
+            joint.damping += ratio * float(model.actuator_damping[index])
+
+
+def _narrow_force_ranges(actuators: list[Actuator], joints: dict[str, Joint]) -> None:
+    """To what each hinge's or slide's actuators can give between them."""
+    reach: dict[str, np.ndarray] = {}
+    for actuator in actuators:
+        for name, _, coefficient in actuator.terms:
+            if coefficient and any(actuator.gain + actuator.bias):
+                reach[name] = reach.get(name, 0) + np.sort(_reach(actuator) * coefficient)
+    for name, bounds in reach.items():
+        if (joint := joints[name]).type.n_dofs == 1 and not joint.compensates_within_range:
+            lower, upper = np.clip(bounds, *joint.force_range).tolist()
+            joint.force_range = lower, upper
+
+
+def _reach(actuator: Actuator) -> np.ndarray:
+    """A motor's force is bounded by its control range too. A servo's control range only bounds its target."""
+    bounds = np.array(UNLIMITED)
+    if actuator.gain[0] and not actuator.has_feedback and actuator.dynamics != "integrator":
+        inputs = actuator.ctrl_range if actuator.dynamics == "none" else (*actuator.ctrl_range, 0.0)
+        bounds = np.sort(actuator.gain[0] * np.array(inputs))[[0, -1]] + actuator.bias[0]
+    return np.clip(bounds, *actuator.force_range)
+
+
+def _warn_of_shared_ranges(actuators: list[Actuator], joints: dict[str, Joint], source: str) -> None:
+    """An actuator with a row of its own stops at a joint's range as a whole, where MuJoCo clamps each joint's sum."""
+    n_drivers, names = Counter(name for actuator in actuators for name, *_ in actuator.terms), []
+    for actuator in (actuator for actuator in actuators if actuator.has_feedback):
+        ranges = {tuple(sorted(end / c for end in joints[name].force_range)) for name, _, c in actuator.terms if c}
+        is_shared = any(n_drivers[name] > 1 for name, *_ in actuator.terms)
+        has_row = len(actuator.terms) > 1 or actuator.force_range != UNLIMITED
+        if ranges - {UNLIMITED} and has_row and (is_shared or len(ranges) > 1):
+            names.append(actuator.name)
+    if names:
+        warn(f"{source}: a joint's actuatorfrcrange bounds each of {listing(names)} alone, and not that joint's sum.")
