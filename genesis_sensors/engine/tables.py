@@ -66,7 +66,7 @@ class Env(Table):
     is_impact_pass = shared(Int)
     is_surprised = scratch(Int)  # the solve has taken some body well beyond where contacts were sought
     n_retries = scratch(Int)  # of the substep, for that reason
-    n_revisions = scratch(Int)  # of the laws that are guessed before a solve: of loops, motors and contact torques
+    n_revisions = scratch(Int)  # of the laws that are guessed before a solve: of loops, motors and the like
     n_candidates = scratch(Int)
     n_found = scratch(Int)  # counts those that did not fit, too
     n_near_pairs = scratch(Int)

@@ -12,7 +12,8 @@ from scenes import G, add_mjcf, add_pendulum, close, new_scene, run, sense
 import genesis_sensors as gs
 
 ARM = """<body><joint name='a' axis='0 1 0' damping='.1' ref='.2' {}/><geom size='.05' pos='.2 0 0' contype='0'/>
-<body pos='.3 0 0'><joint name='b' axis='0 1 0' damping='.1'/><geom size='.05' pos='.2 0 0' contype='0'/></body></body>"""
+<body pos='.3 0 0'><joint name='b' axis='0 1 0' damping='.1'/>
+<geom size='.05' pos='.2 0 0' contype='0'/></body></body>"""
 TENDON = "<tendon><fixed name='t' {}><joint joint='a' coef='.5'/><joint joint='b' coef='-2'/></fixed></tendon>"
 BALL = "<body><joint name='a' type='ball' damping='.02' {}/><geom type='box' size='.1 .03 .05' pos='.1 .05 0'/></body>"
 STIFF = "<default><equality solref='.001' /><tendon solreffriction='.001' solimpfriction='.9999 .9999'/></default>"

@@ -1,11 +1,15 @@
 """Contacts, loops, limits, joint friction, couplings and saturating drives, as rows of one solve. docs/solver.md has
 the equations."""
 
+from functools import reduce
+from operator import or_
+
 from ...jit import Value, Var, any_lane, break_if, forever, lanes, select, skip_if, when
 from ..actuation import revise_motors
 from ..dynamics import update_bias_forces
 from ..midpoint import refine_midpoint
 from ..tables import env, live, unsettled, world
+from .ball_limits import revise_ball_limits
 from .contact_law import settle_contacts
 from .contact_rows import build_contact_rows
 from .contact_torques import build_torque_rows, plan_contact_torques, revise_contact_torques, settle_contact_torques
@@ -101,7 +105,8 @@ def _solve_until_complete() -> None:
 def _revise_laws() -> Value:
     """Returns the lanes that must be solved again. Those that run out of turns are not trusted."""
     may_revise = live() & (env.n_revisions < _MOST_REVISIONS)
-    is_off = revise_motors(may_revise) | revise_loops(may_revise) | revise_contact_torques(may_revise)
+    revisers = revise_motors, revise_ball_limits, revise_loops, revise_contact_torques
+    is_off = reduce(or_, [revise(may_revise) for revise in revisers])
     env.is_untrusted = select(is_off & live() & ~may_revise, 1, env.is_untrusted)
     env.n_revisions += select(is_off & may_revise, 1, 0)
     return is_off & may_revise

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from ...jit import Value, Var, any_lane, clamp, lanes, maximum, minimum, otherwise, select, skip_if, stage, when
 from ..actuation import exceeds_range
 from ..actuators import Actuator
-from ..algebra import Vec3, acute_angle
+from ..algebra import Vec3
 from ..collision.tables import FAR
-from ..tables import Coordinate, Dof, env, live, world
+from ..tables import Dof, env, live, world
+from .ball_limits import BallLimit, turn_after
 from .chains import Chain, dofs_of
 from .constraint import UNBOUNDED
 from .rows import RowLaw, activate, brake, either, spring, stop
-from .tables import BallLimit, Coupling, CouplingKind, CouplingPart, DofRow, JointRow, LastingRow
+from .tables import Coupling, CouplingKind, CouplingPart, DofRow, JointRow, LastingRow
 
 _NEAR_LIMIT = 0.01  # rad or m
 _LEAST_ANGLE = 1e-5  # rad, under which a ball has turned in no direction
@@ -21,6 +22,8 @@ _LEAST_ANGLE = 1e-5  # rad, under which a ball has turned in no direction
 def plan_limits() -> None:
     for dof in Dof.all():
         dof.limit_has_row = select(_passes_limit(dof, dof.vel * 2.0, _NEAR_LIMIT), 1, 0)
+    for limit in BallLimit.all():
+        limit.vel = Vec3.of([dof.vel for dof in limit.dofs()])
 
 
 @stage
@@ -111,18 +114,13 @@ def _build_coupling_row(coupling: Coupling) -> None:
 
 
 def _build_ball_row(limit: BallLimit) -> None:
-    dofs = [Dof(limit.first_dof + k) for k in range(3)]
-    quat = Coordinate.quat(dofs[0].coordinate)
-    turn = Var(quat.rotation_vector())
-    with when(limit.axis.norm2() > 0.0):
-        at_rest = quat.inverse().rotate(limit.axis)
-        half_angle = acute_angle((at_rest - limit.axis).norm(), (at_rest + limit.axis).norm())
-        turn.value = at_rest.cross(limit.axis).unit() * (half_angle * 2.0)
-    angle, direction = turn.value.norm(), turn.value.unit()
-    for dof, part in zip(dofs, direction):
+    turn = turn_after(limit, limit.vel)
+    for dof, part in zip(limit.dofs(), turn.unit()):
         dof.work = part
-    rate = direction.dot(Vec3.of([dof.vel for dof in dofs]))
-    _activate(JointRow(limit.row), live() & (angle > _LEAST_ANGLE), rate, stop(angle, -FAR, lanes(limit.max_angle)))
+    angle = turn.norm() - turn.unit().dot(limit.vel) * world.h
+    rate = turn.unit().dot(Vec3.of([dof.vel for dof in limit.dofs()]))
+    is_needed = live() & (turn.norm() > _LEAST_ANGLE)
+    _activate(JointRow(limit.row), is_needed, rate, stop(angle, -FAR, lanes(limit.max_angle)))
 
 
 def _build_actuator_row(actuator: Actuator) -> None:

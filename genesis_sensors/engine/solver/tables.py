@@ -218,12 +218,3 @@ class CouplingPart(Table):
     dof = constant(Int)
     reference = constant(Real)
     coefficients = constant(Quartic)
-
-
-class BallLimit(Table):
-    """Bounds how far a ball swings its `axis` from rest or, if that is zero, how far it turns in all."""
-
-    first_dof = constant(Int)
-    row = constant(Int)
-    axis = constant(Vec3)
-    max_angle = constant(Real)

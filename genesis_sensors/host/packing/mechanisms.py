@@ -10,7 +10,8 @@ import numpy as np
 
 from ...engine.actuators import Actuator, ActuatorPart
 from ...engine.loops import Loop, LoopKind, WeldOrder
-from ...engine.solver.tables import BallLimit, Coupling, CouplingKind, CouplingPart
+from ...engine.solver.ball_limits import BallLimit
+from ...engine.solver.tables import Coupling, CouplingKind, CouplingPart
 from ...engine.tables import World
 from ...jit.arena import Blueprint
 from ...model import records
