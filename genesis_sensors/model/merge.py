@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from .inertia import combined, moved
 from .pose import Pose
 from .records import Actuator, Coupling, Inertial, Joint, JointType, Link, Loop, Model
@@ -127,11 +129,13 @@ def _scaled_shape(shape: Shape, factor: float) -> Shape:
 
 def _scaled_joint(joint: Joint, factor: float) -> Joint:
     unit = _unit(joint, factor)
+    units = np.repeat([factor, 1.0], 3) if joint.type == JointType.FREE else unit
     return replace(
         joint,
         anchor=joint.anchor * factor,
         reference=joint.reference * unit,
         start=joint.start and joint.start * unit,
+        start_velocity=joint.start_velocity and tuple(np.multiply(joint.start_velocity, units).tolist()),
         limit=_scaled_pair(joint.limit, unit),
         spring_rest=joint.spring_rest * unit,
         drive_target=joint.drive_target and _scaled_pair(joint.drive_target, unit),

@@ -17,7 +17,7 @@ from ...jit import (
 from ..algebra import Vec3, X
 from ..loops import Loop, LoopImpulses, LoopKind
 from ..spatial import Wrench
-from ..tables import Dof, Link, env, live, world
+from ..tables import Dof, Link, Tree, env, live, world
 from .chains import Chain, add_wrench, dofs_of_both
 from .closure import apart, arc_of, ends_of, offset_of, rate_of
 from .contact_law import real_softness
@@ -76,6 +76,10 @@ def revise_loops(may_revise: Value) -> Value:
 
 @stage
 def settle_loops() -> None:
+    """A tree's own energy says little once a loop holds it: to restore that would put torques out by percents."""
+    for _, a, b, is_used in Loop.in_use():
+        for link in (a, b):
+            Tree(link.tree).set_where(is_used & (link.moves > 0.0), keeps_energy=0)
     for record, exists in Loop.heads(world.n_loops + env.n_welds):
         for first_row, is_there in each_distinct(record.first_row, exists):
             n_rows = select(record.frictionloss > 0.0, 7, select(record.kind == LoopKind.CONNECT, 3, 6))

@@ -1,0 +1,46 @@
+"""A ball's limit is curved. Its row is the tangent at the pose where the substep is expected to end."""
+
+from ...jit import Int, Real, Table, Value, Var, constant, lanes, scratch, when
+from ..algebra import Quat, Vec3, acute_angle
+from ..tables import Coordinate, Dof, world
+from .tables import JointRow
+
+_TOLERANCE = 1e-4  # rad
+
+
+class BallLimit(Table):
+    """Bounds how far a ball swings its `axis` from rest or, if that is zero, how far it turns in all."""
+
+    first_dof = constant(Int)
+    row = constant(Int)
+    axis = constant(Vec3)
+    max_angle = constant(Real)
+    vel = scratch(Vec3)  # the guess of its dofs' next velocities
+
+    def dofs(self) -> list[Dof]:
+        return [Dof(self.first_dof + k) for k in range(3)]
+
+
+def turn_after(limit: BallLimit, vel: Vec3) -> Vec3:
+    """The limited angle after a substep at this velocity, times the axis that increases it, in the link's frame."""
+    quat = Coordinate.quat(Dof(limit.first_dof).coordinate) @ Quat.of_rotation_vector(vel * world.h)
+    turn = Var(quat.rotation_vector())
+    with when(limit.axis.norm2() > 0.0):
+        at_rest = quat.inverse().rotate(limit.axis)
+        half_angle = acute_angle((at_rest - limit.axis).norm(), (at_rest + limit.axis).norm())
+        turn.value = at_rest.cross(limit.axis).unit() * (half_angle * 2.0)
+    return turn.value
+
+
+def revise_ball_limits(may_revise: Value) -> Value:
+    """After a solve. Returns the lanes in which a tangent has misled it."""
+    is_off = Var(lanes(False))
+    for limit in BallLimit.all():
+        vel = Vec3.of([dof.next_vel for dof in limit.dofs()])
+        guessed, angle = turn_after(limit, limit.vel), turn_after(limit, vel).norm()
+        foreseen = guessed.norm() + guessed.unit().dot(vel - limit.vel) * world.h
+        matters = (angle > limit.max_angle) | (JointRow(limit.row).impulse != 0.0)
+        misses = matters & (abs(angle - foreseen) > _TOLERANCE)
+        limit.set_where(misses & may_revise, vel=vel)
+        is_off.value |= misses
+    return is_off.value
