@@ -15,6 +15,7 @@ from genesis_sensors.model.shapes import GeomType
 from genesis_sensors.morphs import USD
 
 SOLID = ("PhysicsRigidBodyAPI", "PhysicsCollisionAPI")
+MASSIVE = (*SOLID, "PhysicsMassAPI")
 COLLIDER = ("PhysicsCollisionAPI",)
 TETRAHEDRON = """point3f[] points = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1)]
     int[] faceVertexCounts = [3, 3, 3, 3]
@@ -248,14 +249,13 @@ def test_instances_count_and_tuning_is_passed_over(stage_of):
     ("prims", "message"),
     [
         ([joint("Distance", "A", "B")], "/J has the type PhysicsDistanceJoint"),
-        ([joint("", "A", "B")], "/J has the type PhysicsJoint"),
         ([joint("Fixed", "A", "B", "float physics:breakForce = 5")], "/J has a breaking point"),
         ([joint("Spherical", "A", "B", "float physics:coneAngle0Limit = 5")], "/J has a limit"),
-        ([joint("Revolute", "A", "B"), joint("Fixed", "B", "A", name="K")], "closed chain"),
-        ([joint("Revolute", None, "A"), joint("Fixed", None, "A", name="K")], "/K .*closed chain"),
-        ([cube("C", "vector3f physics:velocity = (-1, 0, 0)")], "/C has an initial velocity"),
+        (
+            [cube("C", "vector3f physics:velocity = (-1, 0, 0); bool physics:kinematicEnabled = 1")],
+            "/C has an initial velocity",
+        ),
         ([cube("C", "float physxRigidBody:linearDamping = 1")], "/C has drag"),
-        ([cube("C", "rel physics:filteredPairs = </A>")], "/C has a collision filter against /A"),
         ([cube("C", schemas=["PhysxDeformableBodyAPI"])], "/C has the schema PhysxDeformableBodyAPI"),
         ([prim("Points", "C", schemas=COLLIDER)], "/C has a collider of the type 'Points'"),
         ([prim("Plane", "C", schemas=SOLID)], "'/C' moves, so it cannot have a plane"),
@@ -271,7 +271,7 @@ def test_physics_that_is_not_simulated_is_refused_with_its_path(stage_of, prims,
     [
         ('def Cube "A" {', "cannot be read as USD"),
         (prim("Sphere", "A", "double radius = -1", schemas=SOLID), "/A has radius = -1"),
-        (cube("A", "float physics:mass = nan"), "/A has physics:mass = nan"),
+        (cube("A", "float physics:mass = nan", schemas=MASSIVE), "/A has physics:mass = nan"),
         (cube("A", scale=(1, 0, 1)), "/A has .* a scale of 0"),
         (cube("A") + "\n" + joint("Fixed", "A", "Gone"), "/J has physics:body1 = </Gone>"),
         (prim("Mesh", "A", TETRAHEDRON.replace("2, 3]", "2, 9]"), schemas=SOLID), "/A has faceVertexIndices outside"),
@@ -288,6 +288,6 @@ def test_mistakes_name_the_file_and_the_prim(stage_of, text, message):
 
 def test_a_mended_file_is_read_afresh_while_the_error_is_still_held(stage_of):
     with pytest.raises(FileFormatError) as held:
-        stage_of(cube("A", "float physics:mass = -2"))
-    assert stage_of(cube("A", "float physics:mass = 2")).models[0].links[0].inertial.mass == 2
+        stage_of(cube("A", "float physics:mass = -2", schemas=MASSIVE))
+    assert stage_of(cube("A", "float physics:mass = 2", schemas=MASSIVE)).models[0].links[0].inertial.mass == 2
     assert "-2" in str(held.value)

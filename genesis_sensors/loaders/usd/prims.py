@@ -1,6 +1,8 @@
 """Opening a USD stage, and reading checked values from its prims in metres, kilograms and Z up."""
 
 import math
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
@@ -19,9 +21,22 @@ START = Usd.TimeCode.EarliestTime()
 
 _LARGEST = 1e12
 
+# Schemas that bring another with them. USD knows that only where their plugin is installed.
+_INCLUDED = {
+    "NewtonArticulationRootAPI": "PhysicsArticulationRootAPI",
+    "NewtonCollisionAPI": "PhysicsCollisionAPI",
+    "NewtonMeshCollisionAPI": "PhysicsCollisionAPI",
+    "NewtonSDFCollisionAPI": "PhysicsCollisionAPI",
+    "NewtonMassAPI": "PhysicsMassAPI",
+    "NewtonMaterialAPI": "PhysicsMaterialAPI",
+}
+
 
 class StageReader:
-    """An open stage. `length` and `mass` are its units in m and kg; `to_world` (4, 4) also turns it upright."""
+    """An open stage. `length` and `mass` are its units in m and kg; `to_world` (4, 4) also turns it upright.
+
+    `used` holds, by prim path, the properties that were asked for. `overruled` holds those that lost to another.
+    """
 
     def __init__(self, file: str) -> None:
         self.source = file
@@ -38,6 +53,8 @@ class StageReader:
         self.to_world = np.eye(4)
         self.to_world[:3, :3] = self.upright * self.length
         self.transforms = UsdGeom.XformCache(START)
+        self.used: dict[str, set[str]] = {}
+        self.overruled: set[tuple[str, str]] = set()
 
     def prims(self) -> list["Prim"]:
         return [Prim(prim, self) for prim in self.stage.Traverse(Usd.TraverseInstanceProxies())]
@@ -45,6 +62,7 @@ class StageReader:
 
 def _open(path: Path) -> Any:
     data = read_bytes(path, MAX_MESH_BYTES)
+    _check_text(path, data)
     if data.startswith(b"#usda"):
         characters = np.frombuffer(data, np.uint8)
         brackets = characters[np.isin(characters, list(b"([{}])"))]
@@ -55,8 +73,18 @@ def _open(path: Path) -> Any:
         if not layer.anonymous and not layer.dirty:
             layer.Reload()
     for error in stage.GetCompositionErrors():
+        if (named := re.search("@([^@]+)@", str(error))) and os.path.isfile(named[1]):
+            _check_text(Path(named[1]), read_bytes(Path(named[1]), MAX_MESH_BYTES))
         raise FileFormatError(f"{path}: a part of the stage is missing. {str(error).strip()}")
     return stage
+
+
+def _check_text(path: Path, data: bytes) -> None:
+    """USD's parser refuses these files without saying why."""
+    if re.match(rb"#usda[^\r\n]*\r(?!\r*\n)", data):
+        raise FileFormatError(f"{path} ends its lines with CR alone, which USD cannot read; save it with LF or CRLF.")
+    if data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")):
+        raise FileFormatError(f"{path} starts with a byte order mark, which USD cannot read; save it as plain UTF-8.")
 
 
 class Prim:
@@ -65,7 +93,8 @@ class Prim:
     def __init__(self, usd: Any, reader: StageReader) -> None:
         self.usd, self.reader = usd, reader
         self.path, self.name, self.type = str(usd.GetPath()), str(usd.GetName()), str(usd.GetTypeName())
-        self.schemas: list[str] = [*usd.GetPrimTypeInfo().GetAppliedAPISchemas(), *usd.GetAppliedSchemas()]
+        applied = [*usd.GetPrimTypeInfo().GetAppliedAPISchemas(), *usd.GetAppliedSchemas()]
+        self.schemas: list[str] = list(dict.fromkeys([*applied, *filter(None, map(_INCLUDED.get, applied))]))
 
     @property
     def place(self) -> str:
@@ -81,7 +110,12 @@ class Prim:
         attribute = self.usd.GetAttribute(name)
         return bool(attribute and attribute.HasAuthoredValue())
 
+    def use(self, *names: str) -> None:
+        """Count properties as dealt with, so that no warning names them."""
+        self.reader.used.setdefault(self.path, set()).update(names)
+
     def value(self, name: str, default: Any = None) -> Any:
+        self.use(name)
         attribute = self.usd.GetAttribute(name)
         value = attribute.Get(START) if attribute else None
         return default if value is None else value
@@ -117,18 +151,43 @@ class Prim:
             self.reject(f"has {name} = {number:g}; give 0 or more")
         return number
 
+    def first_amount(self, units: dict[str, float]) -> float | None:
+        """An amount that has several names, each with its unit. The first that is authored holds."""
+        amounts = {name: self.amount(name) * unit for name, unit in units.items() if self.is_authored(name)}
+        first = next(iter(amounts.values()), None)
+        for name, amount in amounts.items():
+            if not math.isclose(amount, first or 0.0, rel_tol=1e-5):
+                self.reader.overruled.add((self.path, name))
+        return first
+
     def rotation(self, name: str) -> Array:
         """The matrix of a quaternion. USD writes zeros for none."""
         quat = self.array(name, (4,))
         return Pose(quat=quat / np.linalg.norm(quat)).rotation if quat.any() else np.eye(3)
 
     def targets(self, name: str) -> list["Prim"]:
+        self.use(name)
         relationship = self.usd.GetRelationship(name)
         paths = relationship.GetTargets() if relationship else []
         prims = [self.reader.stage.GetPrimAtPath(path) for path in paths]
         for path, prim in zip(paths, prims):
             if not prim:
                 self.reject(f"has {name} = <{path}>, but there is no such prim")
+        return [Prim(prim, self.reader) for prim in prims]
+
+    def target(self, name: str) -> "Prim | None":
+        targets = self.targets(name)
+        if len(targets) > 1:
+            self.reject(f"has {len(targets)} prims as {name}; give one")
+        return targets[0] if targets else None
+
+    def instances(self, schema: str) -> list[str]:
+        """The names under which a schema is applied, such as "rotX" for PhysicsDriveAPI:rotX."""
+        return [applied.partition(":")[2] for applied in self.schemas if applied.startswith(f"{schema}:")]
+
+    def subtree(self) -> list["Prim"]:
+        """This prim, then all below it."""
+        prims = Usd.PrimRange(self.usd, Usd.TraverseInstanceProxies(Usd.PrimIsActive))
         return [Prim(prim, self.reader) for prim in prims]
 
     def lineage(self) -> Iterator["Prim"]:

@@ -2,23 +2,22 @@
 
 import math
 import re
+from collections.abc import Iterable
+from itertools import takewhile
 
 import numpy as np
 from pxr import UsdGeom
 
-from .bodies import Body
-from .joints import JOINT_TYPES
+from ...errors import warn
+from .axes import JOINT_TYPES
+from .bodies import Body, is_collider
 from .prims import Prim
 
-_SOFT_OR_GEARED = "Deformable|Particle|Cloth|Attachment|Vehicle|Tendon|Mimic|CharacterController|Trigger|Force"
+_SOFT_OR_GEARED = "Deformable|Particle|Cloth|Attachment|Vehicle|Tendon|CharacterController|Trigger|Force"
 _REFUSED_SCHEMA = re.compile(rf"(Physx|OmniPhysics|Physics)\w*({_SOFT_OR_GEARED})")
 
 # Attributes that must be zero or -inf (PhysX's "not given"), with what they stand for.
 _MUST_BE_ZERO = {
-    "physics:velocity": "an initial velocity (set it with set_dofs_velocity)",
-    "physics:angularVelocity": "an initial velocity (set it with set_dofs_velocity)",
-    "state:angular:physics:velocity": "an initial velocity (set it with set_dofs_velocity)",
-    "state:linear:physics:velocity": "an initial velocity (set it with set_dofs_velocity)",
     "physxRigidBody:linearDamping": "drag",
     "physxRigidBody:lockedPosAxis": "a locked axis",
     "physxRigidBody:lockedRotAxis": "a locked axis",
@@ -40,8 +39,8 @@ def refuse_unsupported(prims: list[Prim], owners: dict[str, Body]) -> None:
             _check_joint(prim)
         if prim.path in owners and prim.path.startswith(instancers):
             prim.refuse("physics inside a PointInstancer")
-        if prim.path in owners and owners[prim.path].is_static and _is_animated(prim):
-            prim.refuse("an animated transform")
+        if prim.path in owners:
+            _check_animation(prim, owners[prim.path])
 
 
 def is_joint(prim: Prim) -> bool:
@@ -53,8 +52,10 @@ def _check_kind(prim: Prim) -> None:
     for schema in (prim.type, *prim.schemas):
         if _REFUSED_SCHEMA.match(schema):
             prim.refuse(f"the schema {schema}")
-    if prim.targets("physics:filteredGroups") or prim.value("physics:invertFilteredGroups"):
-        prim.refuse("a filter between collision groups")
+    for prototype in prim.targets("prototypes") if prim.type == "PointInstancer" else []:
+        for part in prototype.subtree():
+            if {"PhysicsRigidBodyAPI", "PhysicsCollisionAPI"} & set(part.schemas):
+                part.refuse("physics inside a PointInstancer")
 
 
 def _check_attributes(prim: Prim) -> None:
@@ -71,14 +72,17 @@ def _check_joint(prim: Prim) -> None:
     for name in ("physics:breakForce", "physics:breakTorque"):
         if prim.number(name, math.inf, unbounded=True) < math.inf:
             prim.refuse(f"a breaking point in {name}")
-    if prim.value("physics:collisionEnabled"):
-        prim.refuse("contact between its two bodies in physics:collisionEnabled")
-    if prim.type == "PhysicsSphericalJoint":
-        has_cone = any(prim.number(f"physics:coneAngle{side}Limit", -1, unbounded=True) >= 0 for side in (0, 1))
-        if has_cone or any(schema.startswith("PhysicsDriveAPI") for schema in prim.schemas):
-            prim.refuse("a limit or drive on a spherical joint")
 
 
-def _is_animated(prim: Prim) -> bool:
-    frames = [UsdGeom.Xformable(above.usd) for above in prim.lineage()]
+def _check_animation(prim: Prim, body: Body) -> None:
+    """The simulation takes over a dynamic body's own transform, but not those of the colliders in it."""
+    if body.is_static:
+        if _is_animated(prim.lineage()):
+            prim.refuse("an animated transform")
+    elif is_collider(prim) and _is_animated(takewhile(lambda above: above.path != body.prim.path, prim.lineage())):
+        warn(f"{prim.place} has an animated transform within its body; it stays at the first sample.")
+
+
+def _is_animated(prims: Iterable[Prim]) -> bool:
+    frames = [UsdGeom.Xformable(prim.usd) for prim in prims]
     return any(frame and frame.TransformMightBeTimeVarying() for frame in frames)
