@@ -36,14 +36,17 @@ def welded_to_world(links: Sequence[Link]) -> list[bool]:
 
 
 def merge_fixed_links(model: Model, keep: Collection[str] = ()) -> Model:
-    """Make each link without joints a part of its parent, except for roots and the links named in `keep`."""
+    """Make each link without joints a part of its parent, except for roots and the links named in `keep`.
+
+    A link also stays if gravity acts on its mass otherwise than on its parent's.
+    """
     links: list[Link] = []
     merged = dict(model.merged)
     homes: list[tuple[int, Pose]] = []  # for each old link: the new link that holds it, and its pose in that link
     for link in model.links:
         parent, parent_pose = homes[link.parent] if link.parent >= 0 else (-1, Pose())
         pose = parent_pose @ link.pose
-        if link.joints or parent < 0 or link.name in keep:
+        if link.joints or parent < 0 or link.name in keep or _weighs_otherwise(link, links[parent]):
             homes.append((len(links), Pose()))
             links.append(replace(link, parent=parent, pose=pose, geoms=[*link.geoms], visuals=[*link.visuals]))
         else:
@@ -51,7 +54,19 @@ def merge_fixed_links(model: Model, keep: Collection[str] = ()) -> Model:
             merged[link.name] = links[parent].name
             _absorb(links[parent], link, pose)
     excludes = [(homes[a][0], homes[b][0]) for a, b in model.excludes]
-    return replace(model, links=links, excludes=excludes, merged=merged)
+    touching = [(homes[a][0], homes[b][0]) for a, b in model.touching if homes[a][0] != homes[b][0]]
+    loops = [_rehomed(loop, homes) for loop in model.loops]
+    loops = [loop for loop in loops if loop.links[0] != loop.links[1]]  # within one link there is nothing to hold
+    return replace(model, links=links, excludes=excludes, touching=touching, loops=loops, merged=merged)
+
+
+def _weighs_otherwise(link: Link, holder: Link) -> bool:
+    return link.inertial.mass > 0 and link.has_weight != holder.has_weight
+
+
+def _rehomed(loop: Loop, homes: Sequence[tuple[int, Pose]]) -> Loop:
+    (a, pose_a), (b, pose_b) = (homes[link] if link >= 0 else (-1, Pose()) for link in loop.links)
+    return replace(loop, links=(a, b), frames=(pose_a @ loop.frames[0], pose_b @ loop.frames[1]))
 
 
 def _absorb(holder: Link, link: Link, pose: Pose) -> None:
