@@ -1,10 +1,10 @@
 """Finding files, and the limits on what is read from them."""
 
+import codecs
 import importlib.util
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from urllib.parse import unquote
 
 from ..errors import FileFormatError, MissingFileError
 
@@ -33,38 +33,19 @@ def label(file: str) -> str:
 def find_file(file: str) -> Path:
     """A morph's file, in the working directory or else among the bundled assets."""
     path = os.path.expanduser(file)
-    return _first_file([Path(os.path.abspath(path)), assets_folder() / path], f"file={file!r}")
+    return first_file([Path(os.path.abspath(path)), assets_folder() / path], f"file={file!r}")
 
 
-def find_mesh(reference: str, folder: Path, place: str) -> Path:
-    """The mesh that a robot file in `folder` names, as a path or as a `package://` or `file://` address."""
-    spellings = dict.fromkeys([reference, unquote(reference).replace("\\", "/").strip()])
-    candidates = (path for spelling in spellings for path in _mesh_candidates(spelling, folder))
-    return _first_file(candidates, f"{place}: the mesh {reference!r}")
-
-
-def _mesh_candidates(reference: str, folder: Path) -> Iterator[Path]:
-    scheme, _, name = reference.rpartition("://")
-    if scheme not in ("package", "model"):
-        yield from (folder / name, folder.parent / name)
-        return
-    # The package's folder may have been renamed, and many such addresses are really relative paths.
-    for inner_path in (name, name.partition("/")[2]):
-        for ancestor in (folder, *folder.parents):
-            yield ancestor / inner_path
-    for root in filter(None, os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep)):
-        yield Path(root, name)
-
-
-def _first_file(candidates: Iterable[Path], subject: str) -> Path:
-    tried = list(dict.fromkeys(candidates))
-    for path in tried:
+def first_file(candidates: Iterable[Path], subject: str) -> Path:
+    tried = []
+    for path in candidates:
+        tried.append(str(path))
         # Files that were written on Windows often differ from their names in the case of the extension.
         for extension in (path.suffix, path.suffix.lower(), path.suffix.upper()):
             spelling = str(path).removesuffix(path.suffix) + extension
             if os.path.isfile(spelling):
                 return Path(spelling)
-    raise MissingFileError(f"{subject} was not found. Tried: {', '.join(map(str, tried))}.")
+    raise MissingFileError(f"{subject} was not found. Tried: {', '.join(dict.fromkeys(tried))}.")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -75,6 +56,23 @@ def read_bytes(path: Path, limit: int) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise MissingFileError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def decode_text(data: bytes, declared_encoding: str = "utf-8") -> str:
+    """Without a byte order mark, and with every line ended by LF."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return plain_text(data.decode("utf-16", errors="replace"))
+    for encoding in ("utf-8", declared_encoding):
+        try:
+            return plain_text(data.decode(encoding))
+        except (UnicodeError, LookupError):
+            continue
+    return plain_text(data.decode("cp1252", errors="replace"))
+
+
+def plain_text(text: str) -> str:
+    """Some exporters end a file with a C string's NUL, or with DOS's end mark."""
+    return text.lstrip("\ufeff").rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def check_link_count(count: int, source: str) -> None:

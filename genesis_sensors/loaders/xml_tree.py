@@ -1,6 +1,5 @@
 """Reading XML with the line of every element, within limits, and without expanding entities."""
 
-import codecs
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import NoReturn
 from xml.parsers import expat
 
 from ..errors import FileFormatError
-from .files import MAX_XML_BYTES, find_file, is_xml_text, label, read_bytes
+from .files import MAX_XML_BYTES, decode_text, find_file, is_xml_text, label, plain_text, read_bytes
 
 MAX_DEPTH = 256
 
@@ -24,13 +23,22 @@ class Element:
     source: str
     line: int
     children: list["Element"] = field(default_factory=list)
+    text_pieces: list[str] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "".join(self.text_pieces).strip()
 
     @property
     def place(self) -> str:
         return f"{self.source}, line {self.line}"
 
-    def find_all(self, tag: str) -> list["Element"]:
-        return [child for child in self.children if child.tag == tag]
+    def find_all(self, path: str) -> list["Element"]:
+        """The children with a tag, or the elements at a path of tags such as "axis/limit"."""
+        found = [self]
+        for tag in path.split("/"):
+            found = [child for element in found for child in element.children if child.tag == tag]
+        return found
 
     def find(self, tag: str) -> "Element | None":
         return next((child for child in self.children if child.tag == tag), None)
@@ -60,13 +68,20 @@ def read_xml(file: str) -> Document:
     if is_xml_text(file):
         if len(file) > MAX_XML_BYTES:
             raise FileFormatError(f"The XML text has {len(file)} characters; the limit is {MAX_XML_BYTES}.")
-        text, folder = file, Path.cwd()
-    else:
-        path = find_file(file)
-        text, folder = _decode(read_bytes(path, MAX_XML_BYTES)), path.parent
+        return parse_xml(plain_text(file), label(file), Path.cwd())
+    path = find_file(file)
+    return parse_xml(decode_xml(read_bytes(path, MAX_XML_BYTES)), label(file), path.parent)
+
+
+def decode_xml(data: bytes) -> str:
+    declared = _DECLARED_ENCODING.match(data)
+    return decode_text(data, declared[1].decode() if declared else "utf-8")
+
+
+def parse_xml(text: str, source: str, folder: Path) -> Document:
     # ROS and MuJoCo accept blank lines before the declaration and "--" inside comments, so real files have both.
-    text = _DECLARATION.sub(_line_breaks, _COMMENT.sub(_closed_comment, text.lstrip("\ufeff")))
-    return Document(_parse(text, label(file)), text, folder)
+    text = _DECLARATION.sub(_line_breaks, _COMMENT.sub(_closed_comment, text))
+    return Document(_parse(text, source), text, folder)
 
 
 def _line_breaks(match: re.Match[str]) -> str:
@@ -75,18 +90,6 @@ def _line_breaks(match: re.Match[str]) -> str:
 
 def _closed_comment(match: re.Match[str]) -> str:
     return _line_breaks(match) if match[1] else match[0]
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    declared = _DECLARED_ENCODING.match(data)
-    for encoding in ("utf-8", declared[1].decode() if declared else "utf-8"):
-        try:
-            return data.decode(encoding)
-        except (UnicodeError, LookupError):
-            continue
-    return data.decode("cp1252", errors="replace")
 
 
 def _parse(text: str, source: str) -> Element:
@@ -106,6 +109,8 @@ def _parse(text: str, source: str) -> Element:
 
     parser.StartElementHandler = start
     parser.EndElementHandler = lambda _: open_elements.pop()
+    parser.buffer_text = True
+    parser.CharacterDataHandler = lambda piece: open_elements[-1].text_pieces.append(piece)
     parser.EntityDeclHandler = refuse_entity
     try:
         parser.Parse(text.encode(errors="replace"), True)

@@ -1,61 +1,56 @@
-"""A URDF's tree: its links, the joints between them, and which joints mimic others."""
-
-from dataclasses import dataclass, replace
-
-import numpy as np
+"""A URDF's tree: its links, the joints between them, and how it is held."""
 
 from ...errors import ArgumentError, UnsupportedError, warn
 from ...model.merge import depth_first, merge_fixed_links, select_links
-from ...model.records import Coupling, Joint, JointType, Link, Model
+from ...model.records import JointType, Link, Model
 from ...model.shapes import GeomType
 from ...morphs import URDF
 from ..finishing import repair_inertias
-from ..parts import UNLIMITED, direction, free_joint, listing, turn_z_to
-from ..xml_tree import Element, read_xml
+from ..parts import free_joint
+from ..xml_tree import Document, Element, read_xml
+from .extensions import Extensions
+from .joints import UrdfJoint, apply_joint_extensions, has_open_limits, read_joints
 from .links import LinkReader
-from .parser import check_robot, number, origin_pose, vector
-
-DEFAULT_KP = 100.0
-DEFAULT_KV = 10.0
-
-_JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar", "spherical")
-
-
-@dataclass(frozen=True)
-class _UrdfJoint:
-    element: Element
-    name: str
-    type: str
-    parent: str
-    child: str
-
-    @staticmethod
-    def of(element: Element) -> "_UrdfJoint":
-        parent, child = (element.find_all(tag)[0].attributes["link"] for tag in ("parent", "child"))
-        return _UrdfJoint(element, element.attributes["name"], element.attributes["type"], parent, child)
+from .loops import LoopReader
+from .mimics import couple_mimics
+from .parser import check_robot, origin_pose
+from .unread import warn_of_unread
 
 
 def read_urdf(morph: URDF, density: float | None) -> Model:
     document = read_xml(morph.file)
     check_robot(root := document.root)
-    link_elements, joints = root.find_all("link"), list(map(_UrdfJoint.of, root.find_all("joint")))
-    parents = _parents(link_elements, joints)
-    order = _tree_order(parents, link_elements)
-    _check_links_to_keep(morph, [link.attributes["name"] for link in link_elements], root.source)
+    joints, tags = list(map(UrdfJoint.of, root.find_all("joint"))), Extensions(root)
+    links = _read_tree(document, joints, tags, morph, density)
+    records = {joint.name: joint for link in links for joint in link.joints}
+    apply_joint_extensions(root, records, tags)
+    couplings = couple_mimics(joints, records, root.source)
 
-    reader = LinkReader(morph, density, document.folder, root)
-    links = {link.name: link for link in map(reader.read, link_elements)}
+    tree = _attach_to_world(links, morph, _is_static(links, tags, morph), root.source)
+    repair_inertias(tree, root.source)
+    loops = LoopReader(tree, links[0].name, tags).read(root)
+    warn_of_unread(root, tags.used)
+    model = Model(root.attributes.get("name", "").lower() or "urdf", tree, couplings, loops=loops)
+    return merge_fixed_links(model, morph.links_to_keep) if morph.merge_fixed_links else model
+
+
+def _read_tree(
+    document: Document, joints: list[UrdfJoint], tags: Extensions, morph: URDF, density: float | None
+) -> list[Link]:
+    root, elements = document.root, document.root.find_all("link")
+    parents = _parents(elements, joints)
+    order = _tree_order(parents, elements)
+    _check_links_to_keep(morph, [link.attributes["name"] for link in elements], root.source)
+
+    reader = LinkReader(morph, density, document.folder, root, tags)
+    links = {link.name: link for link in map(reader.read, elements)}
     reader.warn_of_gaps(root.source)
     for link, parent in zip(links.values(), parents):
         link.parent = parent
     for joint in joints:
         links[joint.child].pose = origin_pose(joint.element)
-        links[joint.child].joints = _joints(joint, morph)
-
-    tree = _attach_to_world(select_links(list(links.values()), order), morph, root.source)
-    repair_inertias(tree, root.source)
-    model = Model(root.attributes.get("name", "").lower() or "urdf", tree, _mimic_couplings(joints, root.source))
-    return merge_fixed_links(model, morph.links_to_keep) if morph.merge_fixed_links else model
+        links[joint.child].joints = read_joints(joint, morph, has_open_limits(root))
+    return select_links(list(links.values()), order)
 
 
 def _index_by_name(elements: list[Element]) -> dict[str, int]:
@@ -67,7 +62,7 @@ def _index_by_name(elements: list[Element]) -> dict[str, int]:
     return indices
 
 
-def _parents(links: list[Element], joints: list[_UrdfJoint]) -> list[int]:
+def _parents(links: list[Element], joints: list[UrdfJoint]) -> list[int]:
     indices = _index_by_name(links)
     _index_by_name([joint.element for joint in joints])
     parents = [-1] * len(links)
@@ -78,7 +73,7 @@ def _parents(links: list[Element], joints: list[_UrdfJoint]) -> list[int]:
         if parents[indices[joint.child]] >= 0:
             raise UnsupportedError(
                 f"{joint.element.place}: joint {joint.name!r} gives link {joint.child!r} a second parent. "
-                "Closed chains are not simulated; remove one joint of the loop."
+                "A URDF is a tree; close the chain with a <loop_joint>, or with a <joint> inside <gazebo>."
             )
         parents[indices[joint.child]] = indices[joint.parent]
     return parents
@@ -104,7 +99,13 @@ def _check_links_to_keep(morph: URDF, names: list[str], source: str) -> None:
             raise ArgumentError(f"links_to_keep: {source} has no link {name!r}. Its links are: {', '.join(names)}.")
 
 
-def _attach_to_world(links: list[Link], morph: URDF, source: str) -> list[Link]:
+def _is_static(links: list[Link], tags: Extensions, morph: URDF) -> bool:
+    """Gazebo's <static> would freeze joints too, so it is read only where there are none."""
+    should_move = any(link.joints for link in links) or ("fixed" in morph.model_fields_set and not morph.fixed)
+    return not should_move and bool(tags.take(tags.gazebo("", "static")))
+
+
+def _attach_to_world(links: list[Link], morph: URDF, is_static: bool, source: str) -> list[Link]:
     """Free the root, unless the morph or the file says that it is fixed."""
     root = links[0]
     floating = [link for link in links if _is_floating(link)]
@@ -114,7 +115,7 @@ def _attach_to_world(links: list[Link], morph: URDF, source: str) -> list[Link]:
         link.parent = -1
         link.joints = [] if morph.fixed else link.joints
     if root.name != "world" and not floating and not any(geom.shape.type == GeomType.PLANE for geom in root.geoms):
-        root.joints = [] if morph.fixed else [free_joint(links)]
+        root.joints = [] if morph.fixed or is_static else [free_joint(links)]
         return links
     if "fixed" in morph.model_fields_set and not morph.fixed and not floating:
         warn(f"{source}: the root link {root.name!r} is the world, so it stays fixed in spite of fixed=False.")
@@ -131,80 +132,3 @@ def _is_floating(link: Link) -> bool:
 def _is_only_an_anchor(links: list[Link]) -> bool:
     """Whether the root is a bare frame that only says where the real base is welded."""
     return not (links[0].geoms or links[0].visuals or any(link.joints for link in links if link.parent == 0))
-
-
-def _joints(joint: _UrdfJoint, morph: URDF) -> list[Joint]:
-    if joint.type not in _JOINT_TYPES:
-        joint.element.reject(
-            f"joint {joint.name!r} has the type {joint.type!r}; give one of: {', '.join(_JOINT_TYPES)}"
-        )
-    if joint.type == "fixed":
-        return []
-    if joint.type == "floating":
-        return [Joint(joint.name, JointType.FREE)]
-    driven = Joint(joint.name, JointType.SPHERICAL, kp=DEFAULT_KP, kv=DEFAULT_KV, force_range=_force_range(joint))
-    dynamics = joint.element.find("dynamics")
-    driven.damping, driven.frictionloss = (number(dynamics, name) or 0.0 for name in ("damping", "friction"))
-    if joint.type == "spherical":
-        return [driven]
-    axis = direction(
-        vector(joint.element.find("axis"), "xyz", (1, 0, 0)), f"{joint.element.place}: the axis of joint {joint.name!r}"
-    )
-    armature = morph._armature(is_motor=driven.force_range != UNLIMITED)
-    hinge = replace(driven, type=JointType.REVOLUTE, axis=axis, armature=armature)
-    if joint.type == "planar":
-        return _planar_joints(hinge)
-    if joint.type == "continuous":
-        return [hinge]
-    kind = JointType.PRISMATIC if joint.type == "prismatic" else JointType.REVOLUTE
-    return [replace(hinge, type=kind, limit=_limit(joint))]
-
-
-def _planar_joints(hinge: Joint) -> list[Joint]:
-    """Two slides across the hinge's axis, then the hinge."""
-    x, y, _ = turn_z_to(hinge.axis).rotation.T
-    return [
-        replace(hinge, name=f"{hinge.name}_x", type=JointType.PRISMATIC, axis=np.array(x)),
-        replace(hinge, name=f"{hinge.name}_y", type=JointType.PRISMATIC, axis=np.array(y)),
-        replace(hinge, name=f"{hinge.name}_angle"),
-    ]
-
-
-def _force_range(joint: _UrdfJoint) -> tuple[float, float]:
-    """Exporters write an effort of 0 where the user gave none."""
-    effort = number(joint.element.find("limit"), "effort") or 0.0
-    return (-effort, effort) if effort > 0 else UNLIMITED
-
-
-def _limit(joint: _UrdfJoint) -> tuple[float, float]:
-    lower, upper = (number(joint.element.find("limit"), name) for name in ("lower", "upper"))
-    if lower is None and upper is None:
-        return UNLIMITED
-    lower, upper = lower or 0.0, upper or 0.0
-    if lower > upper or lower == upper == 0:
-        place = joint.element.place
-        warn(f"{place}: joint {joint.name!r} has the empty range {lower:g} to {upper:g}; it gets no limits.")
-        return UNLIMITED
-    return lower, upper
-
-
-def _mimic_couplings(joints: list[_UrdfJoint], source: str) -> list[Coupling]:
-    types = {joint.name: joint.type for joint in joints}
-    couplings, unknown = [], []
-    for joint in joints:
-        mimic = joint.element.find("mimic")
-        if mimic is None or joint.type == "fixed":
-            continue
-        leader, offset = mimic.attributes["joint"], number(mimic, "offset") or 0.0
-        if leader not in types:
-            unknown.append(leader)
-            continue
-        if leader == joint.name or {joint.type, types[leader]} & {"floating", "planar", "spherical"}:
-            joint.element.reject(f"joint {joint.name!r} cannot mimic {leader!r}; they must be two hinges or slides")
-        terms = [(joint.name, (1.0, 0.0, 0.0, 0.0))]
-        if types[leader] != "fixed":
-            terms.append((leader, (-float(vector(mimic, "multiplier", (1,))[0]), 0.0, 0.0, 0.0)))
-        couplings.append(Coupling(f"{joint.name}_mimic", terms, limit=(offset, offset)))
-    if unknown:
-        warn(f"{source}: there are no joints named {listing(unknown)}, so those that mimic them move on their own.")
-    return couplings

@@ -1,5 +1,6 @@
 """The contents of a URDF's links: mass, collision shapes and looks."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,14 @@ from ...model.pose import Pose
 from ...model.records import Geom, Inertial, Link, Visual
 from ...model.shapes import MeshFile, Shape
 from ...morphs import URDF
-from ..files import find_mesh
 from ..mesh.colliders import ColliderMaker
 from ..mesh.files import carries_colors, read_parts, upright
 from ..parts import ROBOT_DENSITY, Rgba, direction, listing, rgba, turn_z_to
 from ..xml_tree import Element
+from .extensions import Extensions
+from .packages import MeshFinder
 from .parser import SHAPES, number, origin_pose, vector
+from .surfaces import read_surface
 
 _NOTICEABLE_SHARE = 0.1
 _NOTHING = 1e-9  # m
@@ -25,8 +28,9 @@ _NOTHING = 1e-9  # m
 class LinkReader:
     """Turns the <link>s of one file into links, reading each collision mesh once."""
 
-    def __init__(self, morph: URDF, density: float | None, folder: Path, robot: Element) -> None:
-        self._morph, self._density, self._folder = morph, density, folder
+    def __init__(self, morph: URDF, density: float | None, folder: Path, robot: Element, tags: Extensions) -> None:
+        self._morph, self._density, self._tags = morph, density, tags
+        self._mesh_finder = MeshFinder(folder, robot)
         self._collider_maker = ColliderMaker(morph)
         self._hulls: dict[tuple[Path, bytes], list[Shape]] = {}
         self._missing_visuals: dict[str, str] = {}
@@ -43,9 +47,7 @@ class LinkReader:
         if self._morph.visualization:
             visuals = [piece for visual in link.find_all("visual") for piece in self._visuals(visual)]
         has_own_mass = given is not None and not self._morph.recompute_inertia
-        geoms = []
-        if self._morph.collision or not has_own_mass or not visuals:
-            geoms = [geom for collision in link.find_all("collision") for geom in self._geoms(collision)]
+        geoms = self._collisions(link, are_needed=self._morph.collision or not has_own_mass or not visuals)
         if given is not None and (has_own_mass or not geoms):
             inertial = _inertial(given)
             self._given_mass += inertial.mass
@@ -53,7 +55,7 @@ class LinkReader:
             inertial = geoms_inertial(geoms, self._density or ROBOT_DENSITY)
             self._estimated_masses[name] = inertial.mass
         visuals = visuals or [Visual(geom.shape, geom.pose) for geom in geoms]
-        return Link(name, inertial=inertial, geoms=geoms, visuals=visuals)
+        return Link(name, inertial=inertial, geoms=geoms, visuals=visuals, has_weight=self._has_weight(name))
 
     def warn_of_gaps(self, source: str) -> None:
         """Say what the file lacked: visual meshes, and masses whose estimates change the robot's noticeably."""
@@ -68,6 +70,19 @@ class LinkReader:
         if self._missing_visuals:
             first = next(iter(self._missing_visuals.values()))
             warn(f"{source}: visual meshes are missing and are not drawn: {listing(self._missing_visuals)}. {first}")
+
+    def _has_weight(self, name: str) -> bool:
+        is_off = self._tags.take(self._tags.gazebo(name, "turnGravityOff"))
+        return not is_off if is_off is not None else self._tags.take(self._tags.gazebo(name, "gravity")) != 0
+
+    def _collisions(self, link: Element, are_needed: bool) -> list[Geom]:
+        geoms = []
+        # A link without shapes stands in for one, since its material changes nothing and needs no warning.
+        for collision in link.find_all("collision") or [link]:
+            material, mixing = read_surface(link, collision, self._tags)
+            if are_needed and collision is not link:
+                geoms += [replace(geom, material=material, mixing=mixing) for geom in self._geoms(collision)]
+        return geoms
 
     def _geoms(self, collision: Element) -> list[Geom]:
         element, pose, name = _shape_element(collision), origin_pose(collision), collision.attributes.get("name", "")
@@ -96,7 +111,7 @@ class LinkReader:
         return rgba(vector(color, "rgba", (1, 1, 1, 1))) if color else None
 
     def _mesh_file(self, element: Element) -> tuple[MeshFile, Pose]:
-        path = find_mesh(element.attributes["filename"], self._folder, element.place)
+        path = self._mesh_finder.find(element.attributes["filename"], element.place)
         return upright(path, vector(element, "scale", (1, 1, 1)), self._morph.file_meshes_are_zup)
 
     def _mesh_hulls(self, file: MeshFile, element: Element) -> list[Shape]:
@@ -122,7 +137,9 @@ def _primitive(element: Element) -> tuple[Shape, Pose]:
         return shapes.box(vector(element, "size")), Pose()
     if element.tag == "sphere":
         return shapes.sphere(*vector(element, "radius")), Pose()
-    make = shapes.capsule if element.tag == "capsule" else shapes.cylinder
+    if element.tag == "drake:ellipsoid":
+        return shapes.ellipsoid([vector(element, name)[0] for name in "abc"]), Pose()
+    make = shapes.cylinder if element.tag == "cylinder" else shapes.capsule
     return make(*vector(element, "radius"), *vector(element, "length")), Pose()
 
 

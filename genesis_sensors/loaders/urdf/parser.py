@@ -1,19 +1,27 @@
 """Checking a URDF element by element, so that a mistake is reported with its line, and reading its numbers."""
 
 import math
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...common.validation import brief
+from ...errors import UnsupportedError
 from ...model.pose import Array, Pose, matrix_to_quat, quat_to_matrix, rpy_to_quat
 from ..files import check_link_count
 from ..xml_tree import Element
 
-SHAPES = ("box", "sphere", "cylinder", "capsule", "mesh", "plane")
+SHAPES = ("box", "sphere", "cylinder", "capsule", "mesh", "plane", "drake:capsule", "drake:ellipsoid")
+REPEATABLE = ("link", "joint", "collision")
 
 _LARGEST = 1e12
 _TEXT = 0
+_STRAY_MARK = re.compile(r",+$|(?<=\d)\.$")
+_REFUSED = {
+    "deformable": "soft bodies are not simulated",
+    "drake:joint": "write it as one or more <joint>s of URDF's own types",
+}
 
 
 @dataclass(frozen=True)
@@ -27,20 +35,22 @@ class _Rule:
 
 _ROUND_SHAPE = _Rule({"radius": 1, "length": 1}, required=("radius", "length"))
 _LINK_NAME = _Rule({"link": _TEXT}, required=("link",))
-_RULES = {
-    "robot": _Rule({"name": _TEXT}, ("link", "joint", "material"), required=("link",)),
+RULES = {
+    "robot": _Rule({"name": _TEXT, "version": _TEXT}, ("link", "joint", "material"), required=("link",)),
     "link": _Rule({"name": _TEXT}, ("inertial", "visual", "collision"), required=("name",)),
     "inertial": _Rule({}, ("origin", "mass", "inertia"), required=("mass",)),
     "mass": _Rule({"value": 1}, required=("value",)),
     "inertia": _Rule(dict.fromkeys(("ixx", "ixy", "ixz", "iyy", "iyz", "izz"), 1), required=("ixx", "iyy", "izz")),
     "visual": _Rule({}, ("origin", "geometry", "material"), required=("geometry",)),
     "collision": _Rule({"name": _TEXT}, ("origin", "geometry"), required=("geometry",)),
-    "origin": _Rule({"xyz": 3, "rpy": 3}),
+    "origin": _Rule({"xyz": 3, "rpy": 3, "quat_xyzw": 4}),
     "geometry": _Rule({}, SHAPES),
     "box": _Rule({"size": 3}, required=("size",)),
     "sphere": _Rule({"radius": 1}, required=("radius",)),
     "cylinder": _ROUND_SHAPE,
     "capsule": _ROUND_SHAPE,
+    "drake:capsule": _ROUND_SHAPE,
+    "drake:ellipsoid": _Rule({"a": 1, "b": 1, "c": 1}, required=("a", "b", "c")),
     "mesh": _Rule({"filename": _TEXT, "scale": 3}, required=("filename",)),
     "plane": _Rule({"normal": 3}),
     "material": _Rule({"name": _TEXT}, ("color",)),
@@ -57,7 +67,7 @@ _RULES = {
     "dynamics": _Rule({"damping": 1, "friction": 1}),
     "mimic": _Rule({"joint": _TEXT, "multiplier": 1, "offset": 1}, required=("joint",)),
 }
-_NEVER_NEGATIVE = ("value", "size", "radius", "length", "damping", "friction")
+_NEVER_NEGATIVE = ("value", "size", "radius", "length", "a", "b", "c", "damping", "friction")
 
 
 def check_robot(root: Element) -> None:
@@ -67,12 +77,15 @@ def check_robot(root: Element) -> None:
     for element in root.descendants():
         if element.tag.startswith("xacro:"):
             element.reject(f"<{element.tag}> is xacro, not URDF; run xacro first, and load the file that it writes")
+    for element in root.children:
+        if element.tag in _REFUSED:
+            raise UnsupportedError(f"{element.place}: <{element.tag}> cannot be loaded; {_REFUSED[element.tag]}.")
     check_link_count(len(root.find_all("link")), root.source)
     _check(root)
 
 
 def _check(element: Element) -> None:
-    rule = _RULES[element.tag]
+    rule = RULES[element.tag]
     children = [child for child in element.children if child.tag in rule.children]
     for name in rule.required:
         if name in rule.children and not element.find_all(name):
@@ -90,16 +103,18 @@ def _check(element: Element) -> None:
 
 
 def _numbers(element: Element, name: str) -> list[float]:
-    text, count = element.attributes[name], _RULES[element.tag].attributes[name]
+    text, count = element.attributes[name], RULES[element.tag].attributes[name]
     subject = f"<{element.tag} {name}={brief(text)}>"
     if "${" in text or "$(" in text:
         element.reject(f"{subject} holds a xacro expression; run xacro first, and load the file that it writes")
     try:
-        values = [float(word.rstrip(",")) for word in text.split()]
+        values = [float(_STRAY_MARK.sub("", word)) for word in text.split()]
     except ValueError:
         values = []
     if name == "scale" and len(values) == 1:
         values *= 3
+    if has_surplus_number(element, name):
+        values = values[:3]
     if len(values) != count or any(map(math.isnan, values)):
         element.reject(f"{subject} needs {'a number' if count == 1 else f'{count} numbers with spaces between'}")
     if name in _NEVER_NEGATIVE and min(values) < 0:
@@ -109,6 +124,12 @@ def _numbers(element: Element, name: str) -> list[float]:
     if max(map(abs, values)) > _LARGEST:
         element.reject(f"{subject} is too large; the limit is {_LARGEST:g}")
     return values
+
+
+def has_surplus_number(element: Element, name: str) -> bool:
+    """pybullet reads the first three of four numbers, so some files that were written for it have a fourth."""
+    words = element.attributes.get(name, "").split()
+    return len(words) == 4 and (name == "scale" or (name == "rpy" and words[3] in ("0", "0.0")))
 
 
 def number(element: Element | None, name: str) -> float | None:
@@ -124,4 +145,16 @@ def origin_pose(holder: Element) -> Pose:
     if (origin := holder.find("origin")) is None:
         return Pose()
     rotation = quat_to_matrix(rpy_to_quat(vector(origin, "rpy", (0, 0, 0))))
+    if "quat_xyzw" in origin.attributes:
+        turn = _quaternion_rotation(origin)
+        if "rpy" in origin.attributes and not np.allclose(turn, rotation, atol=1e-3):
+            origin.reject("<origin> gives one rotation as rpy and another as quat_xyzw; remove one")
+        rotation = turn
     return Pose(vector(origin, "xyz", (0, 0, 0)), matrix_to_quat(rotation))  # the one of q and -q with w >= 0
+
+
+def _quaternion_rotation(origin: Element) -> Array:
+    quat = np.roll(vector(origin, "quat_xyzw"), 1)
+    if not np.linalg.norm(quat) > 1e-12:
+        origin.reject("<origin quat_xyzw> is zero, which is no rotation; for none, give 0 0 0 1")
+    return quat_to_matrix(quat / np.linalg.norm(quat))
