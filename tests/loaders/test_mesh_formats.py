@@ -105,3 +105,9 @@ def test_an_indented_obj_with_tabs(tmp_path):
 def test_a_binary_ply_with_cr_in_its_header(tmp_path):
     header, end, body = BOX.export(file_type="ply").partition(b"end_header\n")
     assert_allclose(far_corner(tmp_path / "a.ply", (header + end).replace(b"\n", b"\r") + body), (1, 2, 4))
+
+
+def test_a_damaged_ply_header_is_reported_with_its_line(tmp_path):
+    text = exported("ply", encoding="ascii").replace("vertex_indices", "vertex indices")
+    with pytest.raises(FileFormatError, match=r"a.ply, line \d+: 'property list .* is not a PLY element or property"):
+        far_corner(tmp_path / "a.ply", text)
