@@ -365,9 +365,12 @@ class MJCF(Articulated):
 
     Attributes:
         exclude_ground_plane: Leave out the planes of the world body.
+        soft_constraints: Let its contacts, limits and equalities yield as far as in MuJoCo, by `solref` and `solimp`.
+            Some models work only because they do.
     """
 
     exclude_ground_plane: StrictBool = False
+    soft_constraints: StrictBool = False
 
 
 class USD(Articulated):

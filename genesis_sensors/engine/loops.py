@@ -12,6 +12,7 @@ from ..jit import (
     Table,
     Value,
     Var,
+    constant,
     each_block,
     each_distinct,
     each_lane,
@@ -26,7 +27,7 @@ from ..jit import (
 )
 from .algebra import Quat, Vec3
 from .spatial import Motion, Wrench
-from .tables import Link, env, world
+from .tables import Give, Link, env, world
 
 
 class LoopKind(IntEnum):
@@ -59,6 +60,8 @@ class Loop(Table):
     lower = state(Real)
     upper = state(Real)
     frictionloss = state(Real)
+    shift_give = constant(Give)
+    turn_give = constant(Give)
     impulses = state(LoopImpulses)
     wrench = state(Wrench)  # on b in the last substep, in world axes and about frame b's origin
     first_row = scratch(Int)
@@ -142,6 +145,7 @@ def _delete(order: WeldOrder) -> None:
     place, a, b = Var(world.n_loops), order.link_a, order.link_b
     for loop in Loop.between(world.n_loops, world.n_loops + env.n_welds):
         with when(~(((loop.link_a == a) & (loop.link_b == b)) | ((loop.link_a == b) & (loop.link_b == a)))):
-            Loop(place.value).copy_from(loop)
+            for column in (column for column in Loop.columns() if column.scope.per_env):
+                column[Loop(place.value)] = column[loop]
             place.value += 1
     env.n_welds = place.value - world.n_loops

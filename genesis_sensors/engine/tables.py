@@ -289,6 +289,12 @@ class Command(Struct):
     size = 3
 
 
+class Give(Struct):
+    """Of a soft limit or equality: its row's R, and the share of its stretch that a substep undoes. Zero is stiff."""
+
+    size = 2
+
+
 class Dof(Table):
     link = constant(Int)
     coordinate = constant(Int)  # for a ball's dof, the first of its quaternion
@@ -299,6 +305,7 @@ class Dof(Table):
     end_entry = constant(Int)
     spring_rest = constant(Real)
     has_stops = constant(Int)  # its limits act
+    give = constant(Give)
     is_kinematic = constant(Int)  # only the host moves it
     compensates_within_range = constant(Int)
     armature = parameter(Real)

@@ -82,7 +82,7 @@ class Simulation:
         pack_variants(blueprint, assembly)
         pack_collision(blueprint, assembly, self.pairs, self.capacity)
         pack_joint_rows(blueprint, assembly, sim.dt / sim.substeps, rigid.enable_joint_limit)
-        pack_loops(blueprint, assembly, self.most_welds)
+        pack_loops(blueprint, assembly, self.most_welds, sim.dt / sim.substeps)
         pack_loop_rows(blueprint, assembly, self.most_welds, layout.width)
         pack_contact_rows(blueprint, assembly, self.pairs, self.capacity, layout.width, sim.substeps, has_room)
         blueprint.contents[Geom.friction] = [material.friction if material else 0.0 for material, _ in surfaces]

@@ -13,7 +13,7 @@ from ..model.records import Model
 
 _KINDS = (morphs.Primitive | morphs.Mesh, morphs.URDF | morphs.MJCF)
 # What the engine holds once for all environments.
-_OF_JOINTS = ("anchor", "axis", "reference", "spring_rest", "max_turn", "max_swing", "drive_target")
+_OF_JOINTS = ("anchor", "axis", "reference", "spring_rest", "max_turn", "max_swing", "limit_spring", "drive_target")
 _OF_LINKS = ("has_weight", "gravity_compensation")
 _OF_MODELS = ("couplings", "loops", "actuators", "excludes", "touching", "geom_pairs")
 

@@ -60,6 +60,11 @@ class Filters:
                 of_tree[of_tree == first] = second
         return of_tree[self._tree[self._a]] == of_tree[self._tree[self._b]]
 
+    def are_soft(self) -> Flags:
+        """As in MuJoCo, where an overlap is a part of the mechanism."""
+        is_soft = np.array([bool(geom.mixing and geom.mixing.softness) for geom in self._records], bool)
+        return is_soft[self._a] & is_soft[self._b]
+
     def _masks_agree(self) -> Flags:
         contype = np.array([geom.contype for geom in self._records], np.int64)
         conaffinity = np.array([geom.conaffinity for geom in self._records], np.int64)

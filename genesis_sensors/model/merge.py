@@ -7,7 +7,7 @@ import numpy as np
 
 from .inertia import combined, moved
 from .pose import Pose
-from .records import Actuator, Coupling, Inertial, Joint, JointType, Link, Loop, Model
+from .records import Actuator, Coupling, Geom, Inertial, Joint, JointType, Link, Loop, Model
 from .shapes import MeshFile, Shape
 
 
@@ -109,8 +109,20 @@ def _scaled_link(link: Link, factor: float) -> Link:
         pose=pose(link.pose),
         inertial=Inertial(old.mass * factor**3, old.com * factor, old.inertia * factor**5),
         joints=[_scaled_joint(joint, factor) for joint in link.joints],
-        geoms=[replace(geom, shape=_scaled_shape(geom.shape, factor), pose=pose(geom.pose)) for geom in link.geoms],
+        geoms=[_scaled_geom(geom, factor) for geom in link.geoms],
         visuals=[replace(visual, shape=looks(visual.shape), pose=pose(visual.pose)) for visual in link.visuals],
+    )
+
+
+def _scaled_geom(geom: Geom, factor: float) -> Geom:
+    """Torsional and rolling friction are lengths."""
+    mixing, material, lengths = geom.mixing, geom.material, ("torsional_friction", "rolling_friction")
+    return replace(
+        geom,
+        shape=_scaled_shape(geom.shape, factor),
+        pose=_scaled_pose(geom.pose, factor),
+        mixing=mixing and replace(mixing, torsional=mixing.torsional * factor, rolling=mixing.rolling * factor),
+        material=material and material.model_copy(update={name: getattr(material, name) * factor for name in lengths}),
     )
 
 

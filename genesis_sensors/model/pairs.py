@@ -15,6 +15,7 @@ from .shapes import SURFACES, GeomType
 
 MAX_PATCH_POINTS = 8
 _HULL_POINTS, _SURFACE_POINTS = 16, 24  # a nearly flat sole needs more, and a bore or a corner more again
+_SOFT_POINTS = 4  # as in MuJoCo, since each is a spring
 _FEW_PIECES, _MOST_EXTRA_POINTS = 4, 512
 _POINTS_A_GEOM, _POINTS_A_BODY, _LEAST_CAPACITY = 4, 12, 32
 
@@ -63,10 +64,12 @@ def list_pairs(assembly: Assembly, *, any_collision: bool, self_collision: bool,
     keep, given, materials = filters.verdicts(self_collision, adjacent_collision)
     chosen = np.flatnonzero(keep)
     chosen = chosen[np.lexsort((b[chosen], a[chosen], body[b[chosen]], moves[b[chosen]], body[a[chosen]]))]
-    is_presumed = (filters.are_of_one_mechanism() & (given < 0))[chosen]
+    is_presumed = (filters.are_of_one_mechanism() & (given < 0) & ~filters.are_soft())[chosen]
     a, b = a[chosen], b[chosen]
     kind = np.array([geom.record.shape.collider for geom in geoms], int)
     most_points = _most_points(kind[a], kind[b])
+    is_capped = filters.are_soft()[chosen] & ~np.isin(kind[b], SURFACES)
+    most_points = np.where(is_capped, np.minimum(most_points, _SOFT_POINTS), most_points)
     return Pairs(
         a, b, body[a], body[b], moves[b], tree[a] == tree[b], most_points, is_presumed, given[chosen], materials
     )

@@ -39,6 +39,31 @@ class Mix(IntEnum):
 
 
 @dataclass(frozen=True)
+class Spring:
+    """What a soft limit or equality pushes back with: N/m and N s/m, or the same for an angle."""
+
+    stiffness: float
+    damping: float
+
+
+@dataclass(frozen=True)
+class Softness:
+    """MuJoCo's soft constraint: its `solref`, the impedance that its `solimp` ends at, and its inverse mass."""
+
+    solref: tuple[float, float]
+    impedance: float
+    mobility: float
+
+    @property
+    def spring(self) -> Spring:
+        """The one that yields as far under a steady load. A negative `solref` gives the two rates directly."""
+        (first, second), d = self.solref, self.impedance
+        mass = 1 / ((1 - d) * max(self.mobility, 1e-12))
+        rates = (1 / (first * second) ** 2, 2 / first) if first > 0 else (-first, -second)
+        return Spring(mass * rates[0], mass * rates[1])
+
+
+@dataclass(frozen=True)
 class Mixing:
     """What a file says of how a geom meets others. It gives way, with the file's material, to one that the user gives.
 
@@ -51,6 +76,7 @@ class Mixing:
     condim: int = 3
     torsional: float = 0.0
     rolling: float = 0.0
+    softness: Softness | None = None
 
 
 @dataclass(eq=False)
@@ -124,6 +150,7 @@ class Joint:
     start_velocity: tuple[float, ...] | None = None  # of each dof, as `get_dofs_velocity` gives it
     max_turn: float = math.inf
     max_swing: float = math.inf
+    limit_spring: Spring | None = None  # None is stiff
     compensates_within_range: bool = False  # gravity compensation counts against `force_range`
 
 
@@ -166,6 +193,7 @@ class Coupling:
     damping: float = 0.0
     spring_rest: float = 0.0
     frictionloss: float = 0.0
+    limit_spring: Spring | None = None  # None is stiff
 
 
 @dataclass(eq=False)
@@ -183,6 +211,7 @@ class Loop:
     frames: tuple[Pose, Pose]
     limit: tuple[float, float] = (-math.inf, math.inf)
     frictionloss: float = 0.0
+    springs: tuple[Spring, Spring] | None = None  # against shifting and turning; None is stiff
 
 
 @dataclass(eq=False)

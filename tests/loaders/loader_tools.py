@@ -129,8 +129,10 @@ def _assert_finite(value, name):
     if is_dataclass(value):
         for field in fields(value):
             _assert_finite(getattr(value, field.name), field.name)
-    elif name in ("limit", "force_range"):
+    elif name in ("limit", "force_range", "ctrl_range", "activation_range"):
         assert -np.inf < value[1] and np.inf > value[0] <= value[1]
+    elif name in ("max_turn", "max_swing"):
+        assert value >= 0
     elif isinstance(value, list | tuple):
         for item in value:
             _assert_finite(item, name)

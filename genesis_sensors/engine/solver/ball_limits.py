@@ -2,7 +2,7 @@
 
 from ...jit import Int, Real, Table, Value, Var, constant, lanes, scratch, when
 from ..algebra import Quat, Vec3, acute_angle
-from ..tables import Coordinate, Dof, world
+from ..tables import Coordinate, Dof, Give, world
 from .tables import JointRow
 
 _TOLERANCE = 1e-4  # rad
@@ -15,6 +15,7 @@ class BallLimit(Table):
     row = constant(Int)
     axis = constant(Vec3)
     max_angle = constant(Real)
+    give = constant(Give)
     vel = scratch(Vec3)  # the guess of its dofs' next velocities
 
     def dofs(self) -> list[Dof]:

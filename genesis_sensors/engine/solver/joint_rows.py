@@ -94,7 +94,7 @@ def _build_dof_rows(dof: Dof) -> None:
 
     offer(DofRow.FRICTION, dof.frictionloss > 0.0, lambda: brake(dof.frictionloss * h))
     offer(DofRow.DRIVE, dof.drive_has_row != 0, drive)
-    offer(DofRow.LIMIT, dof.limit_has_row != 0, lambda: stop(dof.position, dof.lower, dof.upper))
+    offer(DofRow.LIMIT, dof.limit_has_row != 0, lambda: stop(dof.position, dof.lower, dof.upper, dof.give))
 
 
 def _build_coupling_row(coupling: Coupling) -> None:
@@ -109,7 +109,9 @@ def _build_coupling_row(coupling: Coupling) -> None:
     pull = coupling.stiffness * (coupling.spring_rest - length.value)
     sprung = spring(pull, coupling.damping + coupling.stiffness * world.h)
     law = either(coupling.kind == CouplingKind.SPRING, sprung, brake(coupling.frictionloss * world.h))
-    law = either(coupling.kind == CouplingKind.STOP, stop(length.value, coupling.lower, coupling.upper), law)
+    law = either(
+        coupling.kind == CouplingKind.STOP, stop(length.value, coupling.lower, coupling.upper, coupling.give), law
+    )
     _activate(JointRow(Dof.count() * len(DofRow) + coupling.index), live(), rate.value, law)
 
 
@@ -120,7 +122,7 @@ def _build_ball_row(limit: BallLimit) -> None:
     angle = turn.norm() - turn.unit().dot(limit.vel) * world.h
     rate = turn.unit().dot(Vec3.of([dof.vel for dof in limit.dofs()]))
     is_needed = live() & (turn.norm() > _LEAST_ANGLE)
-    _activate(JointRow(limit.row), is_needed, rate, stop(angle, -FAR, lanes(limit.max_angle)))
+    _activate(JointRow(limit.row), is_needed, rate, stop(angle, -FAR, lanes(limit.max_angle), limit.give))
 
 
 def _build_actuator_row(actuator: Actuator) -> None:

@@ -17,7 +17,7 @@ from ...jit import (
 from ..algebra import Vec3, X
 from ..loops import Loop, LoopImpulses, LoopKind
 from ..spatial import Wrench
-from ..tables import Dof, Link, Tree, env, live, world
+from ..tables import Dof, Give, Link, Tree, env, live, world
 from .chains import Chain, add_wrench, dofs_of_both
 from .closure import apart, arc_of, ends_of, offset_of, rate_of
 from .contact_law import real_softness
@@ -58,7 +58,7 @@ def build_loop_rows() -> None:
             is_needed = select(k < 3, 1, select(k < _FRICTION, select(holds_turns, 1, 0), select(has_friction, 1, 0)))
             _build_row(record, a, b, k, live() & is_used & (is_needed != 0))
         for triple in loop((env.n_rows - first_row) // 3):
-            _soften([JointRow(first_row + triple * 3 + k) for k in range(3)])
+            _soften([JointRow(first_row + triple * 3 + k) for k in range(3)], _give(record, triple * 3))
 
 
 def revise_loops(may_revise: Value) -> Value:
@@ -85,7 +85,8 @@ def settle_loops() -> None:
             n_rows = select(record.frictionloss > 0.0, 7, select(record.kind == LoopKind.CONNECT, 3, 6))
             rows = [JointRow(minimum(first_row + k, env.n_rows - 1)) for k in range(LoopImpulses.size)]
             impulses = [select(n_rows > k, row.impulse, 0.0) for k, row in enumerate(rows)]
-            is_strained = is_there & (largest(Vec3.of(impulses[:3])) * rows[0].r * world.h > _MOST_YIELD)
+            stretch = largest(Vec3.of(impulses[:3])) * rows[0].r * world.h
+            is_strained = is_there & (stretch > _MOST_YIELD) & (record.shift_give.parts[0] == 0.0)
             env.is_unconverged = select(is_strained, 1, env.is_unconverged)
             wrench = _wrench(record, LoopImpulses.of(impulses)) / world.h
             record.set_where(is_there, impulses=LoopImpulses.of(impulses), wrench=wrench)
@@ -103,19 +104,27 @@ def _build_row(record: Loop, a: Link, b: Link, k: Value, is_needed: Value) -> No
     for link, point, side in ((a, record.point_a, -1.0), (b, record.point_b, 1.0)):
         add_wrench(Chain.of(link), Wrench(wrench.angular + point.cross(wrench.linear), wrench.linear) * side)
     is_free = ((k == 0) & (record.kind == LoopKind.SLIDE)) | ((k == 3) & (record.kind == LoopKind.HINGE))
-    limits = (select(is_free, bound, 0.0) for bound in (record.lower, record.upper))
-    law = either(k == _FRICTION, brake(record.frictionloss * world.h), stop(record.offset.dot(local), *limits))
+    lower, upper = (select(is_free, bound, 0.0) for bound in (record.lower, record.upper))
+    law = either(
+        k == _FRICTION,
+        brake(record.frictionloss * world.h),
+        stop(record.offset.dot(local), lower, upper, _give(record, k)),
+    )
     rate = record.rate.dot(local) + select(k == _FRICTION, 0.0, record.arc.dot(local) / world.h)
     row, dofs = new_row(select(b.moves > 0.0, b.tree, a.tree)), dofs_of_both(Chain.of(a), Chain.of(b))
     activate(row, dofs, is_needed, rate, law, record.impulses.dot(unit))
     drop_if(row, row.delassus == 0.0)
 
 
-def _soften(rows: list[JointRow]) -> None:
+def _give(record: Loop, row: Value) -> Give:
+    return select(row < 3, record.shift_give, record.turn_give)
+
+
+def _soften(rows: list[JointRow], give: Give) -> None:
     """Alike in all three directions, since one that repeats the tree's own joints has no mobility to go by."""
     mobility = maximum(*(row.delassus for row in rows))
     for row in rows:
-        set_softness(row, minimum(mobility * STOP_SOFTNESS, real_softness() / _STIFFENING))
+        set_softness(row, minimum(mobility * STOP_SOFTNESS, real_softness() / _STIFFENING) + give.parts[0])
         drop_if(row, row.delassus < mobility * _IDLE)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...jit import Value, clamp, minimum, select
 from ..algebra import X, ratio
-from ..tables import Dof, env, world
+from ..tables import Dof, Give, env, world
 from .constraint import UNBOUNDED
 from .contact_law import BAUMGARTE, real_softness
 from .responses import Responses, take_response
@@ -35,15 +35,16 @@ def brake(most_impulse: Value, r: Value | float = 0.0) -> RowLaw:
     return RowLaw(0.0, 0.0, -most_impulse, most_impulse, r)
 
 
-def stop(position: Value, lower: Value | float, upper: Value) -> RowLaw:
-    is_range = upper > lower
+def stop(position: Value, lower: Value | float, upper: Value, give: Give) -> RowLaw:
+    is_range, (r, share) = upper > lower, give
+    beta, fastest = select(r > 0.0, share, BAUMGARTE), select(r > 0.0, UNBOUNDED, _RECOVERY_SPEED)
 
     def allowed_approach(gap: Value) -> Value:
         speed = gap / world.h
-        closing = select((gap > 0.0) & is_range, speed, speed * BAUMGARTE)
-        return clamp(closing, -_RECOVERY_SPEED, select(is_range, UNBOUNDED, _RECOVERY_SPEED))
+        closing = select((gap > 0.0) & is_range, speed, speed * beta)
+        return clamp(closing, -fastest, select(is_range, UNBOUNDED, fastest))
 
-    return RowLaw(-allowed_approach(position - lower), allowed_approach(upper - position), is_stop=1)
+    return RowLaw(-allowed_approach(position - lower), allowed_approach(upper - position), r=r, is_stop=1)
 
 
 def either(condition: Value, first: RowLaw, second: RowLaw) -> RowLaw:

@@ -21,7 +21,7 @@ from ...jit import (
 )
 from ..algebra import Mat3, Vec3
 from ..collision.tables import Group
-from ..tables import Dof, Tree, env, world
+from ..tables import Dof, Give, Tree, env, world
 from .responses import Responses
 from .tolerance import largest, robots_allowance, split_allowance
 
@@ -206,6 +206,7 @@ class Coupling(Table):
     damping = constant(Real)
     spring_rest = constant(Real)
     frictionloss = constant(Real)
+    give = constant(Give)
 
 
 class Quartic(Struct):

@@ -29,7 +29,7 @@ from ...model.assembly import Assembly, PlacedJoint, is_free
 from ...model.pose import Pose
 from ...model.records import JointType
 from ...options.physics import RigidOptions, SimOptions
-from . import bounds
+from . import bounds, give
 
 _KINDS = {
     JointType.REVOLUTE: (JointKind.HINGE,),
@@ -73,7 +73,7 @@ def pack_bodies(blueprint: Blueprint, assembly: Assembly, sim: SimOptions, rigid
     blueprint.add(Coordinate, len(assembly.qpos), value=assembly.qpos)
     _pack_trees(blueprint, assembly)
     _pack_links(blueprint, assembly)
-    _pack_dofs(blueprint, assembly, queue_depth, rigid.enable_joint_limit)
+    _pack_dofs(blueprint, assembly, h, queue_depth, rigid.enable_joint_limit)
 
 
 def _pack_trees(blueprint: Blueprint, assembly: Assembly) -> None:
@@ -151,7 +151,7 @@ def _pack_joints(blueprint: Blueprint, assembly: Assembly) -> Sequence[Sized]:
     return by_link
 
 
-def _pack_dofs(blueprint: Blueprint, assembly: Assembly, queue_depth: int, has_limits: bool) -> None:
+def _pack_dofs(blueprint: Blueprint, assembly: Assembly, h: float, queue_depth: int, has_limits: bool) -> None:
     dofs = assembly.dofs
     joints = [dof.joint.record for dof in dofs]
     first_entry, end_entry = bounds(dof.chain for dof in dofs)
@@ -175,6 +175,7 @@ def _pack_dofs(blueprint: Blueprint, assembly: Assembly, queue_depth: int, has_l
         link=[dof.joint.link for dof in dofs],
         coordinate=[dof.coordinate for dof in dofs],
         is_angular=is_angular & is_simulated,
+        give=[give(joint.limit_spring, h) for joint in joints],
         is_kinematic=~is_simulated,
         has_stops=is_simulated & has_limits,
         vel=[joint.start_velocity[dof.axis] if joint.start_velocity else 0.0 for dof, joint in zip(dofs, joints)],

@@ -12,7 +12,7 @@ from ...engine.tables import World
 from ...jit import Column
 from ...materials import ContactMaterial
 from ...model.pairs import Pairs
-from ...model.records import Mix, Mixing
+from ...model.records import Mix, Mixing, Softness
 from ...options.physics import RigidOptions
 
 _MIXES: dict[Mix, tuple[FrictionRule, Callable[[float, float], float]]] = {
@@ -74,7 +74,20 @@ def _mix(a: Surface, b: Surface) -> tuple[FrictionRule, ContactMaterial]:
         if a.mixing and b.mixing and condim >= 6:
             changes["rolling_friction"] = mix(a.mixing.rolling, b.mixing.rolling)
         pair = pair.model_copy(update=changes)
+    if rules[0].softness or rules[1].softness:
+        spring = _mixed_softness(rules[0].softness, rules[1].softness, lead).spring
+        pair = pair.model_copy(update={"stiffness": spring.stiffness, "damping": spring.damping})
     return FrictionRule.OWN if condim == 1 else rule, pair
+
+
+def _mixed_softness(a: Softness | None, b: Softness | None, lead: int) -> Softness:
+    """As MuJoCo mixes them. `lead` is a's priority less b's. A side that is not soft counts as immovable."""
+    if a is None or b is None:
+        return next(side for side in (a, b) if side)
+    share = float(lead > 0) if lead else 0.5
+    mean = np.array([share, 1 - share]) @ [(*side.solref, side.impedance) for side in (a, b)]
+    first, second = mean[:2] if lead or min(a.solref[0], b.solref[0]) > 0 else np.minimum(a.solref, b.solref)
+    return Softness((first, second), mean[2], a.mobility + b.mobility)
 
 
 def _row(rule: FrictionRule, pair: ContactMaterial, rigid: RigidOptions) -> list[float]:

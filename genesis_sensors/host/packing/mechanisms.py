@@ -18,7 +18,7 @@ from ...model import records
 from ...model.assembly import Assembly, PlacedCoupling
 from ...model.pose import Pose
 from ...model.records import JointType
-from . import bounds
+from . import bounds, give
 
 _LOOP_KINDS = {
     JointType.SPHERICAL: LoopKind.CONNECT,
@@ -35,7 +35,7 @@ def coupling_laws(assembly: Assembly) -> list[tuple[PlacedCoupling, CouplingKind
     return laws + [(c, CouplingKind.FRICTION) for c in assembly.couplings if c.record.frictionloss]
 
 
-def pack_couplings(blueprint: Blueprint, assembly: Assembly) -> list[list[int]]:
+def pack_couplings(blueprint: Blueprint, assembly: Assembly, h: float) -> list[list[int]]:
     laws = coupling_laws(assembly)
     couplings, same_name = [c.record for c, _ in laws], ("stiffness", "damping", "spring_rest", "frictionloss")
     first_part, end_part = bounds(coupling.terms for coupling in couplings)
@@ -45,6 +45,7 @@ def pack_couplings(blueprint: Blueprint, assembly: Assembly) -> list[list[int]]:
         first_part=first_part,
         end_part=end_part,
         kind=[kind for _, kind in laws],
+        give=[give(coupling.limit_spring, h) for coupling in couplings],
         lower=[coupling.limit[0] for coupling in couplings],
         upper=[coupling.limit[1] for coupling in couplings],
         **{name: [getattr(coupling, name) for coupling in couplings] for name in same_name},
@@ -60,14 +61,16 @@ def pack_couplings(blueprint: Blueprint, assembly: Assembly) -> list[list[int]]:
     return [[joint.first_dof for joint in coupling.joints] for coupling, _ in laws]
 
 
-def pack_ball_limits(blueprint: Blueprint, assembly: Assembly, first_row: int, has_limits: bool) -> list[list[int]]:
+def pack_ball_limits(
+    blueprint: Blueprint, assembly: Assembly, first_row: int, h: float, has_limits: bool
+) -> list[list[int]]:
     limits = [
-        (joint.first_dof, axis, angle)
+        (joint.first_dof, axis, angle, give(joint.record.limit_spring, h))
         for joint in assembly.joints
         for axis, angle in ((np.zeros(3), joint.record.max_turn), (joint.record.axis, joint.record.max_swing))
         if angle < math.pi and has_limits
     ]
-    columns = dict(zip(("first_dof", "axis", "max_angle"), zip(*limits)))
+    columns = dict(zip(("first_dof", "axis", "max_angle", "give"), zip(*limits)))
     blueprint.add(BallLimit, len(limits), row=first_row + np.arange(len(limits)), **columns)
     return [[first_dof + 2] for first_dof, *_ in limits]
 
@@ -113,15 +116,16 @@ def _dynamics(actuator: records.Actuator, h: float) -> tuple[float, float]:
     return 1 - intake, intake
 
 
-def pack_loops(blueprint: Blueprint, assembly: Assembly, n_welds: int) -> None:
+def pack_loops(blueprint: Blueprint, assembly: Assembly, n_welds: int, h: float) -> None:
     """The engine's first frame is the one with the axis, which for a hinge or a slide is a record's second."""
-    rows = []
+    rows: list[dict[str, Any]] = []
     for loop in assembly.loops:
         record, order = loop.record, -1 if loop.record.type.n_dofs == 1 else 1
         row: dict[str, Any] = {"kind": _LOOP_KINDS[record.type], "lower": record.limit[0], "upper": record.limit[1]}
         for side, link, frame in zip("ab", loop.links[::order], record.frames[::order]):
             row |= _end(side, link % (len(assembly.links) + 1), frame)
-        rows.append(row | {"frictionloss": record.frictionloss})
+        shift, turn = (give(spring, h) for spring in record.springs or (None, None))
+        rows.append(row | {"frictionloss": record.frictionloss, "shift_give": shift, "turn_give": turn})
     columns = {
         name: [row[name] for row in rows] + [0 * np.nan_to_num(x)] * n_welds for name, x in (*rows, {})[0].items()
     }

@@ -23,8 +23,8 @@ _MOST_MEAN_WIDTH = 96  # of the direct solver's matrix, in blocks; a heap of abo
 
 def pack_joint_rows(blueprint: Blueprint, assembly: Assembly, h: float, has_limits: bool) -> None:
     chains, n_dof_rows = [dof.chain for dof in assembly.dofs], len(assembly.dofs) * len(DofRow)
-    shared = pack_couplings(blueprint, assembly)
-    shared += pack_ball_limits(blueprint, assembly, n_dof_rows + len(shared), has_limits)
+    shared = pack_couplings(blueprint, assembly, h)
+    shared += pack_ball_limits(blueprint, assembly, n_dof_rows + len(shared), h, has_limits)
     shared += pack_actuators(blueprint, assembly, n_dof_rows + len(shared), h)
     chains += [tuple(sorted(set(joined(*(chains[dof] for dof in dofs))), reverse=True)) for dofs in shared]
     first_entry, end_entry = bounds(chains)

@@ -16,6 +16,7 @@ from .constraints import read_couplings, read_loops
 from .geoms import GeomReader
 from .parser import MUJOCO_DENSITY, compile_model
 from .refusals import refuse_unsupported, warn_of_what_is_left_out
+from .softness import SoftnessReader
 
 _JOINT_TYPES = (JointType.FREE, JointType.SPHERICAL, JointType.PRISMATIC, JointType.REVOLUTE)  # in MuJoCo's order
 # The arrays of a compiled model that each flag of <option> makes void.
@@ -32,11 +33,13 @@ def read_mjcf(morph: MJCF, density: float | None) -> Model:
     _switch_off(model)
     refuse_unsupported(model, root.source)
     warn_of_what_is_left_out(model, root.source)
-    joints = [_joint(model, index, name) for index, name in enumerate(_joint_names(model))]
+    soft = SoftnessReader(model, morph.soft_constraints, root.source)
+    joints = [_joint(model, index, name, soft) for index, name in enumerate(_joint_names(model))]
     actuator_names = [model.actuator(index).name for index in range(model.nactuator)]
     actuators = read_actuators(model, joints, _completed(actuator_names, ["actuator"] * model.nactuator), root.source)
+    soft.warn_of_what_is_left_out(joints)
 
-    reader = GeomReader(model, morph, root.source)
+    reader = GeomReader(model, morph, soft, root.source)
     names = _completed([model.body(body).name for body in range(model.nbody)], ["body"] * model.nbody)
     world, *links = (_link(model, body, name, joints, reader) for body, name in enumerate(names))
     if morph.recompute_inertia:
@@ -53,11 +56,11 @@ def read_mjcf(morph: MJCF, density: float | None) -> Model:
     return Model(
         name,
         links,
-        read_couplings(model, joints),
+        read_couplings(model, joints, soft),
         _excludes(model, len(links)),
         touching=touching,
         geom_pairs=reader.pairs(),
-        loops=read_loops(model),
+        loops=read_loops(model, soft),
         actuators=actuators,
     )
 
@@ -84,7 +87,7 @@ def _link(model: Any, body: int, name: str, joints: list[Joint], reader: GeomRea
     )
 
 
-def _joint(model: Any, index: int, name: str) -> Joint:
+def _joint(model: Any, index: int, name: str, soft: SoftnessReader) -> Joint:
     dof, q = model.jnt_dofadr[index], model.jnt_qposadr[index]
     joint = Joint(
         name,
@@ -94,6 +97,7 @@ def _joint(model: Any, index: int, name: str) -> Joint:
         armature=float(model.dof_armature[dof]),
         damping=float(model.dof_damping[dof]),
         stiffness=float(model.jnt_stiffness[index]),
+        limit_spring=soft.of_joint_limit(index),
         frictionloss=float(model.dof_frictionloss[dof]),
     )
     limit = bounds_if(model.jnt_limited[index], model.jnt_range[index])

@@ -9,21 +9,22 @@ from ...model.pose import Pose
 from ...model.records import Coupling, Joint, JointType, Loop
 from ..parts import UNLIMITED
 from .compiled import active_equalities, bounds_if, is_spatial, tendon_actuators, tendon_joints
+from .softness import SoftnessReader
 
 
-def read_loops(model: Any) -> list[Loop]:
+def read_loops(model: Any, soft: SoftnessReader) -> list[Loop]:
     kinds = int(mjtEq.mjEQ_CONNECT), int(mjtEq.mjEQ_WELD)
-    return [_loop(model, index) for index in active_equalities(model) if model.eq_type[index] in kinds]
+    return [_loop(model, index, soft) for index in active_equalities(model) if model.eq_type[index] in kinds]
 
 
-def read_couplings(model: Any, joints: list[Joint]) -> list[Coupling]:
+def read_couplings(model: Any, joints: list[Joint], soft: SoftnessReader) -> list[Coupling]:
     kinds = int(mjtEq.mjEQ_JOINT), int(mjtEq.mjEQ_TENDON)
-    equalities = [_equality(model, k, joints) for k in active_equalities(model) if model.eq_type[k] in kinds]
-    tendons = [_tendon(model, index, joints) for index in range(model.ntendon) if not is_spatial(model, index)]
+    equalities = [_equality(model, k, joints, soft) for k in active_equalities(model) if model.eq_type[k] in kinds]
+    tendons = [_tendon(model, index, joints, soft) for index in range(model.ntendon) if not is_spatial(model, index)]
     return equalities + [t for t in tendons if t.limit != UNLIMITED or t.stiffness or t.damping or t.frictionloss]
 
 
-def _loop(model: Any, index: int) -> Loop:
+def _loop(model: Any, index: int, soft: SoftnessReader) -> Loop:
     ends, data = [int(model.eq_obj1id[index]), int(model.eq_obj2id[index])], np.array(model.eq_data[index])
     is_weld = model.eq_type[index] == int(mjtEq.mjEQ_WELD)
     if model.eq_objtype[index] == int(mjtObj.mjOBJ_SITE):
@@ -34,10 +35,10 @@ def _loop(model: Any, index: int) -> Loop:
     else:
         first, second = Pose(data[:3]), Pose(data[3:6])
     kind = JointType.FIXED if is_weld and data[10] else JointType.SPHERICAL  # that is its torquescale
-    return Loop(_name(model, index), kind, (ends[0] - 1, ends[1] - 1), (first, second))
+    return Loop(_name(model, index), kind, (ends[0] - 1, ends[1] - 1), (first, second), springs=soft.of_loop(index))
 
 
-def _equality(model: Any, index: int, joints: list[Joint]) -> Coupling:
+def _equality(model: Any, index: int, joints: list[Joint], soft: SoftnessReader) -> Coupling:
     """The first joint or tendon equals a polynomial of the second, or its constant term if there is no second.
 
     A polynomial of a sum is not a sum of polynomials, so that of a tendon over several joints must be a line."""
@@ -50,10 +51,10 @@ def _equality(model: Any, index: int, joints: list[Joint]) -> Coupling:
     for joint, weight in weighted(model.eq_obj2id[index]) if model.eq_obj2id[index] >= 0 else ():
         a, b, c, d = (-factor * weight**power for power, factor in enumerate(factors, start=1))
         terms.append((joints[joint].name, (a, b, c, d)))
-    return Coupling(_name(model, index), terms, limit=(constant, constant))
+    return Coupling(_name(model, index), terms, limit=(constant, constant), limit_spring=soft.of_equality(index))
 
 
-def _tendon(model: Any, index: int, joints: list[Joint]) -> Coupling:
+def _tendon(model: Any, index: int, joints: list[Joint], soft: SoftnessReader) -> Coupling:
     weighted = [(joints[joint], weight) for joint, weight in tendon_joints(model, index)]
     # MuJoCo sums the coordinates themselves; a coupling sums their distances from the references.
     offset = sum(weight * joint.reference for joint, weight in weighted)
@@ -69,6 +70,7 @@ def _tendon(model: Any, index: int, joints: list[Joint]) -> Coupling:
         damping=float(damping),
         spring_rest=float(model.tendon_lengthspring[index, 0]) - offset,
         frictionloss=float(model.tendon_frictionloss[index]),
+        limit_spring=soft.of_tendon_limit(index),
     )
 
 

@@ -17,6 +17,7 @@ from ..mesh.colliders import ColliderMaker
 from ..parts import Rgba, rgba
 from .compiled import colliding_geoms, is_disabled, is_overridden, word
 from .parser import UNSET_FRICTION, UNSET_RGBA
+from .softness import SoftnessReader
 
 _LAST_VISIBLE_GROUP = 2  # MuJoCo draws groups 0 to 2 by default
 _MIXES = {"max": Mix.USUAL, "min": Mix.MIN, "geometric": Mix.GEOMETRIC}
@@ -25,8 +26,8 @@ _MIXES = {"max": Mix.USUAL, "min": Mix.MIN, "geometric": Mix.GEOMETRIC}
 class GeomReader:
     """Reads the geoms of one compiled model, making each mesh's hull once."""
 
-    def __init__(self, model: Any, morph: MJCF, source: str) -> None:
-        self._model, self._morph, self._source = model, morph, source
+    def __init__(self, model: Any, morph: MJCF, soft: SoftnessReader, source: str) -> None:
+        self._model, self._morph, self._soft, self._source = model, morph, soft, source
         self._collider_maker = ColliderMaker(morph)
         self._hulls: dict[int, list[Shape]] = {}
         self._collides = colliding_geoms(model)
@@ -51,7 +52,9 @@ class GeomReader:
             given = model.opt.o_friction if is_overridden(model) else model.pair_friction[index]
             frictions = _checked(given[[0, 2, 3]] * (model.pair_dim[index] >= np.array([3, 4, 6])), self._source)
             names = "friction", "torsional_friction", "rolling_friction"
-            pairs.append(GeomPair((first, second), ContactMaterial(**dict(zip(names, frictions)))))
+            spring = self._soft.of_pair(index)
+            material = ContactMaterial(**dict(zip(names, frictions)), **(vars(spring) if spring else {}))
+            pairs.append(GeomPair((first, second), material))
         return pairs
 
     def _geom(self, index: int, shape: Shape, pose: Pose) -> Geom:
@@ -61,7 +64,9 @@ class GeomReader:
         friction, torsional, rolling = _checked(given, self._subject(index))
         material = None if friction == UNSET_FRICTION else ContactMaterial(friction=friction)
         rule, priority, condim = _MIXES[word(mjtFricMix(model.opt.fricmix))], model.geom_priority, model.geom_condim
-        mixing = Mixing(rule, Mix.USUAL, int(priority[index]), int(condim[index]), torsional, rolling)
+        mixing = Mixing(
+            rule, Mix.USUAL, int(priority[index]), int(condim[index]), torsional, rolling, self._soft.of_geom(index)
+        )
         return Geom(shape, pose, model.geom(index).name, material, contype, conaffinity, mixing=mixing)
 
     def _color(self, index: int) -> Rgba | None:

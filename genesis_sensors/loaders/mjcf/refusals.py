@@ -9,10 +9,8 @@ from mujoco import mjtBias, mjtDyn, mjtEq, mjtGain, mjtJoint, mjtTrn
 from ...errors import UnsupportedError, warn
 from .compiled import (
     active_equalities,
-    colliding_geoms,
     describe,
     is_disabled,
-    is_overridden,
     is_spatial,
     tendon_actuators,
     word,
@@ -37,11 +35,6 @@ _MUST_BE_ZERO = {
 _KINDS = {"jnt": "joint", "dof": "joint"}
 _EQUALITIES = mjtEq.mjEQ_CONNECT, mjtEq.mjEQ_WELD, mjtEq.mjEQ_JOINT, mjtEq.mjEQ_TENDON
 _DYNAMICS = mjtDyn.mjDYN_NONE, mjtDyn.mjDYN_INTEGRATOR, mjtDyn.mjDYN_FILTER, mjtDyn.mjDYN_FILTEREXACT
-_SOFTNESS: dict[str, Any] = {
-    "solref": (0.02, 1.0),
-    "solimp": (0.9, 0.95, 0.001, 0.5, 2.0),
-    "margin": 0.0,
-}  # MuJoCo's defaults
 
 _Fault = tuple[str, str]  # who has it, and what it is
 
@@ -53,11 +46,6 @@ def refuse_unsupported(model: Any, source: str) -> None:
 
 
 def warn_of_what_is_left_out(model: Any, source: str) -> None:
-    if softness := _softness(model):
-        warn(
-            f"{source}: solref, solimp and margin are left out ({', '.join(softness)}), so contacts, limits and "
-            "equalities are stiff, and act on touch. A ContactMaterial can soften contacts."
-        )
     for pair in range(model.npair):
         along, across, _, *rolling = model.pair_friction[pair]
         if (along != across and model.pair_dim[pair] >= 3) or (np.ptp(rolling) and model.pair_dim[pair] >= 6):
@@ -68,28 +56,6 @@ def warn_of_what_is_left_out(model: Any, source: str) -> None:
     gravity = (0.0, 0.0, 0.0) if is_disabled(model, "gravity") else tuple(model.opt.gravity.tolist())
     if not np.allclose(gravity, (0, 0, -9.81), atol=0.02):
         warn(f"{source}: gravity belongs to the scene; for the file's, give SimOptions(gravity={gravity}).")
-
-
-def _softness(model: Any) -> list[str]:
-    """What differs from MuJoCo's default, among the settings that act."""
-    owners = {  # the name of each one's arrays, and where they act
-        "geoms": ("geom_{}", colliding_geoms(model)),
-        "pairs": ("pair_{}", slice(None)),
-        "joint limits": ("jnt_{}", model.jnt_limited != 0),
-        "joint friction": ("dof_{}", model.dof_frictionloss > 0),
-        "tendons": ("tendon_{}", model.tendon_limited != 0),
-        "tendon limits": ("tendon_{}_lim", model.tendon_limited != 0),
-        "tendon friction": ("tendon_{}_fri", model.tendon_frictionloss > 0),
-        "equalities": ("eq_{}", active_equalities(model)),
-    }
-    found = ["the override of <option>"] * is_overridden(model) + ["solreffriction"] * bool(
-        model.pair_solreffriction.any()
-    )
-    for owner, (pattern, acting) in owners.items():
-        arrays = {name: getattr(model, pattern.format(name), None) for name in _SOFTNESS}
-        names = [name for name, x in arrays.items() if x is not None and not np.allclose(x[acting], _SOFTNESS[name])]
-        found += [f"{' and '.join(names)} of {owner}"] * bool(names)
-    return found
 
 
 def _option_faults(model: Any) -> Iterator[_Fault]:
