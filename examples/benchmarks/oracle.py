@@ -5,14 +5,18 @@ steps, each a convex problem in the velocities with the friction bounds held, so
 """
 
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 import mujoco
 import numpy as np
+from oracle_loops import jacobian as loop_jacobian
+from oracle_loops import loops_of, opening
 from scipy.optimize import brentq
 from worlds import Array
 
 BETA, STIFFNESS, MOST_YIELD = 0.25, 5e6, 1e-4
+LOOP_STIFFNESS, _LOOP_SOLVES = 5e7, 5
 
 
 class NotConverged(Exception):
@@ -74,7 +78,8 @@ class Oracle:
         free = qvel - h * np.linalg.solve(mass, bias + model.dof_damping * qvel)
         frames = np.array([_frame(normal) for normal in points.normal]).reshape(-1, 3, 3)
         in_joints = [*self._drives(drives), *self._brakes(), *self._stops(np.linalg.inv(mass))]
-        if not len(frames) + len(in_joints):
+        in_loops = self._loops(np.linalg.inv(mass), qvel + h * (mid_acc + withheld))
+        if not len(frames) + len(in_joints) + len(in_loops):
             acc = (free - qvel) / h - withheld
             return Solution(np.zeros((0, 3)), inertia, acc, np.zeros(model.nv), 0.0, acc)
         bodies = model.geom_bodyid[np.c_[points.geom_a, points.geom_b]]
@@ -82,21 +87,23 @@ class Oracle:
         softness = self._softness(points, same_pair @ points.bearing)
         is_deep = same_pair @ (np.maximum(-points.gap, 0) * points.share) > 3.01e-4
         points = replace(points, anchor=_eased_anchors(points, same_pair) * ~is_deep[:, None])
-        while True:
+        for n_solves in count(1):
             contacts = [self._contact(points, k, frame, softness[k]) for k, frame in enumerate(frames)]
-            rows = _stack(contacts + in_joints)
+            rows = _stack(contacts + in_joints + in_loops)
             forces = _converge(mass, free, rows) / h
             loads = forces[: len(frames), 0] * h
             stiffer = self._softness(points, same_pair @ loads)
             is_soft = (same_pair @ (loads * softness * h > MOST_YIELD)) & (stiffer < softness / 2)
-            if not is_soft.any():
+            if not is_soft.any() and (not in_loops or n_solves >= _LOOP_SOLVES):
                 break
+            vel = free + h * np.linalg.solve(mass, np.einsum("nid,ni->d", rows.jacobian, forces))
+            in_loops = self._loops(np.linalg.inv(mass), vel)
             softness = np.where(is_soft, stiffer, softness)
         at_dofs = np.einsum("nid,ni->nd", rows.jacobian, forces)
         acc = (free - qvel) / h + np.linalg.solve(mass, at_dofs.sum(axis=0))
         sizes = abs(at_dofs).sum(axis=0) + abs(bias) + abs(inertia @ acc)
         on_bodies = np.einsum("nij,ni->nj", frames, forces[: len(frames)])
-        miss, vel = _try_guess(mass, free, contacts, in_joints)
+        miss, vel = _try_guess(mass, free, contacts, in_joints + in_loops)
         return Solution(on_bodies, inertia, acc - withheld, sizes, miss * h, (vel - qvel) / h - withheld)
 
     def _softness(self, points: Points, pair_impulses: Array) -> Array:
@@ -200,9 +207,29 @@ class Oracle:
             for side, bound in zip((1, -1), model.jnt_range[joint]):
                 gap = side * (qpos[model.jnt_qposadr[joint]] - bound)
                 triples.append(stop(side * units[model.jnt_dofadr[joint]], gap / h * (1 if gap > 0 else BETA), 0))
-        for joints in np.c_[model.eq_obj1id, model.eq_obj2id]:
+        for joints in np.c_[model.eq_obj1id, model.eq_obj2id][model.eq_type == int(mujoco.mjtEq.mjEQ_JOINT)]:
             (first, second), (row, other) = qpos[model.jnt_qposadr[joints]], units[model.jnt_dofadr[joints]]
             triples.append(stop(row - other, BETA * (first - second) / h, -np.inf))
+        return triples
+
+    def _loops(self, mobility: Array, vel: Array) -> list[tuple[Any, ...]]:
+        """Each must end the substep a quarter less open than it began. The path is the one that `vel` gives."""
+        model, h, after, triples = self.model, self.h, mujoco.MjData(self.model), []
+        after.qpos = self.data.qpos
+        mujoco.mj_integratePos(model, after.qpos, vel, h)
+        mujoco.mj_kinematics(model, after)
+        for loop in loops_of(model):
+            rows, now, then = (
+                loop_jacobian(model, self.data, loop),
+                *(opening(model, x, loop) for x in (self.data, after)),
+            )
+            offsets = np.maximum(np.minimum(BETA * now / h, 1), -1) + (then - now) / h - rows @ vel
+            diagonals = np.einsum("id,de,ie->i", rows, mobility, rows)
+            for row, offset, own, most in zip(rows, offsets, diagonals, diagonals.reshape(-1, 3).max(axis=1).repeat(3)):
+                if own > 1e-10 * most:
+                    triples.append(
+                        _scalar(row, offset, min(1e-5 * most, BETA / (LOOP_STIFFNESS * h * h)), -np.inf, np.inf)
+                    )
         return triples
 
 

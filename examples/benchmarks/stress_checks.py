@@ -5,11 +5,13 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import mujoco
 import numpy as np
-from oracle import NotConverged, Oracle, Points, Solution
+from oracle import LOOP_STIFFNESS, NotConverged, Oracle, Points, Solution
+from oracle_loops import loops_of, opening
 from stress_scenes import Trial
 from worlds import Array
 
@@ -39,6 +41,7 @@ POINT_COLUMNS = (
 )
 GROUND_STAND_IN = "<geom type='sphere' size='1000' friction='0' contype='0' conaffinity='0'/>"  # for an exact mesh
 SEAM_ERROR = 0.02
+LOOP_OPENING = 1e-4  # m
 ROUNDING = 1e-6  # of the largest force on a body
 
 
@@ -78,7 +81,7 @@ class Run:
         for step in range(1, self.n_steps + 1):
             self._step_and_compare(step) if step in compared else self.scene.step()
             rows.append(self._observe())
-        self.qpos, self.qvel, self.forces, self.flags, self.overlaps = (
+        self.qpos, self.qvel, self.forces, self.flags, self.overlaps, self.loop_forces = (
             np.array(column, float) for column in zip(*rows)
         )
 
@@ -86,7 +89,9 @@ class Run:
         entity, solver = self.entity, self.scene.rigid_solver
         is_flagged = solver.get_unconverged_envs_mask() | solver.get_error_envs_mask()
         readings = entity.get_qpos(), entity.get_dofs_velocity(), entity.get_links_net_contact_force(), is_flagged
-        return *(reading.cpu().numpy() for reading in readings), -self.points(["gap"])["gap"].min(initial=0)
+        in_loops = solver.get_equality_constraints()["force"][:, :3].norm() if len(loops_of(self.model)) else 0
+        overlap = -self.points(["gap"])["gap"].min(initial=0)
+        return *(reading.cpu().numpy() for reading in readings), overlap, float(in_loops)
 
     def points(self, names: Sequence[str] = POINT_COLUMNS) -> dict[str, Array]:
         """Unlike `get_contacts`, with the speculative points and the anchors."""
@@ -179,7 +184,7 @@ def _build(trial: Trial) -> tuple[gs.Scene, Any]:
     scene = gs.Scene(
         gs.options.SimOptions(dt=setup.dt, gravity=setup.gravity), gs.options.RigidOptions(**setup.options)
     )
-    entity = scene.add_entity(gs.morphs.MJCF(file=setup.xml))
+    entity = scene.add_entity(gs.morphs.MJCF(file=(replace(setup, rest="") if trial.adds_welds else setup).xml))
     for link in entity.links if trial.restitution else ():
         friction = getattr(scene.contact_materials()[link.path], "friction", 0.0)
         entity.set_link_material(
@@ -190,6 +195,8 @@ def _build(trial: Trial) -> tuple[gs.Scene, Any]:
             trial.ground.export(file := f"{folder}/ground.ply")
             scene.add_entity(gs.morphs.Mesh(file=file, fixed=True, visualization=False), gs.materials.Rigid(friction=0))
     scene.build()
+    for first, second in pairwise(entity.links[:-1] if trial.adds_welds else ()):
+        scene.rigid_solver.add_weld_constraint(first.idx, second.idx)
     if trial.velocity is not None:
         entity.set_dofs_velocity(trial.velocity)
     if drives := trial.drives:
@@ -212,8 +219,9 @@ class Motion:
             mujoco.mj_subtreeVel(model, data)
             mujoco.mj_energyVel(model, data)
             totals = data.subtree_linvel[0] * model.body_mass[1:].sum(), data.subtree_angmom[0]
-            rows.append([np.copy(x) for x in (data.energy[1], data.xipos[1:], data.xmat[1:], *totals)])
-        self.kinetic, self.centers, self.rotations, self.linear, self.angular = map(np.array, zip(*rows))
+            widest = max((np.linalg.norm(opening(model, data, loop)[:3]) for loop in loops_of(model)), default=0.0)
+            rows.append([np.copy(x) for x in (data.energy[1], data.xipos[1:], data.xmat[1:], *totals, widest)])
+        self.kinetic, self.centers, self.rotations, self.linear, self.angular, self.openings = map(np.array, zip(*rows))
 
 
 Fault = tuple[int, str]  # the step, and what was wrong
@@ -267,8 +275,11 @@ def check_weight(run: Run, motion: Motion) -> Iterator[Fault]:
     if run.trial.seamless is not None:  # it may still be sliding, too slowly to tell
         return
     model, contacts, resting = run.model, _contacts(run), run.forces[-max(run.n_rest // 2, 2) :]
-    for body in np.flatnonzero(_settled(run, motion).all() & (model.body_dofnum[1:] == 6)) + 1:
-        links, weight = run.link_of_body[model.body_rootid == body], model.body_subtreemass[body] * run.gravity
+    wholes = model.body_rootid.copy()
+    for loop in loops_of(model):
+        wholes[wholes == wholes[model.eq_obj2id[loop]]] = wholes[model.eq_obj1id[loop]]
+    for body in np.unique(wholes[_settled(run, motion).all() & (model.body_dofnum == 6)]):
+        links, weight = run.link_of_body[wholes == body], model.body_mass[wholes == body].sum() * run.gravity
         own = contacts["force_a"][np.isin(contacts["link_a"], links) | np.isin(contacts["link_b"], links)]
         error = _lengths(resting[:, links].sum(axis=1) + weight).max() - ROUNDING * abs(own).sum()
         if weight.any() and error > WEIGHT_ERROR * np.linalg.norm(weight):
@@ -307,12 +318,29 @@ def check_seams(run: Run, motion: Motion) -> Iterator[Fault]:
         plain.scene.destroy()
 
 
+def check_loops(run: Run, motion: Motion) -> Iterator[Fault]:
+    """They stay closed, but for what their greatest load so far has stretched them."""
+    beyond = motion.openings - np.maximum.accumulate(run.loop_forces) / LOOP_STIFFNESS
+    if not (beyond <= LOOP_OPENING).all():
+        yield int((beyond <= LOOP_OPENING).argmin()), f"a loop opened by {beyond.max() * 1e3:.2g} mm"
+
+
 def check_finite(run: Run, motion: Motion) -> Iterator[Fault]:
     if run.scene.rigid_solver.get_error_envs_mask():
         yield run.n_steps, "it diverged"
 
 
-CHECKS = check_finite, check_energy, check_momentum, check_rest, check_weight, check_overlap, check_forces, check_seams
+CHECKS = (
+    check_finite,
+    check_energy,
+    check_momentum,
+    check_rest,
+    check_weight,
+    check_overlap,
+    check_forces,
+    check_seams,
+    check_loops,
+)
 
 
 def judge(trial: Trial) -> Verdict:

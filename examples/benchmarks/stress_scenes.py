@@ -42,6 +42,7 @@ class Trial:
     efforts: Array | None = None  # of the drives, at rest
     ground: trimesh.Trimesh | None = None  # a fixed, exact mesh; the setup then has no geom in its world body
     seamless: Setup | None = None  # the same on a plane, where it must move alike
+    adds_welds: bool = False  # its equalities are added at run time, and not read from the file
     family: str = field(default="", init=False)
 
 
@@ -293,8 +294,63 @@ def bowl(random: Generator, dt: float) -> Trial:
     return Trial(setup, 0.5 + 2 * math.sqrt(2 * height / G), ground=ground, stays_within=height + 8 * scale)
 
 
+def linkage(random: Generator, dt: float) -> Trial:
+    """A four-bar, in any plane, swings freely or is driven a little way round. Its crank can turn fully."""
+    scale, weights = log_uniform(random, 0.02, 1), log_uniform(random, 0.01, 10) * log_uniform(random, 0.1, 10, 3)
+    crank, coupler, rocker = scale * random.uniform((0.2, 0.9, 0.8), (0.4, 1.2, 1.1))
+    b = crank * np.exp(1j * random.uniform(0, 2 * math.pi))
+    gap = abs(scale - b)
+    c = b + (scale - b) / gap * coupler * np.exp(
+        1j * math.acos((coupler**2 + gap**2 - rocker**2) / (2 * coupler * gap))
+    )
+    ends = ["0 0 0", *(words((arm.real, 0, arm.imag)) for arm in (b, c - b, scale - c))]
+    bars = "".join(
+        f"<body name='bar{k}' pos='{ends[k]}'><joint axis='0 1 0'/><geom type='capsule' size='{scale / 30}' "
+        f"fromto='0 0 0 {ends[k + 1]}' mass='{mass}' contype='0' conaffinity='0'/>"
+        for k, mass in enumerate(weights)
+    )
+    frame = f"<body quat='{words(random.normal(size=4))}'><geom size='{scale / 30}' contype='0' conaffinity='0'/>"
+    loop = f"<equality><connect body1='bar2' anchor='{ends[3]}'/></equality>"
+    trial = Trial(Setup(frame + bars + "</body>" * 4, min(dt, 0.03 * math.sqrt(scale)), rest=loop), 2.0)
+    if random.random() < 0.5:
+        torque = np.array([weights.sum() * G * scale])
+        trial.drives = Drives(torque * 20, torque * 4 * math.sqrt(scale / G), random.uniform(-3, 3, 1), torque)
+        trial.must_rest = True
+    return trial
+
+
+def welded(random: Generator, dt: float) -> Trial:
+    """Loose bodies that welds or connects tie in a row fall on the ground."""
+    count, scale = int(random.integers(2, 6)), log_uniform(random, 0.01, 0.5)
+    bodies, kind = floor(), random.choice(("weld", "weld", "connect"))
+    for k, mass in enumerate(masses(random, count)):
+        geom = shape(
+            random, scale * random.uniform(0.5, 1.5, 3), f"mass='{mass}' friction='{random.uniform(0.2, 1.2)}'"
+        )
+        place = scale * np.array((2.7 * k, random.uniform(-1, 1), random.uniform(1.4, 2.5)))
+        bodies += body(place, geom, random.normal(size=4)).replace("<body", f"<body name='b{k}'")
+    anchors = [f"anchor='{words(random.normal(size=3) * scale)}'" * (kind == "connect") for _ in range(1, count)]
+    ties = "".join(f"<{kind} body1='b{k}' body2='b{k + 1}' {anchor}/>" for k, anchor in enumerate(anchors))
+    setup = Setup(bodies, dt, rest=f"<equality>{ties}</equality>")
+    return Trial(setup, 1 + 2 * math.sqrt(scale), adds_welds=kind == "weld" and random.random() < 0.5)
+
+
 Family = Callable[[Generator, float], Trial]
-FAMILIES: tuple[Family, ...] = (heap, stack, gripper, chain, arm, slide, spin, collision, walker, crossing, bowl)
+FAMILIES: tuple[Family, ...] = (
+    heap,
+    stack,
+    gripper,
+    chain,
+    arm,
+    slide,
+    spin,
+    collision,
+    walker,
+    crossing,
+    bowl,
+    linkage,
+    welded,
+)
 
 
 def trial_of(seed: int, family: Family | None = None) -> Trial:

@@ -9,7 +9,7 @@ import torch
 
 from ..common import arguments
 from ..common.arrays import Array, cast, to_numpy
-from ..common.validation import NonNegative, Number, Options, Vector2, Vector3
+from ..common.validation import NonNegative, Number, Options, Vector2, Vector3, brief
 from ..engine.loops import Edit, Loop, LoopKind, WeldOrder, edit_welds
 from ..engine.solver.tables import CouplingKind, DofRow, LastingRow
 from ..engine.tables import Env
@@ -151,9 +151,10 @@ class Welds(EntityBase):
         links = []
         for name, value in zip(("link1_idx", "link2_idx"), given):
             array = arguments.as_array(name, value)
-            links.append(arguments.index(name, array.item() if array.size == 1 else value, self.n_links))
-            if array.item() < 0 or self._assembly.models[self._assembly.links[links[-1]].entity].is_kinematic:
-                raise ArgumentError(f"{name}={array.item()}: give the scene-wide index of a link of a rigid entity.")
+            link = arguments.index(name, array.item(), self.n_links) if array.size == 1 and array.item() >= 0 else -1
+            if link < 0 or self._assembly.models[self._assembly.links[link].entity].is_kinematic:
+                raise ArgumentError(f"{name}={brief(value)}: give the scene-wide index of one link of a rigid entity.")
+            links.append(link)
         if links[0] == links[1]:
             raise ArgumentError(f"link1_idx and link2_idx are both {links[0]}; give two links.")
         return links

@@ -93,7 +93,8 @@ def _apply_options(link: Link, morph: morphs.Morph) -> None:
 
 
 def _review_default_armature(links: list[Link], morph: morphs.URDF, source: str) -> None:
-    driven = driven_inertias(links)
+    defaults = 0.0, morph._armature(is_motor=True)  # any other is a rotor that the file gave
+    driven = [(joint, inertia) for joint, inertia in driven_inertias(links) if joint.armature in defaults]
     for joint, inertia in driven:
         if inertia == 0:  # it has no motion of its own to spoil, and a chain of such joints diverges without armature
             joint.armature = morph._armature(is_motor=True)

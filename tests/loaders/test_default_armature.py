@@ -89,6 +89,7 @@ def test_the_bundled_robots_have_armature_on_every_motor():
     assert armatures(load(MJCF(file=PANDA))) == [0.1] * 9
 
 
+@pytest.mark.filterwarnings("ignore:.*solref, solimp and margin are left out")
 @pytest.mark.filterwarnings("ignore:.*gravity belongs to the scene")
 @pytest.mark.parametrize("name", ["inverted_double_pendulum", "point", "pusher_v5", "reacher"])
 def test_real_mjcfs_with_bare_or_nearly_massless_joints_agree_with_mujoco(name):

@@ -40,6 +40,7 @@ def length(coupling, joints, qpos):
     return sum(np.polyval([*terms[::-1], 0], qpos[name] - joints[name].reference) for name, terms in coupling.terms)
 
 
+@pytest.mark.filterwarnings("ignore:.*panda.urdf. these parts")
 def test_the_panda_is_the_published_one():
     model = load(MJCF(file=PANDA))
     joints = list(joints_by_name(model).values())
@@ -123,7 +124,7 @@ def test_world_geoms_make_a_last_fixed_link():
     assert_allclose(body.pose.pos, (1, 0, 2))
     assert len(load(MJCF(file=text, exclude_ground_plane=True)).links) == 1
     recomputed = load(MJCF(file=text, recompute_inertia=True))
-    assert total_mass(recomputed) == pytest.approx(1500 * 4 / 3 * math.pi * 0.1**3)
+    assert total_mass(recomputed) == pytest.approx(1000 * 4 / 3 * math.pi * 0.1**3)
 
 
 def test_a_height_field_is_where_mujocos_rays_find_it():
@@ -161,35 +162,84 @@ def test_includes_and_meshes_are_found_beside_the_file(tmp_path):
 
 
 def test_what_is_left_out_warns_once():
-    with pytest.warns(GenesisWarning, match="torsional and rolling") as caught:
-        load(MJCF(file=arm('<default><geom condim="6"/></default><option solver="CG" timestep="0.1"/>')))
+    soft = '<default><geom solref=".01 1" margin=".01"/><joint range="0 1" solimplimit=".5 .6 .1"/></default>'
+    with pytest.warns(GenesisWarning, match="solref and margin of geoms, solimp of joint limits") as caught:
+        load(MJCF(file=arm(soft + '<option solver="CG" timestep="0.1"/>')))
     assert len(caught) == 1
+    with pytest.warns(GenesisWarning, match="left out: margin of geoms.$"):
+        load(MJCF(file=arm(soft), soft_constraints=True))
     with pytest.warns(GenesisWarning, match=r"SimOptions\(gravity=\(0.0, 0.0, -1.6\)"):
         load(MJCF(file=arm('<option gravity="0 0 -1.6"/>')))
+    with pytest.warns(GenesisWarning, match="anisotropic"):
+        load(MJCF(file=arm('<contact><pair geom1="g" geom2="h" friction="1 .1"/></contact>')))
+    servo = '<actuator><position joint="a" kp="1e5"/></actuator>'
+    with pytest.warns(GenesisWarning, match="softness of 'e', which their servos overpower"):
+        load(MJCF(file=arm(tendon("") + servo + '<equality><tendon name="e" tendon1="t"/></equality>')))
+    with pytest.warns(GenesisWarning, match="actuatorfrcrange bounds each of 's' alone"):
+        load(
+            MJCF(
+                file=arm(tendon("") + '<actuator><position name="s" tendon="t"/></actuator>', 'actuatorfrcrange="-1 1"')
+            )
+        )
 
 
-def test_condim_1_is_frictionless_only_if_all_geoms_have_it():
-    assert load(MJCF(file=arm(geom='condim="1"'))).links[0].geoms[0].material is None
-    assert load(MJCF(file=arm('<default><geom condim="1"/></default>'))).links[0].geoms[0].material.friction == 0
+@pytest.mark.parametrize("folder", [".", "parts"])
+def test_an_attached_model_takes_the_same_defaults_as_one_written_inline(tmp_path, folder):
+    body = '<body name="b"><joint/><geom size=".05"/></body>'
+    (tmp_path / folder).mkdir(exist_ok=True)
+    (tmp_path / folder / "part.xml").write_text(f"<mujoco><worldbody>{body}</worldbody></mujoco>")
+    (tmp_path / "main.xml").write_text(
+        f'<mujoco><asset><model name="p" file="{folder}/part.xml"/></asset>'
+        f'<worldbody>{body}<frame><attach model="p" body="b" prefix="p/"/></frame></worldbody></mujoco>'
+    )
+    own, attached = load(MJCF(file=tmp_path / "main.xml", default_armature=0.2), density=100).links
+    assert attached.inertial.mass == own.inertial.mass == pytest.approx(100 * 4 / 3 * math.pi * 0.05**3)
+    assert (attached.joints[0].armature, attached.geoms[0].material) == (0.2, None)
+
+
+@pytest.mark.parametrize(
+    ("inertial", "lacks_mass"), [("", True), ('<inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>', False)]
+)
+def test_a_missing_visual_mesh_that_had_mass_says_so(inertial, lacks_mass):
+    geoms = '<geom size=".1"/><geom type="mesh" mesh="shell" contype="0" conaffinity="0"/>'
+    text = (
+        f'<mujoco><asset><mesh file="shell.stl"/></asset><worldbody><body>{inertial}{geoms}</body></worldbody></mujoco>'
+    )
+    with pytest.warns(GenesisWarning, match="shell.stl") as caught:
+        load(MJCF(file=text))
+    assert ("lack the mass" in str(caught[0].message)) == lacks_mass
+
+
+def test_an_actuators_rotor_takes_the_place_of_the_default_armature():
+    model = load(
+        MJCF(file=arm('<actuator><motor joint="a" gear="2" armature=".01"/></actuator>'), default_armature=0.1)
+    )
+    assert [link.joints[0].armature for link in model.links] == [0.04, 0.1]
+
+
+SPATIAL = '<tendon><spatial name="t" {}><site site="origin"/><site site="tip"/></spatial></tendon>'
+
+
+def test_a_spatial_tendon_that_is_only_drawn_is_passed_over():
+    assert load(MJCF(file=arm(SPATIAL.format("")))).couplings == []
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (arm(first='type="ball" range="0 1"'), "joint 'a' has a ball-joint limit"),
-        (arm(first='type="ball" stiffness="1"'), "joint 'a' has a ball-joint spring"),
+        (arm(first='type="free" stiffness="1"'), "joint 'a' has a free-joint spring"),
         (arm(second='damping="1 2"'), "joint 'b' has nonlinear damping"),
-        (arm(tendon('frictionloss="1"')), "tendon 't' has tendon friction loss"),
+        (arm(tendon('armature="1"')), "tendon 't' has tendon armature"),
         (arm(tendon('stiffness="1" springlength="0 1"')), "dead band"),
-        (arm('<tendon><spatial><site site="origin"/><site site="tip"/></spatial></tendon>'), "spatial tendon"),
-        (arm('<equality><connect name="loop" body1="lower" anchor="0 0 0"/></equality>'), "'loop' has a closed chain"),
-        (arm('<equality><weld body1="lower"/></equality>'), r"closed chain \(weld\)"),
+        (arm(SPATIAL.format('range="0 1"')), "spatial tendon"),
+        (arm(SPATIAL.format("") + '<actuator><motor tendon="t"/></actuator>'), "spatial tendon"),
+        (arm(SPATIAL.format("") + '<equality><tendon tendon1="t"/></equality>'), "spatial tendon"),
         (arm('<actuator><muscle joint="a" lengthrange="0 1"/></actuator>'), "type 'muscle'"),
         (arm('<actuator><motor site="tip"/></actuator>'), "transmission of the type 'site'"),
-        (arm('<actuator><position joint="a" timeconst="0.1"/></actuator>'), "activation dynamics"),
+        (arm('<actuator><position joint="a"/></actuator>', 'type="ball"'), "position feedback"),
+        (arm('<actuator><motor joint="a" nsample="2" delay=".01"/></actuator>'), "actuator delay"),
         (arm('<option viscosity="0.1"/>'), "fluid forces"),
-        (arm('<option><flag limit="disable"/></option>'), 'limit="disable"'),
-        (arm('<contact><pair geom1="g" geom2="h"/></contact>'), "<pair> of geom 'g' and geom 'h'"),
+        (arm('<contact><pair geom1="g" geom2="h" adhesion="1"/></contact>'), "adhesion"),
         (arm('<worldbody><flexcomp name="f"/></worldbody>'), "<flexcomp> makes a deformable body"),
     ],
 )

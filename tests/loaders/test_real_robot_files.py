@@ -33,6 +33,7 @@ def test_the_one_file_that_is_no_robot_says_so():
         load(URDF(file=next(file for file in URDFS if file.stem == "ur3")))
 
 
+@pytest.mark.filterwarnings("ignore:.*solref, solimp and margin are left out")
 @pytest.mark.filterwarnings("ignore:.*settotalmass")
 @pytest.mark.parametrize("name", ["ant", "humanoid", "walker2d", "half_cheetah", "hopper"])
 def test_gymnasiums_models_agree_with_mujoco(name):

@@ -49,6 +49,13 @@ def test_peg_in_hole(run):
         assert (depth, on_floor) == pytest.approx((30, 5), abs=0.05) and 0.1 < side_force < 15
 
 
+def test_the_gripper_lifts_and_weighs_each_object(run):
+    output = run("mechanisms/pick_with_gripper.py")
+    for name in ("cube", "ball", "can", "rod"):
+        height, grip, mass, weighed = row(output, name)
+        assert height > 0.17 and grip == pytest.approx(43, abs=3) and weighed == pytest.approx(mass, abs=0.002)
+
+
 def test_boxes_on_a_base(run):
     output = run("bindings/boxes_on_base.py")
     assert row(output, "/World/Cube") == pytest.approx([9810, 0, 9810, 0, 0, 0], abs=1)
