@@ -4,7 +4,7 @@ BACKEND = cpu
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test warm-cache lint robots benchmark costs accuracy stress soak package clean
+.PHONY: demo test warm-cache lint robots benchmark costs accuracy stress soak census package clean
 
 # A Go2 stands in 4096 environments, then steps in place; out/ gets a GIF and a plot of its foot forces.
 demo: $(INSTALLED)
@@ -33,6 +33,10 @@ benchmark: $(INSTALLED)
 
 costs accuracy stress soak: $(INSTALLED)
 	$(BIN)/python examples/benchmarks/$@.py --backend $(BACKEND)
+
+# Downloads five packages' wheels, runs every URDF and MJCF in them, and compares the MJCFs with MuJoCo. On the CPU.
+census: $(INSTALLED)
+	$(BIN)/python examples/benchmarks/census.py
 
 # Installs a wheel, and then the last commit by its git URL, into a clean environment, and runs the Go2 from each.
 package:
