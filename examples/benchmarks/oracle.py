@@ -5,18 +5,17 @@ steps, each a convex problem in the velocities with the friction bounds held, so
 """
 
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import Any
 
 import mujoco
 import numpy as np
 from oracle_loops import jacobian as loop_jacobian
-from oracle_loops import loops_of, opening
+from oracle_loops import loops_of
 from scipy.optimize import brentq
 from worlds import Array
 
 BETA, STIFFNESS, MOST_YIELD = 0.25, 5e6, 1e-4
-LOOP_STIFFNESS, _LOOP_SOLVES = 5e7, 5
+LOOP_STIFFNESS = 5e7
 
 
 class NotConverged(Exception):
@@ -67,8 +66,11 @@ class Oracle:
     def __init__(self, model: Any, h: float) -> None:
         self.model, self.data, self.h = model, mujoco.MjData(model), h
 
-    def solve(self, qpos: Array, qvel: Array, expected: Array, mid_acc: Array, points: Points, drives: Any) -> Solution:
-        """Coriolis forces are taken half a substep of `mid_acc` ahead, and geoms' arcs half a substep of `expected`."""
+    def solve(
+        self, qpos: Array, qvel: Array, expected: Array, mid_acc: Array, points: Points, drives: Any, closures: Array
+    ) -> Solution:
+        """Coriolis forces are taken half a substep of `mid_acc` ahead, and geoms' arcs half a substep of `expected`.
+        `closures` (loops, 2, 6) has each loop's opening and its arc, which are geometry, as the points' gaps are."""
         model, h = self.model, self.h
         inertia, bias = self._dynamics(qpos, qvel, mid_acc)
         withheld = self._half_swing(inertia)
@@ -78,8 +80,8 @@ class Oracle:
         free = qvel - h * np.linalg.solve(mass, bias + model.dof_damping * qvel)
         frames = np.array([_frame(normal) for normal in points.normal]).reshape(-1, 3, 3)
         in_joints = [*self._drives(drives), *self._brakes(), *self._stops(np.linalg.inv(mass))]
-        in_loops = self._loops(np.linalg.inv(mass), qvel + h * (mid_acc + withheld))
-        if not len(frames) + len(in_joints) + len(in_loops):
+        in_joints += self._loops(np.linalg.inv(mass), closures)
+        if not len(frames) + len(in_joints):
             acc = (free - qvel) / h - withheld
             return Solution(np.zeros((0, 3)), inertia, acc, np.zeros(model.nv), 0.0, acc)
         bodies = model.geom_bodyid[np.c_[points.geom_a, points.geom_b]]
@@ -87,23 +89,21 @@ class Oracle:
         softness = self._softness(points, same_pair @ points.bearing)
         is_deep = same_pair @ (np.maximum(-points.gap, 0) * points.share) > 3.01e-4
         points = replace(points, anchor=_eased_anchors(points, same_pair) * ~is_deep[:, None])
-        for n_solves in count(1):
+        while True:
             contacts = [self._contact(points, k, frame, softness[k]) for k, frame in enumerate(frames)]
-            rows = _stack(contacts + in_joints + in_loops)
+            rows = _stack(contacts + in_joints)
             forces = _converge(mass, free, rows) / h
             loads = forces[: len(frames), 0] * h
             stiffer = self._softness(points, same_pair @ loads)
             is_soft = (same_pair @ (loads * softness * h > MOST_YIELD)) & (stiffer < softness / 2)
-            if not is_soft.any() and (not in_loops or n_solves >= _LOOP_SOLVES):
+            if not is_soft.any():
                 break
-            vel = free + h * np.linalg.solve(mass, np.einsum("nid,ni->d", rows.jacobian, forces))
-            in_loops = self._loops(np.linalg.inv(mass), vel)
             softness = np.where(is_soft, stiffer, softness)
         at_dofs = np.einsum("nid,ni->nd", rows.jacobian, forces)
         acc = (free - qvel) / h + np.linalg.solve(mass, at_dofs.sum(axis=0))
         sizes = abs(at_dofs).sum(axis=0) + abs(bias) + abs(inertia @ acc)
         on_bodies = np.einsum("nij,ni->nj", frames, forces[: len(frames)])
-        miss, vel = _try_guess(mass, free, contacts, in_joints + in_loops)
+        miss, vel = _try_guess(mass, free, contacts, in_joints)
         return Solution(on_bodies, inertia, acc - withheld, sizes, miss * h, (vel - qvel) / h - withheld)
 
     def _softness(self, points: Points, pair_impulses: Array) -> Array:
@@ -212,24 +212,16 @@ class Oracle:
             triples.append(stop(row - other, BETA * (first - second) / h, -np.inf))
         return triples
 
-    def _loops(self, mobility: Array, vel: Array) -> list[tuple[Any, ...]]:
-        """Each must end the substep a quarter less open than it began. The path is the one that `vel` gives."""
-        model, h, after, triples = self.model, self.h, mujoco.MjData(self.model), []
-        after.qpos = self.data.qpos
-        mujoco.mj_integratePos(model, after.qpos, vel, h)
-        mujoco.mj_kinematics(model, after)
-        for loop in loops_of(model):
-            rows, now, then = (
-                loop_jacobian(model, self.data, loop),
-                *(opening(model, x, loop) for x in (self.data, after)),
-            )
-            offsets = np.maximum(np.minimum(BETA * now / h, 1), -1) + (then - now) / h - rows @ vel
+    def _loops(self, mobility: Array, closures: Array) -> list[tuple[Any, ...]]:
+        """Each must end the substep a quarter less open than it began."""
+        model, h, triples = self.model, self.h, []
+        for loop, (opening, arc) in zip(loops_of(model), closures):
+            rows, offsets = loop_jacobian(model, self.data, loop), np.clip(BETA * opening / h, -1, 1) + arc / h
             diagonals = np.einsum("id,de,ie->i", rows, mobility, rows)
             for row, offset, own, most in zip(rows, offsets, diagonals, diagonals.reshape(-1, 3).max(axis=1).repeat(3)):
                 if own > 1e-10 * most:
-                    triples.append(
-                        _scalar(row, offset, min(1e-5 * most, BETA / (LOOP_STIFFNESS * h * h)), -np.inf, np.inf)
-                    )
+                    r = min(1e-5 * most, BETA / (LOOP_STIFFNESS * h * h))
+                    triples.append(_scalar(row, offset, r, -np.inf, np.inf))
         return triples
 
 
@@ -315,6 +307,8 @@ def _minimize(change: Array, jacobian: Array, offset: Array, r: Array, rows: Row
         flat = jacobian.reshape(-1, len(change))
         hessian = np.eye(len(change)) + flat.T @ (slopes / r[:, :, None] @ jacobian).reshape(flat.shape)
         step = -np.linalg.solve(hessian, gradient)
+        if not np.isfinite(gradient @ step):
+            raise NotConverged
         if -gradient @ step <= 1e-22 * (change @ change) + 1e-40:
             break
         is_short = evaluate(change + step)[0] @ step <= 0

@@ -18,6 +18,7 @@ from worlds import Array
 import genesis_sensors as gs
 from genesis_sensors.engine.collision.contacts import Contact
 from genesis_sensors.engine.collision.tables import Geom, GeomPair
+from genesis_sensors.engine.loops import Loop
 from genesis_sensors.engine.tables import Dof, Env
 from genesis_sensors.jit.arena import Pool
 
@@ -129,7 +130,7 @@ class Run:
         # The law takes Coriolis forces at the step's mean velocity or, for slow joints, at a guess of it.
         for mid_acc in (expected, self._acc_without_swing()):
             with suppress(NotConverged):
-                right = oracle.solve(qpos, qvel, expected, mid_acc, points, self.trial.drives)
+                right = oracle.solve(qpos, qvel, expected, mid_acc, points, self.trial.drives, self._closures())
                 error = self._contact_mismatch(points, right.forces)
                 if error > FORCE_ERROR and right.miss < GAP_ROUNDING:  # forces that wedge a body can hang on nanometres
                     self.wedged.add(step)
@@ -138,6 +139,10 @@ class Run:
                 self.mismatches[step] = min(error, self.mismatches.get(step, error))
                 if error <= FORCE_ERROR:
                     break
+
+    def _closures(self) -> Array:
+        simulation = self.scene._batch.simulation
+        return np.roll(np.stack([simulation.items(column).numpy()[0] for column in (Loop.offset, Loop.arc)], 1), 3, 2)
 
     def _constants(self, column: Any) -> Array:
         arena = self.scene._batch.simulation.arena
@@ -221,6 +226,11 @@ class Motion:
             totals = data.subtree_linvel[0] * model.body_mass[1:].sum(), data.subtree_angmom[0]
             widest = max((np.linalg.norm(opening(model, data, loop)[:3]) for loop in loops_of(model)), default=0.0)
             rows.append([np.copy(x) for x in (data.energy[1], data.xipos[1:], data.xmat[1:], *totals, widest)])
+            if len(loops_of(model)) and model.nq == model.nv:  # joints' velocities fit a loop at the step's middle
+                mujoco.mj_integratePos(model, data.qpos, data.qvel, -run.dt / 2)
+                mujoco.mj_fwdPosition(model, data)
+                mujoco.mj_energyVel(model, data)
+                rows[-1][0] = np.copy(data.energy[1])
         self.kinetic, self.centers, self.rotations, self.linear, self.angular, self.openings = map(np.array, zip(*rows))
 
 

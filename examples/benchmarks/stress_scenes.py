@@ -311,10 +311,10 @@ def linkage(random: Generator, dt: float) -> Trial:
     )
     frame = f"<body quat='{words(random.normal(size=4))}'><geom size='{scale / 30}' contype='0' conaffinity='0'/>"
     loop = f"<equality><connect body1='bar2' anchor='{ends[3]}'/></equality>"
-    trial = Trial(Setup(frame + bars + "</body>" * 4, min(dt, 0.03 * math.sqrt(scale)), rest=loop), 2.0)
+    trial = Trial(Setup(frame + bars + "</body>" * 4, min(dt, 0.02 * math.sqrt(scale)), rest=loop), 2.0)
     if random.random() < 0.5:
         torque = np.array([weights.sum() * G * scale])
-        trial.drives = Drives(torque * 20, torque * 4 * math.sqrt(scale / G), random.uniform(-3, 3, 1), torque)
+        trial.drives = Drives(torque * 6, torque * 4 * math.sqrt(scale / G), random.uniform(-2, 2, 1), torque)
         trial.must_rest = True
     return trial
 

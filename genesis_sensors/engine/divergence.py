@@ -21,6 +21,8 @@ HISTORY: tuple[Column[Any], ...] = (
         Env.n_welds,
         Loop.impulses,
         Loop.wrench,
+        Loop.tracked_offset,
+        Loop.last_arc,
         Mount.has_pos,
         Mount.has_quat,
         Mount.vel,

@@ -6,7 +6,7 @@ tree's motion is scaled to undo that: all but its rigid part, so that a free tre
 
 from collections.abc import Callable
 
-from ..jit import Value, Var, any_lane, clamp, lanes, select, skip_if, sqrt, stage, when
+from ..jit import Column, Value, Var, any_lane, clamp, lanes, select, skip_if, sqrt, stage, when
 from .dynamics import inertial_load
 from .free_flight import set_root_velocity
 from .kinematics import update_velocities
@@ -33,7 +33,7 @@ def remember_energies() -> None:
             child = Link(tree.first_link + tree.end_link - link.index)  # leaves first
             skip_if(child.tree != tree.index)
             Link(child.parent).coriolis_load += child.coriolis_load
-        before = _product(tree, lambda dof: dof.vel, lambda dof: dof.vel) * 0.5
+        before = kinetic_energy(tree, Dof.vel)
         work = Var(_product(tree, lambda dof: dof.next_vel - dof.vel - dof.swing * (h * 0.5), mean_velocity))
         for dof in tree.dofs():
             work.value += dof.axis.dot(Link(dof.link).coriolis_load) * mean_velocity(dof) * h
@@ -67,6 +67,10 @@ def restore_energies() -> None:
         env.is_unconverged = select(is_far, 1, env.is_unconverged)
         scale = sqrt(clamp(1.0 + missing / inner, 0.0, _MOST_SCALE**2))
         _scale_motion(tree, rigid.value, scale, applies)
+
+
+def kinetic_energy(tree: Tree, vel: Column[Value]) -> Value:
+    return _product(tree, lambda dof: vel[dof], lambda dof: vel[dof]) * 0.5
 
 
 def _scale_motion(tree: Tree, rigid: Motion, scale: Value, applies: Value) -> None:

@@ -6,6 +6,7 @@ afterwards, from the momentum.
 """
 
 from ..jit import (
+    Column,
     Value,
     Var,
     any_lane,
@@ -101,21 +102,25 @@ def swing_by_dof(tree: Tree, motion: Motion) -> list[tuple[Dof, Value]]:
 
 def fly(tree: Tree) -> Vec3:
     """Turn a lone body as Euler's equations say, and give it its next velocities. Returns how far its origin moves."""
-    root, h = Link(tree.first_link), world.h
-    com, inertia, mobility = _rotational_inertia(tree)
-    unswung = [part for _, part in swing_by_dof(tree, tree.swing * (tree.solved_share * h))]
-    origin_vel = _velocity(tree, turning=False) + Vec3(*unswung[:3])
-    spin = _velocity(tree, turning=True) + Vec3(*unswung[3:])
+    root, coordinate = Link(tree.first_link), tree.root_dofs(turning=True)[0].coordinate
     origin_lag, spin_lag = (Vec3.of([dof.lag for dof in tree.root_dofs(turning)]) for turning in (False, True))
-    arm, coordinate = root.rotation.T @ com, tree.root_dofs(turning=True)[0].coordinate
-    com_vel, com_lag = origin_vel + root.rotation @ spin.cross(arm), origin_lag + root.rotation @ spin_lag.cross(arm)
-    turn, spin = _tumble(Quat.of_rotation_vector(-spin_lag), spin, inertia, mobility)
-    before = Coordinate.quat(coordinate)
+    arm, com_vel, turn, spin = flight(tree, Dof.vel, Quat.of_rotation_vector(-spin_lag))
+    com_lag, before = origin_lag + root.rotation @ spin_lag.cross(arm), Coordinate.quat(coordinate)
     after = select(live(), (before @ turn).unit(), before)
     Coordinate.set_quat(coordinate, after)
     _set_velocity(tree, True, select(live(), spin, Vec3.zero()))
     _set_velocity(tree, False, select(live(), com_vel - after.rotate(spin.cross(arm)), Vec3.zero()))
-    return select(live(), com_vel * h - com_lag - (after.rotate(arm) - before.rotate(arm)), Vec3.zero())
+    return select(live(), com_vel * world.h - com_lag - (after.rotate(arm) - before.rotate(arm)), Vec3.zero())
+
+
+def flight(tree: Tree, vel: Column[Value], start: Quat) -> tuple[Vec3, Vec3, Quat, Vec3]:
+    """Of a lone body whose solve gives these velocities: its centre of mass in its own axes, that centre's velocity in
+    the world's, and again in its own, its turn over the substep and its spin at the end."""
+    rotation, (com, inertia, mobility) = Link(tree.first_link).rotation, _rotational_inertia(tree)
+    unswung = swing_by_dof(tree, tree.swing * (tree.solved_share * world.h))
+    parts = [vel[dof] + part for dof, part in unswung]
+    origin_vel, spin, arm = Vec3.of(parts[:3]), Vec3.of(parts[3:]), rotation.T @ com
+    return arm, origin_vel + rotation @ spin.cross(arm), *_tumble(start, spin, inertia, mobility)
 
 
 def _tumble(start: Quat, first_spin: Vec3, inertia: Mat3, mobility: Mat3) -> tuple[Quat, Vec3]:

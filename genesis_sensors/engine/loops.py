@@ -64,20 +64,29 @@ class Loop(Table):
     turn_give = constant(Give)
     impulses = state(LoopImpulses)
     wrench = state(Wrench)  # on b in the last substep, in world axes and about frame b's origin
+    offset = state(Motion)  # of b from a as the substep began, in a's axes
+    arc = state(Motion)  # what curved paths were foreseen to add to that
+    last_arc = state(Motion)  # of the last substep that was settled
+    tracked_offset = state(Motion)  # that the solve's velocities lead to
     first_row = scratch(Int)
     axes = scratch(Quat)  # frame a's, in the world
     point_a = scratch(Vec3)  # frame b's origin, from the origin of a's tree
     point_b = scratch(Vec3)  # and from that of its own
-    offset = scratch(Motion)  # of b from a, in a's axes
-    rate = scratch(Motion)  # of that, at the substep's start
-    arc = scratch(Motion)  # what curved paths add to it in the substep, as the rows foresee
-    next_arc = scratch(Motion)  # and as the last solve's velocities make it
+    rate = scratch(Motion)  # of `offset`
+    miss = scratch(Motion)  # what the solve's velocities add to `arc`
+    last_miss = scratch(Motion)
+    best_arc = scratch(Motion)
+
+    @staticmethod
+    def of_lanes() -> Iterator[tuple[Loop, Value]]:
+        """Each record with the lanes that have it."""
+        return Loop.heads(world.n_loops + env.n_welds)
 
     @staticmethod
     def in_use() -> Iterator[tuple[Loop, Link, Link, Value]]:
         """Each record with its two links and the lanes that have those, since lanes weld different links."""
         n_links = Link.count()
-        for loop, exists in Loop.heads(world.n_loops + env.n_welds):
+        for loop, exists in Loop.of_lanes():
             for ends, has_them in each_distinct(loop.link_a * n_links + loop.link_b, exists):
                 yield loop, Link(ends // n_links), Link(ends % n_links), has_them
 
@@ -131,13 +140,14 @@ def edit_welds() -> None:
 
 def _add(order: WeldOrder) -> None:
     loop, a, b = Loop(world.n_loops + env.n_welds), Link(order.link_a), Link(order.link_b)
-    for name in ("kind", "link_a", "link_b", "quat_a", "lead", "lower", "upper", "frictionloss"):
+    for name in ("kind", "link_a", "link_b", "lead", "lower", "upper", "frictionloss"):
         setattr(loop, name, getattr(order, name))
     apart, is_at_b = (b.origin - a.origin) + (b.pos - a.pos), order.edit == Edit.ADD_AT_B
     loop.pos_a = select(is_at_b, a.quat.inverse().rotate(apart), order.pos_a)
     loop.pos_b = select(is_at_b, Vec3.zero(), b.quat.inverse().rotate(a.quat.rotate(order.pos_a) - apart))
-    loop.quat_b = (b.quat.inverse() @ a.quat @ order.quat_a).unit()
-    loop.clear(Loop.impulses, Loop.wrench)
+    loop.quat_a = select(order.kind == LoopKind.WELD, (a.quat.inverse() @ b.quat).unit(), order.quat_a)
+    loop.quat_b = (b.quat.inverse() @ a.quat @ loop.quat_a).unit()
+    loop.clear(Loop.impulses, Loop.wrench, Loop.tracked_offset, Loop.last_arc)
     env.n_welds += 1
 
 

@@ -67,6 +67,9 @@ class Env(Table):
     is_surprised = scratch(Int)  # the solve has taken some body well beyond where contacts were sought
     n_retries = scratch(Int)  # of the substep, for that reason
     n_revisions = scratch(Int)  # of the laws that are guessed before a solve: of loops, motors and the like
+    loop_relaxation = scratch(Real)  # this and the next two serve the search for the arcs of loops
+    least_loop_miss = scratch(Real)
+    n_loop_revisions = scratch(Int)
     n_candidates = scratch(Int)
     n_found = scratch(Int)  # counts those that did not fit, too
     n_near_pairs = scratch(Int)

@@ -75,7 +75,8 @@ class Filters:
         assembly, paths = self._assembly, dict.fromkeys(geom.path for geom in self._records)
         numbers = {path: number for number, path in enumerate(paths)}
         avoided = {(numbers[geom.path], numbers[p]) for geom in self._records for p in geom.avoids if p in numbers}
-        welds = [loop.links for loop in assembly.loops if loop.record.type == JointType.FIXED and min(loop.links) >= 0]
+        stiff = (loop for loop in assembly.loops if not loop.record.springs and min(loop.links) >= 0)
+        welds = [loop.links for loop in stiff if loop.record.type == JointType.FIXED]
         return (
             self._among(self._link, assembly.excludes)
             | self._among(self._body, self._bodies_of(welds))

@@ -8,7 +8,7 @@ from scenes import G, add_cube, add_go2, add_mjcf, add_panda, close, new_scene, 
 
 import genesis_sensors as gs
 
-UPPER = "<body name='upper' pos='0 0 1'><joint axis='0 1 0'/><geom size='.03' fromto='0 0 0 .3 0 0' type='capsule'/>{}</body>"
+UPPER = "<body name='upper' pos='0 0 1'><joint axis='0 1 0'/><geom size='.03' pos='.15 0 0'/>{}</body>"
 FINGER = "<body name='finger' pos='.1 0 0'><joint name='j' axis='0 1 1'/><geom size='.02' pos='.1 0 0'/></body>"
 HAND = f"<body name='hand' {{}}>{{}}<geom size='.04'/>{FINGER}</body>"
 MOTOR = "<actuator><motor joint='j'/></actuator>"
@@ -51,7 +51,7 @@ def test_an_attached_hand_moves_as_in_one_file_and_keeps_its_handles(mount_by):
 
 def test_a_payload_on_a_free_body_weighs_on_the_ground():
     scene = new_scene()
-    cube, payload, lid = add_cube(scene), add_cube(scene, mass=2), add_cube(scene, mass=3)
+    cube, _, payload, lid = add_cube(scene), add_cube(scene, (5, 0, 1)), add_cube(scene, mass=2), add_cube(scene, mass=3)
     payload.attach(cube, pos=(0, 0, 0.1))
     lid.attach(payload, "base", (0, 0, 0.1))
     scene.build(n_envs=2)
@@ -66,10 +66,11 @@ def test_an_attachment_that_cannot_be_is_refused_and_changes_nothing(tmp_path):
     first, second, third = (add_cube(scene, (k, 0, 0)) for k in range(3))
     trimesh.creation.torus(0.2, 0.05).export(tmp_path / "ring.stl")
     ring = scene.add_entity(gs.morphs.Mesh(file=tmp_path / "ring.stl", fixed=True, pos=(9, 0, 0)))
+    hand = add_mjcf(scene, HAND.format("", ""))
     sense(scene, "JointTorque", second)
     for call, cause in [
         (lambda: first.attach(second), "earlier"),
-        (lambda: third.attach(first), "lies between"),
+        (lambda: hand.attach(first), "lies between"),
         (lambda: third.attach(second, "nose"), "no link named"),
         (lambda: third.attach(second, quat=(0, 0, 0, 0)), "no direction"),
         (lambda: ring.attach(third), "exact mesh"),
@@ -77,7 +78,7 @@ def test_an_attachment_that_cannot_be_is_refused_and_changes_nothing(tmp_path):
     ]:
         with pytest.raises(gs.GenesisException, match=cause):
             call()
-    assert scene.rigid_solver.n_dofs == 18
+    assert scene.rigid_solver.n_dofs == 19
     third.attach(second)
     with pytest.raises(gs.GenesisException, match="already"):
         third.attach(second)

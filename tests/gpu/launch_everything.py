@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pretend_cuda
 import torch
-from scenes import LEGS, add_go2, new_scene, sense
+from scenes import LEGS, add_go2, add_panda, new_scene, sense
 
 import genesis_sensors as gs
 from genesis_sensors.jit.launch import Kernel
@@ -33,6 +33,7 @@ torch.cuda.default_stream(0).wait_stream = lambda _: log("order: default follows
 gs.init(backend=gs.gpu)
 scene = new_scene()
 robot, terrain = add_go2(scene), scene.add_entity(gs.morphs.Terrain(height_field=[[0, 1], [1, 0]]))
+arm = add_panda(scene)
 sense(scene, "ContactForce", robot)
 scene.add_sensor(Constant(entity_idx=robot.idx))
 camera = scene.add_camera(res=(8, 8))
@@ -52,6 +53,9 @@ with scene.create_contact_binding("/envs/*/go2/base", max_contact_data_count=8) 
             getattr(robot, f"get_links_{name}")()
         for get in (robot.get_dofs_control_force, robot.get_mass_mat, robot.get_contacts, robot.get_AABB):
             get()
+        arm.control_actuators(torch.zeros(40, 8, device=gs.device))
+        arm.get_actuators_force()
+        scene.rigid_solver.delete_weld_constraint(robot.base_link_idx, arm.link_end - 1)
         terrain.get_terrain_height(forces[:, :2])
         binding.read_net_forces(forces)
         binding.read_raw_contact_data(*details, counts, actors)

@@ -13,7 +13,7 @@
       <geom type="capsule" size="0.004" fromto="0 0 0 0 0.03 0.052" mass="0.015" contype="0" conaffinity="0"/>
     </default>
     <default class="pad">
-      <geom size="0.012 0.004 0.025" pos="0 -0.026 0.032" mass="0.035" rgba="0.2 0.21 0.23 1"
+      <geom size="0.012 0.004 0.028" pos="0 -0.026 0.029" mass="0.035" rgba="0.2 0.21 0.23 1"
             friction="1 0.005" condim="4" priority="1"/>
     </default>
   </default>

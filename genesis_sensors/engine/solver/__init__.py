@@ -28,7 +28,7 @@ from .sweeps import run_sweeps
 
 __all__ = ["forget_teleported", "settle_constraints", "solve_constraints"]
 
-_MOST_REVISIONS = 12
+_MOST_REVISIONS = 16
 
 
 def solve_constraints(substep: Value) -> None:

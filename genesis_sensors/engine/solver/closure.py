@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from ...jit import Value, Var, clamp, floor, lanes, maximum, select, when
 from ..algebra import NO_TURN, Quat, Vec3, X, acute_angle, epsilon, ratio, sign
+from ..free_flight import flight
 from ..loops import Loop, LoopKind
 from ..spatial import Motion
-from ..tables import Link, Mount, world
+from ..tables import Dof, Link, Mount, Tree, world
 from .chains import Chain, dofs_of
 
-_ROUNDING_STEPS = 4.0  # of a coordinate's last bit. Rows that repeat others would read so small an offset as a force
+_ROUNDING_STEPS = 4.0  # of a coordinate's last bit, by which an offset may be out
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,8 @@ def offset_of(loop: Loop, a: End, b: End) -> Motion:
     turn += X * (n_turns * 2.0 * math.pi)
     shift -= X * (lead * turn.x)
     far = select((a.origin - b.origin).norm2() == 0.0, 0.0, maximum(a.origin.norm(), b.origin.norm()))
-    rounding = _ROUNDING_STEPS * epsilon()
-    return Motion(_beyond(turn, rounding), _beyond(shift, (far + a.point.norm() + b.point.norm()) * rounding))
+    reach, rounding, tracked = far + a.point.norm() + b.point.norm(), _ROUNDING_STEPS * epsilon(), loop.tracked_offset
+    return Motion(_steadied(turn, tracked.angular, rounding), _steadied(shift, tracked.linear, reach * rounding))
 
 
 def rate_of(loop: Loop, a: End, b: End, vel_a: Motion, vel_b: Motion) -> Motion:
@@ -68,8 +69,7 @@ def arc_of(loop: Loop, a: End, b: End) -> Motion:
     alone, which keep their digits."""
     (shift_a, turn_a, vel_a), (shift_b, turn_b, vel_b) = _travel(a), _travel(b)
     to_a, back = a.quat.inverse(), turn_a.inverse()
-    twice = back.vector.cross(apart(a, b)) * 2.0
-    shift = back.rotate(shift_b - shift_a) + twice * back.w + back.vector.cross(twice)
+    shift = back.rotate(shift_b - shift_a) + _displacement(back, apart(a, b))
     turn = back @ turn_b
     change = _along_thread(loop, _twist_and_swing(Quat(turn.w, to_a.rotate(turn.vector))), to_a.rotate(shift))
     arc = change - rate_of(loop, a, b, vel_a, vel_b) * world.h
@@ -94,12 +94,25 @@ def _travel(end: End) -> tuple[Vec3, Quat, Motion]:
         with when(dof.ball_axis <= 0):
             follow(of_joint.value)
             of_joint.value = Motion.zero()
+    tree = Tree(end.link.tree)
+    with when((tree.is_lone != 0) & (end.link.moves > 0.0)):  # it tumbles, where joints turn about fixed axes
+        rotation, (arm, com_vel, own_turn, _) = (
+            Link(tree.first_link).rotation,
+            flight(tree, Dof.next_vel, lanes(NO_TURN)),
+        )
+        turn.value = Quat(own_turn.w, rotation @ own_turn.vector)
+        shift.value = com_vel * world.h + _displacement(turn.value, end.point - rotation @ arm)
     with when((world.has_scripts != 0) & (end.link.index != Link.ground().index)):
         carried = Mount(end.link.tree).vel
         follow(Motion(carried.angular, Vec3.zero()))
         shift.value += carried.linear * world.h
         vel.value += Motion.sliding(carried.linear)
     return shift.value, turn.value, vel.value
+
+
+def _displacement(turn: Quat, vector: Vec3) -> Vec3:
+    twice = turn.vector.cross(vector) * 2.0
+    return twice * turn.w + turn.vector.cross(twice)
 
 
 def _along_thread(loop: Loop, turn: Vec3, shift: Vec3) -> Motion:
@@ -114,5 +127,6 @@ def _twist_and_swing(quat: Quat) -> Vec3:
     return Vec3(acute_angle(sine, cosine), y * cosine - z * sine, z * cosine + y * sine) * 2.0
 
 
-def _beyond(vector: Vec3, rounding: Value | float) -> Vec3:
-    return vector.map(lambda part: part - clamp(part, -rounding, rounding))
+def _steadied(measured: Vec3, tracked: Vec3, rounding: Value | float) -> Vec3:
+    """A stiff row would read rounding as a force. So velocities are believed while only rounding contradicts them."""
+    return tracked.map(lambda believed, part: clamp(believed, part - rounding, part + rounding), measured)

@@ -4,19 +4,22 @@ from ...jit import (
     Value,
     Var,
     any_lane,
+    clamp,
     each_distinct,
     lanes,
     loop,
     maximum,
     minimum,
     select,
+    skip_if,
     stage,
     subroutine,
     when,
 )
-from ..algebra import Vec3, X
+from ..algebra import Vec3, X, ratio
+from ..energy import kinetic_energy
 from ..loops import Loop, LoopImpulses, LoopKind
-from ..spatial import Wrench
+from ..spatial import Motion, Wrench
 from ..tables import Dof, Give, Link, Tree, env, live, world
 from .chains import Chain, add_wrench, dofs_of_both
 from .closure import apart, arc_of, ends_of, offset_of, rate_of
@@ -29,6 +32,9 @@ _STIFFENING = 10.0  # times a contact's, so that 5 kN open a loop by 0.1 mm
 _IDLE = 1e-10  # of its triple's mobility: only rounding moves such a row, as one across a planar mechanism
 _TOLERANCE, _TRUSTED_MISS = 5e-6, 5e-5  # m or rad in a substep; a loop opens by four times as much
 _MOST_YIELD = 2.5e-4  # likewise, under its load
+_MOST_REVISIONS, _LEAST_RELAXATION, _LOST = 10, 0.02, 100.0
+_CALM_TURN, _FAST_TURN = 0.1, 0.25  # rad in a substep
+_MOST_WORK = 0.02  # of the kinetic energy
 _FRICTION = 6  # the last row
 
 
@@ -40,11 +46,14 @@ def has_loops() -> Value:
 def plan_loops() -> None:
     for dof in Dof.all():
         dof.next_vel = dof.mid_vel * 2.0 - dof.vel  # a guess, which the solve replaces
-    _foresee_arcs()
+    env.n_loop_revisions = 0
+    for record, _ in Loop.of_lanes():
+        record.arc = Motion.zero()
+    _measure_misses()
     for record, a, b, is_used in Loop.in_use():
         first, second = ends_of(record, a, b)
         record.set_where(is_used, axes=first.quat, point_a=first.point + apart(first, second), point_b=second.point)
-        record.set_where(is_used, offset=offset_of(record, first, second), arc=record.next_arc)
+        record.set_where(is_used, offset=offset_of(record, first, second), arc=record.miss)
         record.set_where(is_used, rate=rate_of(record, first, second, first.vel, second.vel))
 
 
@@ -65,41 +74,89 @@ def revise_loops(may_revise: Value) -> Value:
     """After a solve: aim again where its velocities curve otherwise than was foreseen. Returns those lanes."""
     is_off = Var(lanes(False))
     with when(has_loops()):
-        _foresee_arcs()
-        for record, exists in Loop.heads(world.n_loops + env.n_welds):
-            miss = select(exists, largest(record.next_arc - record.arc), 0.0)
-            is_off.value |= miss > select(may_revise, _TOLERANCE, _TRUSTED_MISS)
-        for record, exists in Loop.heads(world.n_loops + env.n_welds):
-            record.set_where(exists & is_off.value & may_revise, arc=record.next_arc)
+        _measure_misses()
+        worst = Var(lanes(0.0))
+        for record, exists in Loop.of_lanes():
+            worst.value = maximum(worst.value, select(exists, largest(record.miss), 0.0))
+        is_off.value = ~(worst.value <= _TOLERANCE) & may_revise & (env.n_loop_revisions < _MOST_REVISIONS)
+        env.is_untrusted = select(live() & ~is_off.value & ~(worst.value <= _TRUSTED_MISS), 1, env.is_untrusted)
+        with when(any_lane(is_off.value)):
+            _aim_again(is_off.value, worst.value)
     return is_off.value
+
+
+def _aim_again(going: Value, worst: Value) -> None:
+    """A fixed-point step with Aitken's relaxation, since light links under tension overshoot. The last is the best."""
+    along, spread, count = Var(lanes(0.0)), Var(lanes(0.0)), env.n_loop_revisions
+    for record, exists in Loop.of_lanes():
+        change = select(exists, record.last_miss - record.miss, Motion.zero())
+        along.value += select(exists, record.last_miss.dot(change), 0.0)
+        spread.value += change.dot(change)
+    relaxation = clamp(env.loop_relaxation * ratio(along.value, spread.value), _LEAST_RELAXATION, 1.0)
+    relaxation, is_best = select(count == 0, 1.0, relaxation), (count == 0) | (worst < env.least_loop_miss)
+    gives_up = (count + 1 == _MOST_REVISIONS) | (~is_best & ~(worst < env.least_loop_miss * _LOST))
+    env.set_where(going, loop_relaxation=relaxation, n_loop_revisions=select(gives_up, _MOST_REVISIONS, count + 1))
+    env.set_where(going & is_best, least_loop_miss=worst)
+    for record, exists in Loop.of_lanes():
+        record.set_where(exists & going & is_best, best_arc=record.arc)
+        arc = select(gives_up, record.best_arc, record.arc + record.miss * relaxation)
+        record.set_where(exists & going, arc=arc, last_miss=record.miss)
 
 
 @stage
 def settle_loops() -> None:
-    """A tree's own energy says little once a loop holds it: to restore that would put torques out by percents."""
-    for _, a, b, is_used in Loop.in_use():
-        for link in (a, b):
-            Tree(link.tree).set_where(is_used & (link.moves > 0.0), keeps_energy=0)
-    for record, exists in Loop.heads(world.n_loops + env.n_welds):
-        for first_row, is_there in each_distinct(record.first_row, exists):
-            n_rows = select(record.frictionloss > 0.0, 7, select(record.kind == LoopKind.CONNECT, 3, 6))
-            rows = [JointRow(minimum(first_row + k, env.n_rows - 1)) for k in range(LoopImpulses.size)]
-            impulses = [select(n_rows > k, row.impulse, 0.0) for k, row in enumerate(rows)]
-            stretch = largest(Vec3.of(impulses[:3])) * rows[0].r * world.h
-            is_strained = is_there & (stretch > _MOST_YIELD) & (record.shift_give.parts[0] == 0.0)
-            env.is_unconverged = select(is_strained, 1, env.is_unconverged)
-            wrench = _wrench(record, LoopImpulses.of(impulses)) / world.h
-            record.set_where(is_there, impulses=LoopImpulses.of(impulses), wrench=wrench)
+    for record, a, b, is_used in Loop.in_use():
+        for first_row, _ in each_distinct(record.first_row, is_used):
+            _settle(record, first_row, is_used)
+        _distrust_whips(record, a, b, is_used)
+        record.set_where(is_used, last_arc=record.arc)
+
+
+def _settle(record: Loop, first_row: Value, is_used: Value) -> None:
+    n_rows = select(record.frictionloss > 0.0, 7, select(record.kind == LoopKind.CONNECT, 3, 6))
+    impulses, changes = Var(lanes(LoopImpulses.zero())), Var(lanes(LoopImpulses.zero()))
+    for k in loop(minimum(LoopImpulses.size, env.n_rows - first_row)):
+        row, has_row = JointRow(first_row + k), is_used & (n_rows > k)
+        skip_if(~any_lane(has_row))
+        impulses.value += _unit(k) * select(has_row, row.impulse, 0.0)
+        changes.value += _unit(k) * select(has_row, row.responses.velocity(X).x, 0.0)
+    stretch = largest(Vec3.of(impulses.value.parts[:3])) * JointRow(first_row).r * world.h
+    is_strained = is_used & (stretch > _MOST_YIELD) & (record.shift_give.parts[0] == 0.0)
+    env.is_unconverged = select(is_strained, 1, env.is_unconverged)
+    change = Motion(Vec3.of(changes.value.parts[3:_FRICTION]), Vec3.of(changes.value.parts[:3]))
+    record.set_where(is_used, impulses=impulses.value, wrench=_wrench(record, impulses.value) / world.h)
+    record.set_where(is_used, tracked_offset=record.offset + record.arc + (record.rate + change) * world.h)
+
+
+def _distrust_whips(record: Loop, a: Link, b: Link, is_used: Value) -> None:
+    """A loop's force does false work where its arc changes fast. Otherwise it keeps the energy by itself, and to
+    restore a tree's would put its torques out by percents."""
+    energy, turn = Var(lanes(0.0)), Var(lanes(0.0))
+    for dof in dofs_of_both(Chain.of(a), Chain.of(b)):
+        turn.value = maximum(turn.value, abs(dof.next_vel) * (dof.is_angular * world.h))
+        Tree(Link(dof.link).tree).set_where(is_used, keeps_energy=0)
+    with when(any_lane(is_used & (turn.value > _CALM_TURN))):
+        for tree in Tree.between(minimum(a.tree, b.tree), maximum(a.tree, b.tree) + 1):
+            with when((tree.index == a.tree) | (tree.index == b.tree)):
+                energy.value += kinetic_energy(tree, Dof.next_vel)
+        work = abs((record.arc - record.last_arc).dot(_local_wrench(record, record.impulses))) * (0.5 / world.h)
+        most_work = select(turn.value > _FAST_TURN, _MOST_WORK / 4, _MOST_WORK)
+        is_whipped = is_used & (turn.value > _CALM_TURN) & (work > energy.value * most_work)
+        env.is_unconverged = select(is_whipped, 1, env.is_unconverged)
 
 
 @subroutine
-def _foresee_arcs() -> None:
+def _measure_misses() -> None:
     for record, a, b, is_used in Loop.in_use():
-        record.set_where(is_used, next_arc=arc_of(record, *ends_of(record, a, b)))
+        record.set_where(is_used, miss=arc_of(record, *ends_of(record, a, b)) - record.arc)
+
+
+def _unit(row: Value) -> LoopImpulses:
+    return LoopImpulses.of([select(row == k, 1.0, 0.0) for k in range(LoopImpulses.size)])
 
 
 def _build_row(record: Loop, a: Link, b: Link, k: Value, is_needed: Value) -> None:
-    unit = LoopImpulses.of([select(k == row, 1.0, 0.0) for row in range(LoopImpulses.size)])
+    unit = _unit(k)
     local, wrench = _local_wrench(record, unit), select(is_needed, _wrench(record, unit), Wrench.zero())
     for link, point, side in ((a, record.point_a, -1.0), (b, record.point_b, 1.0)):
         add_wrench(Chain.of(link), Wrench(wrench.angular + point.cross(wrench.linear), wrench.linear) * side)
