@@ -182,7 +182,7 @@ def test_every_getter(choice, select):
         owners = robot, robot.links[3], rig.solver, rig.scene
         names = [(owner, name) for owner in owners for name in dir(owner) if name.startswith("get_")]
         apart = "get_link", "get_joint", "get_contacts", "get_jacobian", "get_state", "get_error_envs_mask"
-        apart += ("get_terrain_height",)
+        apart += "get_terrain_height", "get_actuators_force", "get_weld_constraints", "get_equality_constraints"
         getters = [(name, getattr(owner, name)) for owner, name in names if name not in apart]
         getters = [(name, get) for name, get in getters if (name, get.__self__) != ("get_AABB", rig.solver)]
         assert len(getters) > 60
@@ -207,6 +207,35 @@ def test_terrain_heights(choice):
         scene.build(n_envs=N_ENVS)
         points, envs = tensor(random.uniform(0, 2, (n_rows, 5, 2))), choose()
         return lambda: [ground.get_terrain_height(some, envs) for some in (points, points[0], points[0, 0])]
+
+    assert_same(in_both_layouts(prepare))
+
+
+@pytest.mark.parametrize("choice", ["all", "mask", "indices"])
+def test_mechanisms(choice):
+    def prepare():
+        scene, random, (choose, n_rows) = new_scene(), np.random.default_rng(0), CHOICES[choice]
+        table = scene.add_entity(gs.morphs.Box(size=(1, 1, 0.1), pos=(2, 0, 0.05), fixed=True))
+        gripper = scene.add_entity(gs.morphs.MJCF(file="xml/four_bar_gripper/gripper.xml", pos=(2, 0, 0.1)))
+        load = scene.add_entity([gs.morphs.Sphere(radius=radius, pos=(2, 0, 0.23)) for radius in (0.03, 0.04)])
+        scene.build(n_envs=N_ENVS)
+        solver, envs, first, links = scene.rigid_solver, choose(), tensor([0]), (gripper.link_start, load.link_start)
+        ctrl, shift = tensor(random.uniform(0.5, 0.9, (n_rows, 1))), tensor(random.uniform(0, 1e-3, (n_rows, 3)))
+        place = tensor([2, 0, 0.05])
+
+        def act():
+            gripper.set_dofs_motor(ctrl * 9, 20.0, 6, envs)
+            gripper.control_actuators(ctrl, first, envs)
+            solver.add_weld_constraint(*links, envs)
+            for step in range(12):
+                table.base_link.move_to(place + shift * step, envs_idx=envs)
+                scene.step()
+            welds = solver.get_weld_constraints()["force"][:, :1], solver.get_equality_constraints()["force"][:, :4]
+            solver.delete_weld_constraint(*links, envs)
+            scene.step()
+            return welds, solver.get_qpos(), gripper.get_actuators_force(first)
+
+        return act
 
     assert_same(in_both_layouts(prepare))
 
