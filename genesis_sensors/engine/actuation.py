@@ -18,7 +18,7 @@ from ..jit import (
 )
 from .actuators import Actuator, ActuatorPart, plan_actuators
 from .algebra import Quat, X, Y, Z, sign
-from .tables import Commanded, ControlMode, Coordinate, Dof, Queued, world
+from .tables import Commanded, ControlMode, Coordinate, Dof, DriveRange, Queued, world
 
 # A drive that is expected to use more of its force range than this gets a row, where the range holds exactly.
 _NEAR_SATURATION = 0.8
@@ -59,29 +59,39 @@ def _deliver(commanded: Commanded, age: Value, dof: Dof) -> None:
 @stage
 def plan_drives() -> None:
     """Write each drive as a line in the next velocity, which makes its gains implicit."""
-    is_plain = (Actuator.count() == 0) & (world.has_motors == 0)
     for dof in Dof.all():
         effort, kp, kv = _drive_law(dof)
         dof.drive_effort, dof.drive_slope = effort, kv + world.h * kp
-        dof.low_effort, dof.high_effort = dof.min_effort, dof.max_effort
-        with when(dof.compensates_within_range != 0):
-            dof.low_effort, dof.high_effort = dof.min_effort - dof.compensation, dof.max_effort - dof.compensation
-        with when(is_plain):
-            _bound_drive(dof, dof.vel)
-    with when(~is_plain):
-        plan_actuators()
-        _plan_motors()
+        with when(_are_plain()):
+            _bound_drive(dof, dof.vel, dof.min_effort, dof.max_effort)
+    with when(~_are_plain()):
+        _plan_actuators_and_motors()
+
+
+def _are_plain() -> Value:
+    return world.has_actuation + world.has_motors == 0
+
+
+def drive_range(dof: Dof) -> tuple[Value, Value]:
+    low, high = Var(dof.min_effort), Var(dof.max_effort)
+    with when(~_are_plain()):
+        low.value, high.value = DriveRange(dof.index).low, DriveRange(dof.index).high
+    return low.value, high.value
 
 
 @stage
-def _plan_motors() -> None:
+def _plan_actuators_and_motors() -> None:
+    for dof in Dof.all():
+        left, used = DriveRange(dof.index), select(dof.compensates_within_range != 0, dof.compensation, 0.0)
+        left.low, left.high = dof.min_effort - used, dof.max_effort - used
+    plan_actuators()
     for dof in Dof.all():
         with when(world.has_motors != 0):
             motor = Motor(dof.index)
             motor.asked_effort, motor.asked_slope = dof.drive_effort, dof.drive_slope
             motor.side = _motor_at(dof, dof.vel)[1]
             dof.drive_effort, dof.drive_slope = _line(motor)
-        _bound_drive(dof, dof.vel)
+        _bound_drive(dof, dof.vel, *drive_range(dof))
 
 
 def revise_motors(may_revise: Value) -> Value:
@@ -91,13 +101,13 @@ def revise_motors(may_revise: Value) -> Value:
     is_off = Var(lanes(False))
     for dof in Dof.head(select(world.has_motors != 0, Dof.count(), 0)):
         motor, (right, side) = Motor(dof.index), _motor_at(dof, dof.next_vel)
-        applied = clamp(dof.drive_effort - dof.drive_slope * dof.next_vel, dof.low_effort, dof.high_effort)
+        applied = clamp(dof.drive_effort - dof.drive_slope * dof.next_vel, *drive_range(dof))
         misses = (side != motor.side) & (abs(applied - right) > motor.stall_effort * _MOTOR_TOLERANCE)
         is_off.value |= misses
         motor.set_where(misses & may_revise, side=select(motor.side == 0, side, 0))
         has_row = dof.drive_has_row
         dof.drive_effort, dof.drive_slope = _line(motor)
-        _bound_drive(dof, dof.next_vel)
+        _bound_drive(dof, dof.next_vel, *drive_range(dof))
         dof.drive_has_row = select(misses & may_revise, dof.drive_has_row, has_row)
     return is_off.value
 
@@ -105,9 +115,9 @@ def revise_motors(may_revise: Value) -> Value:
 def _motor_at(dof: Dof, vel: Value) -> tuple[Value, Value]:
     """The effort at this velocity, and its `side`."""
     motor = Motor(dof.index)
-    asked = clamp(motor.asked_effort - motor.asked_slope * vel, dof.low_effort, dof.high_effort)
+    asked = clamp(motor.asked_effort - motor.asked_slope * vel, *drive_range(dof))
     given = motor.bounded(asked, vel)
-    return clamp(given, dof.low_effort, dof.high_effort), select(given < asked, 1, select(given > asked, -1, 0))
+    return clamp(given, *drive_range(dof)), select(given < asked, 1, select(given > asked, -1, 0))
 
 
 def _line(motor: Motor) -> tuple[Value, Value]:
@@ -116,15 +126,14 @@ def _line(motor: Motor) -> tuple[Value, Value]:
     return effort, select(is_free, motor.asked_slope, motor.droop)
 
 
-def _bound_drive(dof: Dof, vel: Value) -> None:
-    effort = dof.drive_effort
-    dof.drive_effort = select(dof.drive_slope > 0.0, effort, clamp(effort, dof.low_effort, dof.high_effort))
-    dof.drive_has_row = select(exceeds_range(dof, vel, _NEAR_SATURATION), 1, 0)
+def _bound_drive(dof: Dof, vel: Value, low: Value, high: Value) -> None:
+    dof.drive_effort = select(dof.drive_slope > 0.0, dof.drive_effort, clamp(dof.drive_effort, low, high))
+    dof.drive_has_row = select(exceeds_range(dof, vel, low * _NEAR_SATURATION, high * _NEAR_SATURATION), 1, 0)
 
 
-def exceeds_range(dof: Dof, vel: Value, share: float = 1.0) -> Value:
+def exceeds_range(dof: Dof, vel: Value, low: Value, high: Value) -> Value:
     effort = dof.drive_effort - dof.drive_slope * vel
-    return (dof.drive_slope > 0.0) & ((effort < dof.low_effort * share) | (effort > dof.high_effort * share))
+    return (dof.drive_slope > 0.0) & ((effort < low) | (effort > high))
 
 
 def find_present_efforts() -> None:

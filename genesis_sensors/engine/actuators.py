@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..jit import Int, Real, Table, Value, Var, clamp, constant, lanes, maximum, minimum, scratch, select, stage, state
 from .algebra import Vec3
-from .tables import Commanded, ControlMode, Dof, live, world
+from .tables import Commanded, ControlMode, Dof, DriveRange, live, world
 
 
 class Actuator(Table):
@@ -27,6 +27,10 @@ class Actuator(Table):
     activation = state(Real)
     force = scratch(Real)  # it asks for force - slope * the next rate
     slope = scratch(Real)
+
+    @staticmethod
+    def in_use() -> Iterator[Actuator]:
+        return Actuator.head(select(world.has_actuation != 0, Actuator.count(), 0))
 
     def parts(self) -> Iterator[ActuatorPart]:
         return ActuatorPart.between(self.first_part, self.end_part)
@@ -55,7 +59,7 @@ class ActuatorPart(Table):
 @stage
 def plan_actuators() -> None:
     """Add each actuator to its dofs' drives, unless a row of its own makes it implicit."""
-    for actuator in Actuator.all():
+    for actuator in Actuator.in_use():
         force, kp, kv, rate = _law(actuator)
         low, high = actuator.min_force, actuator.max_force
         actuator.slope = slope = maximum(kv + world.h * kp, 0.0)
@@ -64,13 +68,14 @@ def plan_actuators() -> None:
             dof, leverage = Dof(part.dof), select((slope > 0.0) & (actuator.row >= 0), 0.0, part.leverage)
             dof.drive_effort += leverage * force
             dof.drive_slope += leverage * leverage * slope
-            ends = [clamp(leverage * end, dof.low_effort, dof.high_effort) for end in (low, high)]
-            dof.set_where((leverage != 0.0) & (slope > 0.0), low_effort=minimum(*ends), high_effort=maximum(*ends))
+            left = DriveRange(part.dof)
+            ends = [clamp(leverage * end, left.low, left.high) for end in (low, high)]
+            left.set_where((leverage != 0.0) & (slope > 0.0), low=minimum(*ends), high=maximum(*ends))
 
 
 @stage
 def advance_activations() -> None:
-    for actuator in Actuator.all():
+    for actuator in Actuator.in_use():
         actuator.activation = select(live(), actuator.next_activation, 0.0)
 
 

@@ -8,12 +8,13 @@ from .tables import Coordinate, Dof, Joint, JointKind, Link, Mount, RestPose, Tr
 
 @stage
 def update_kinematics() -> None:
+    is_uniform = RestPose.count() == 0
     for tree in Tree.all():
         tree.origin = tree.mount_pos
         Link.ground().quat = tree.mount_quat
         _stand_on_mount(tree)
         for link in tree.links():
-            with when(RestPose.count() == 0):
+            with when(is_uniform):
                 _follow_parent(link, link.rest_pos, link.rest_quat)
             with otherwise():
                 _follow_parent(link, RestPose(link.index).pos, RestPose(link.index).quat)
@@ -34,9 +35,10 @@ def update_velocities(tree: Tree) -> None:
 def update_bias_accelerations(vel: Column[Value]) -> None:
     """Fill the links' `mid_vel` and `bias_acc` from these velocities of the dofs."""
     Link.ground().clear(Link.mid_vel, Link.bias_acc)
+    has_scripts = world.has_scripts != 0
     for link in Link.all():
         parent = Link(link.parent)
-        with when(world.has_scripts != 0):
+        with when(has_scripts):
             ground, carried = Link.ground(), Mount(link.tree).vel
             ground.mid_vel, ground.bias_acc = carried, Motion.sliding(carried.linear.cross(carried.angular))
         link.mid_vel, link.bias_acc = parent.mid_vel, parent.bias_acc

@@ -34,6 +34,7 @@ class World(Table):
     is_pushed = constant(Int)  # the host has applied external wrenches for this step
     has_scripts = constant(Int)  # the host has moved some `Mount`
     has_motors = constant(Int)
+    has_actuation = constant(Int)  # the host has commanded some actuator, or some dof `compensates_within_range`
     has_contact_torques = constant(Int)
     n_loops = constant(Int)  # that files have given; welds come after them
 
@@ -67,6 +68,7 @@ class Env(Table):
     is_surprised = scratch(Int)  # the solve has taken some body well beyond where contacts were sought
     n_retries = scratch(Int)  # of the substep, for that reason
     n_revisions = scratch(Int)  # of the laws that are guessed before a solve: of loops, motors and the like
+    is_revised = scratch(Int)
     loop_relaxation = scratch(Real)  # this and the next two serve the search for the arcs of loops
     least_loop_miss = scratch(Real)
     n_loop_revisions = scratch(Int)
@@ -336,8 +338,6 @@ class Dof(Table):
     compensation = scratch(Real)  # the effort that holds up compensated links
     drive_effort = scratch(Real)  # the drive asks for drive_effort - drive_slope * next_vel
     drive_slope = scratch(Real)
-    low_effort = scratch(Real)  # this and the next bound that
-    high_effort = scratch(Real)
     drive_has_row = scratch(Int)
     limit_has_row = scratch(Int)
     scale = scratch(Real)  # D^(-1/2) of M = L'DL
@@ -366,6 +366,13 @@ class Dof(Table):
 
     def ancestors(self) -> Iterator[Entry]:
         return Entry.between(self.first_entry + 1, self.end_entry)
+
+
+class DriveRange(Table):
+    """What is left of each dof's force range in this substep, in a scene with actuation or motors."""
+
+    low = scratch(Real)
+    high = scratch(Real)
 
 
 class Entry(Table):

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..engine import queries
-from ..engine.tables import Commanded, ControlMode, Queued
+from ..engine.tables import Commanded, ControlMode, Queued, World
 from ..errors import ArgumentError
 from ..host.request import Request
 from .base import EntityBase
@@ -33,6 +33,7 @@ class Actuators(EntityBase):
         records = range(n_dofs + self._actuators.start, n_dofs + self._actuators.stop)
         items = self._batch.select(request, column, records, "actuators_idx_local", actuators_idx_local)
         targets = {1: request.values("ctrl", ctrl, items.shape[:1])}
+        simulation.switch_on(World.has_actuation)
         if not simulation.command(request, items, ControlMode.ACTUATED, targets):
             commands, chosen = self._of_dofs(request, column), self._chosen(request, actuators_idx_local)
             is_driven = request.put(self._incidence)[chosen].any(0)[:, None]

@@ -13,7 +13,7 @@ import torch
 from ..common import arguments
 from ..common.validation import Options, Vector3, Vector4, brief
 from ..engine.collision.tables import Geom
-from ..engine.tables import Coordinate, Mount, Tree
+from ..engine.tables import Coordinate, Mount, Tree, World
 from ..errors import ArgumentError, UnsupportedError
 from ..host.batch import Batch
 from ..jit import Column
@@ -283,7 +283,7 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, T
             writes |= {Mount.quat: request.unit_quats("quat", request.values("quat", quat, (4,))), Mount.has_quat: 1}
         if not writes:
             raise ArgumentError("move_to has no target; give pos, quat or both.")
-        simulation.start_scripts()
+        simulation.switch_on(World.has_scripts)
         tree = self._assembly.links[link.idx].tree
         for column, values in writes.items():
             request.write(simulation.items(column)[tree], values)

@@ -94,7 +94,7 @@ class Parameters(EntityBase):
         request.refuse(speed == 0, "must be above zero.", free_speed=free_speed)
         with np.errstate(over="ignore"):
             droop = request.computed("Their ratio", namespace(stall).where(stall < math.inf, stall, 0) / speed)
-        self._batch.simulation.arena.fill(World.has_motors, 1)
+        self._batch.simulation.switch_on(World.has_motors)
         for target, values in zip(items, (stall, droop)):
             request.write(target, values)
 

@@ -39,6 +39,7 @@ from .variants import fill_variants, pack_variants
 
 _REST_OVERLAP = 1e-5  # m
 _MOST_WELDS = 256  # each takes up to a megabyte of scratch
+_SWITCHES = {getattr(World, name): name for name in ("has_scripts", "has_actuation", "has_motors")}
 _MOTION = Coordinate.value, Dof.vel, Tree.mount_pos, Tree.mount_quat
 
 
@@ -49,7 +50,7 @@ class Snapshot:
     reals: Array
     ints: Array
     motion: Array  # the positions and velocities among them
-    has_scripts: bool = False
+    switches: frozenset[str] = frozenset()
 
 
 class Simulation:
@@ -96,7 +97,7 @@ class Simulation:
         fill_variants(self.arena, assembly)
 
         self._last_command: tuple[Any, ...] | None = None
-        self._is_stale, self._is_pushed, self._has_scripts = True, False, False
+        self._is_stale, self._is_pushed, self._switches = True, False, frozenset[str]()
         self._items: dict[Column[Any], Items] = {}
         self._motion, self._commands = self._joined(*_MOTION), self._joined(Commanded.command, Queued.command)
         self._initial_commands = self._commands.read(self.arena.all_envs[:1])
@@ -131,11 +132,11 @@ class Simulation:
             )
         self._fill(materials)
 
-    def start_scripts(self) -> None:
-        """From now on the step looks for mounts that move."""
-        if not self._has_scripts:
-            self._fill({World.has_scripts: 1})
-            self._has_scripts = True
+    def switch_on(self, flag: Column[Any]) -> None:
+        """Set a flag of `World` for good. Until then the step skips the work of a feature that nothing uses."""
+        if (name := _SWITCHES[flag]) not in self._switches:
+            self.arena.fill(flag, 1)
+            self._switches |= {name}
 
     def step(self) -> None:
         self._place_links()
@@ -182,7 +183,7 @@ class Simulation:
     def snapshot(self) -> Snapshot:
         self.refresh()
         reals, ints = (self.table_items(kind).read() for kind in (Kind.REAL, Kind.INT))
-        return Snapshot(reals, ints, self._motion.read(), self._has_scripts)
+        return Snapshot(reals, ints, self._motion.read(), self._switches)
 
     def restore(self, request: Request, snapshot: Snapshot) -> None:
         self.refresh()
@@ -191,8 +192,8 @@ class Simulation:
         for items, rows in zip(targets, (snapshot.reals, snapshot.ints, snapshot.motion)):
             request.write(items, request.chosen(request.put(rows)))
         self._set_pushed(True)
-        if snapshot.has_scripts:
-            self.start_scripts()
+        for name in snapshot.switches:
+            self.switch_on(getattr(World, name))
         self.mark_changed(request)
 
     def reset(self, request: Request) -> None:

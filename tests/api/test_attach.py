@@ -51,7 +51,12 @@ def test_an_attached_hand_moves_as_in_one_file_and_keeps_its_handles(mount_by):
 
 def test_a_payload_on_a_free_body_weighs_on_the_ground():
     scene = new_scene()
-    cube, _, payload, lid = add_cube(scene), add_cube(scene, (5, 0, 1)), add_cube(scene, mass=2), add_cube(scene, mass=3)
+    cube, _, payload, lid = (
+        add_cube(scene),
+        add_cube(scene, (5, 0, 1)),
+        add_cube(scene, mass=2),
+        add_cube(scene, mass=3),
+    )
     payload.attach(cube, pos=(0, 0, 0.1))
     lid.attach(payload, "base", (0, 0, 0.1))
     scene.build(n_envs=2)

@@ -4,12 +4,12 @@ the equations."""
 from functools import reduce
 from operator import or_
 
-from ...jit import Value, Var, any_lane, break_if, forever, lanes, select, skip_if, when
+from ...jit import Value, Var, any_lane, break_if, forever, lanes, select, skip_if, stage, when
 from ..actuation import revise_motors
 from ..dynamics import update_bias_forces
 from ..midpoint import refine_midpoint
 from ..tables import env, live, unsettled, world
-from .ball_limits import revise_ball_limits
+from .ball_limits import BallLimit, revise_ball_limits
 from .contact_law import settle_contacts
 from .contact_rows import build_contact_rows
 from .contact_torques import build_torque_rows, plan_contact_torques, revise_contact_torques, settle_contact_torques
@@ -91,7 +91,9 @@ def _solve_until_complete() -> None:
             env.is_unconverged |= env.is_untrusted
             finish_impact()
         skip_if(is_impact)
-        is_changed.value |= _revise_laws()
+        with when(has_loops() | (world.has_motors + world.has_contact_torques + BallLimit.count() > 0)):
+            _revise_laws()
+            is_changed.value |= env.is_revised != 0
         is_respun = refine_midpoint()
         with when(any_lane(is_respun)):
             update_bias_forces()
@@ -102,14 +104,15 @@ def _solve_until_complete() -> None:
         count_impacts_in(KINDS)
 
 
-def _revise_laws() -> Value:
-    """Returns the lanes that must be solved again. Those that run out of turns are not trusted."""
+@stage
+def _revise_laws() -> None:
+    """Lanes that run out of turns are not trusted."""
     may_revise = live() & (env.n_revisions < _MOST_REVISIONS)
     revisers = revise_motors, revise_ball_limits, revise_loops, revise_contact_torques
     is_off = reduce(or_, [revise(may_revise) for revise in revisers])
     env.is_untrusted = select(is_off & live() & ~may_revise, 1, env.is_untrusted)
-    env.n_revisions += select(is_off & may_revise, 1, 0)
-    return is_off & may_revise
+    env.is_revised = select(is_off & may_revise, 1, 0)
+    env.n_revisions += env.is_revised
 
 
 def _build_rows() -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ...jit import Value, Var, any_lane, clamp, lanes, maximum, minimum, otherwise, select, skip_if, stage, when
-from ..actuation import exceeds_range
+from ..actuation import drive_range, exceeds_range
 from ..actuators import Actuator
 from ..algebra import Vec3
 from ..collision.tables import FAR
@@ -21,7 +21,9 @@ _LEAST_ANGLE = 1e-5  # rad, under which a ball has turned in no direction
 @stage
 def plan_limits() -> None:
     for dof in Dof.all():
-        dof.limit_has_row = select(_passes_limit(dof, dof.vel * 2.0, _NEAR_LIMIT), 1, 0)
+        dof.limit_has_row = 0
+        with when(dof.has_stops != 0):
+            dof.limit_has_row = select(_passes_limit(dof, dof.vel * 2.0, _NEAR_LIMIT), 1, 0)
     for limit in BallLimit.all():
         limit.vel = Vec3.of([dof.vel for dof in limit.dofs()])
 
@@ -41,7 +43,7 @@ def _build_shared_rows() -> None:
         _build_coupling_row(coupling)
     for limit in BallLimit.all():
         _build_ball_row(limit)
-    for actuator in Actuator.all():
+    for actuator in Actuator.in_use():
         with when(actuator.row >= 0):
             _build_actuator_row(actuator)
 
@@ -50,10 +52,13 @@ def add_missed_rows() -> Value:
     """Give a row to each drive and limit that the solve has violated, and return the lanes that gained one."""
     n_added, is_live = Var(lanes(0)), live()
     for dof in Dof.all():
-        drive = select(is_live & exceeds_range(dof, dof.next_vel), 1, dof.drive_has_row)
-        limit = select(is_live & _passes_limit(dof, dof.next_vel, 0.0), 1, dof.limit_has_row)
-        n_added.value += (drive - dof.drive_has_row) + (limit - dof.limit_has_row)
-        dof.drive_has_row, dof.limit_has_row = drive, limit
+        drive = select(is_live & exceeds_range(dof, dof.next_vel, *drive_range(dof)), 1, dof.drive_has_row)
+        n_added.value += drive - dof.drive_has_row
+        dof.drive_has_row = drive
+        with when(dof.has_stops != 0):
+            limit = select(is_live & _passes_limit(dof, dof.next_vel, 0.0), 1, dof.limit_has_row)
+            n_added.value += limit - dof.limit_has_row
+            dof.limit_has_row = limit
     return n_added.value > 0
 
 
@@ -67,7 +72,7 @@ def settle_joint_rows() -> None:
         effort = select(dof.drive_has_row == 0, folded, row.impulse / world.h)
         dof.effort = effort + dof.compensation
         LastingRow(row.index).last_impulse = effort * world.h  # so that a row which is new next time starts warm
-    for actuator in Actuator.all():
+    for actuator in Actuator.in_use():
         skip_if(actuator.row < 0)
         for part in actuator.parts():
             Dof(part.dof).effort += part.leverage * JointRow(actuator.row).impulse / world.h
@@ -75,8 +80,7 @@ def settle_joint_rows() -> None:
 
 def _passes_limit(dof: Dof, vel: Value, margin: float) -> Value:
     start, end = dof.position, dof.position + vel * world.h
-    outside = (minimum(start, end) - margin < dof.lower) | (maximum(start, end) + margin > dof.upper)
-    return outside & (dof.has_stops != 0)
+    return (minimum(start, end) - margin < dof.lower) | (maximum(start, end) + margin > dof.upper)
 
 
 def _build_dof_rows(dof: Dof) -> None:
@@ -90,7 +94,7 @@ def _build_dof_rows(dof: Dof) -> None:
             _activate(row, is_needed, dof.vel, law())
 
     def drive() -> RowLaw:
-        return spring(dof.drive_effort, dof.drive_slope, dof.low_effort * h, dof.high_effort * h)
+        return spring(dof.drive_effort, dof.drive_slope, *(end * h for end in drive_range(dof)))
 
     offer(DofRow.FRICTION, dof.frictionloss > 0.0, lambda: brake(dof.frictionloss * h))
     offer(DofRow.DRIVE, dof.drive_has_row != 0, drive)

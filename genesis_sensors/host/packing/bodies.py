@@ -13,6 +13,7 @@ from ...engine.tables import (
     ControlMode,
     Coordinate,
     Dof,
+    DriveRange,
     Env,
     Joint,
     JointKind,
@@ -67,6 +68,7 @@ def pack_bodies(blueprint: Blueprint, assembly: Assembly, sim: SimOptions, rigid
         warm_start=rigid.contact_warmstart,
         bounce_speed=rigid.restitution_velocity_threshold,
         queue_depth=queue_depth,
+        has_actuation=any(joint.record.compensates_within_range for joint in assembly.joints),
         is_compensated=any(link.record.gravity_compensation for link in assembly.links),
     )
     blueprint.add(Env, 1, gravity=sim.gravity, is_stale=1)
@@ -177,7 +179,7 @@ def _pack_dofs(blueprint: Blueprint, assembly: Assembly, h: float, queue_depth: 
         is_angular=is_angular & is_simulated,
         give=[give(joint.limit_spring, h) for joint in joints],
         is_kinematic=~is_simulated,
-        has_stops=is_simulated & has_limits,
+        has_stops=is_simulated & has_limits & np.array([dof.ball_axis < 0 for dof in dofs], bool),
         vel=[joint.start_velocity[dof.axis] if joint.start_velocity else 0.0 for dof, joint in zip(dofs, joints)],
         ball_axis=[dof.ball_axis for dof in dofs],
         first_entry=first_entry,
@@ -190,4 +192,5 @@ def _pack_dofs(blueprint: Blueprint, assembly: Assembly, h: float, queue_depth: 
     )
     blueprint.add(Commanded, len(commands), command=commands)
     blueprint.add(Queued, queue_depth * len(commands), command=commands * queue_depth)
+    blueprint.add(DriveRange, len(dofs))
     blueprint.add(Motor, len(dofs), stall_effort=math.inf)
