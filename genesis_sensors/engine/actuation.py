@@ -11,6 +11,7 @@ from ..jit import (
     clamp,
     lanes,
     parameter,
+    rare_stage,
     scratch,
     select,
     stage,
@@ -79,7 +80,7 @@ def drive_range(dof: Dof) -> tuple[Value, Value]:
     return low.value, high.value
 
 
-@stage
+@rare_stage
 def _plan_actuators_and_motors() -> None:
     for dof in Dof.all():
         left, used = DriveRange(dof.index), select(dof.compensates_within_range != 0, dof.compensation, 0.0)

@@ -4,7 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..jit import Int, Real, Table, Value, Var, clamp, constant, lanes, maximum, minimum, scratch, select, stage, state
+from ..jit import (
+    Int,
+    Real,
+    Table,
+    Value,
+    Var,
+    clamp,
+    constant,
+    lanes,
+    maximum,
+    minimum,
+    rare_stage,
+    scratch,
+    select,
+    stage,
+    state,
+)
 from .algebra import Vec3
 from .tables import Commanded, ControlMode, Dof, DriveRange, live, world
 
@@ -73,7 +89,7 @@ def plan_actuators() -> None:
             left.set_where((leverage != 0.0) & (slope > 0.0), low=minimum(*ends), high=maximum(*ends))
 
 
-@stage
+@rare_stage
 def advance_activations() -> None:
     for actuator in Actuator.in_use():
         actuator.activation = select(live(), actuator.next_activation, 0.0)

@@ -1,6 +1,6 @@
 """The mass matrix and the bias force, by composite rigid bodies (CRBA) and recursive Newton-Euler (RNEA)."""
 
-from ..jit import Var, lanes, stage, when
+from ..jit import Var, lanes, select, stage, when
 from .free_flight import plan_flight, withhold_swing
 from .kinematics import update_bias_accelerations
 from .spatial import Inertia, Motion, Wrench
@@ -84,7 +84,8 @@ def _load_dofs() -> None:
             dof.compensation, dof.bias = 0.0, axis.dot(link.subtree_load)
             with when(world.is_compensated != 0):
                 dof.compensation = axis.dot(link.subtree_lift)
-            with when(world.has_scripts != 0):
-                dof.bias += axis.dot(link.subtree_inertia @ Mount(tree.index).jolt)
         with when(tree.is_free != 0):
             withhold_swing(tree)
+    for dof in Dof.head(select(world.has_scripts != 0, Dof.count(), 0)):
+        link = Link(dof.link)
+        dof.bias += dof.axis.dot(link.subtree_inertia @ Mount(link.tree).jolt)

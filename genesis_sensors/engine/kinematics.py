@@ -14,10 +14,7 @@ def update_kinematics() -> None:
         Link.ground().quat = tree.mount_quat
         _stand_on_mount(tree)
         for link in tree.links():
-            with when(is_uniform):
-                _follow_parent(link, link.rest_pos, link.rest_quat)
-            with otherwise():
-                _follow_parent(link, RestPose(link.index).pos, RestPose(link.index).quat)
+            _follow_parent(link, is_uniform)
             for joint in link.joints():
                 _apply_joint(joint, link, tree)
 
@@ -85,12 +82,16 @@ def _stand_on_mount(tree: Tree) -> None:
         Link.ground().vel = Mount(tree.index).vel
 
 
-def _follow_parent(link: Link, rest_pos: Vec3, rest_quat: Quat) -> None:
+def _follow_parent(link: Link, is_uniform: Value) -> None:
     parent = Link(link.parent)
-    quat = parent.quat
-    link.pos = parent.pos + quat.rotate(rest_pos)
-    link.quat = quat @ rest_quat
-    link.vel = parent.vel
+    quat, link.vel = parent.quat, parent.vel
+    with when(is_uniform):
+        link.pos, link.quat = parent.pos + quat.rotate(link.rest_pos), quat
+        with when(link.is_turned != 0):
+            link.quat = quat @ link.rest_quat
+    with otherwise():
+        rest = RestPose(link.index)
+        link.pos, link.quat = parent.pos + quat.rotate(rest.pos), quat @ rest.quat
 
 
 def _apply_joint(joint: Joint, link: Link, tree: Tree) -> None:

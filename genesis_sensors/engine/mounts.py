@@ -1,13 +1,13 @@
 """Fixed roots that a script moves. Each crosses a step at one velocity, and what it carries feels the change."""
 
-from ..jit import Value, any_lane, select, skip_if, stage, when
+from ..jit import Value, any_lane, rare_stage, select, skip_if, when
 from .algebra import Quat, Vec3
 from .kinematics import update_velocities
 from .spatial import Motion
 from .tables import Mount, Tree, world
 
 
-@stage
+@rare_stage
 def plan_mounts(substep: Value) -> None:
     for tree in Tree.all():
         mount = Mount(tree.index)
@@ -20,7 +20,7 @@ def plan_mounts(substep: Value) -> None:
         update_velocities(tree)
 
 
-@stage
+@rare_stage
 def advance_mounts(substep: Value) -> None:
     """Counted back from the target, so that they arrive exactly."""
     to_go = world.h * (world.substeps - 1 - substep)

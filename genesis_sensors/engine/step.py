@@ -58,7 +58,8 @@ def step_kernel(observer: Observer) -> Kernel:
                 accept_velocities()
                 observer.after_solve(substep)
                 advance_positions()
-                advance_activations()
+                with when(world.has_actuation != 0):
+                    advance_activations()
                 with when(world.has_scripts != 0):
                     advance_mounts(substep)
                 update_kinematics()

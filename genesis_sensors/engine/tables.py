@@ -161,6 +161,7 @@ class Link(Table):
     end_joint = constant(Int)
     rest_pos = constant(Vec3)  # in the parent's frame
     rest_quat = constant(Quat)
+    is_turned = constant(Int)  # at rest, from its parent
     weight_share = constant(Real)  # 1, or 0 if gravity is switched off for it
     compensation = constant(Real)  # the share of its weight that the joints take upon themselves
     mass = parameter(Real)

@@ -8,7 +8,7 @@ from . import taichi_ir as ir
 from .flow import when
 from .lanes import Struct, Value, value
 from .launch import Buffer
-from .tables import Segment, Table
+from .tables import Header, Segment, Table
 from .taichi_ir import Kind, Parameter
 
 P = ParamSpec("P")
@@ -38,6 +38,20 @@ def subroutine(function: Callable[P, None]) -> Callable[P, None]:
         if function not in known:
             known[function] = _Function(function, arguments, keywords)
         known[function].call(arguments, keywords)
+
+    return call
+
+
+def rare_stage(function: Callable[P, None]) -> Callable[P, None]:
+    """A stage that most scenes never reach. Inlined, it would cost them time all the same, as LLVM hoists its
+    addresses out of the branch. A second call, which never runs, keeps it apart."""
+
+    @wraps(function)
+    def call(*arguments: P.args, **keywords: P.kwargs) -> None:
+        traced = _Function(function, arguments, keywords)
+        traced.call(arguments, keywords)
+        with when(Header.read(Header.N_ENVS) < 0):
+            traced.call(arguments, keywords)
 
     return call
 

@@ -89,7 +89,11 @@ def _place_geoms() -> None:
     for geom in Geom.all():
         link, body = Link(geom.link), Body(geom.body)
         geom.pos = pos = link.pos + link.rotation @ geom.local_pos
-        geom.rotation = rotation = link.rotation @ geom.local_rotation
+        with when(geom.is_turned != 0):
+            geom.rotation = link.rotation @ geom.local_rotation
+        with otherwise():
+            geom.rotation = link.rotation
+        rotation = geom.rotation
         geom.vel = vel = link.vel.at_point(pos)
         geom.arc_offset = arc_offset = bias_acceleration(link, pos) * (0.5 * world.h * world.h)
         geom.reach = reach = link.vel.angular.norm() * geom.core_radius * world.h + body.extra_reach

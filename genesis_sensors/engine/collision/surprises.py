@@ -39,6 +39,7 @@ def _rule_out_surprises() -> None:
         link.vel_change = change.value
     most = Var(lanes(0.0))
     for geom in Geom.all():
+        skip_if(Link(geom.link).moves == 0.0)
         moving, turning = _speed_changes(geom)
         most.value = maximum(most.value, moving.norm2() + turning.norm2())
     bound = sqrt(most.value * 2.0) * world.h - fall_distance()  # of any body's surprise

@@ -39,6 +39,7 @@ class Geom(Table):
     body = constant(Int)
     local_pos = constant(Vec3)
     local_rotation = constant(Mat3)
+    is_turned = constant(Int)  # from its link
     core = constant(Vec3)  # half extents, less the rounding
     rounding = constant(Real)
     core_radius = constant(Real)

@@ -4,7 +4,7 @@ the equations."""
 from functools import reduce
 from operator import or_
 
-from ...jit import Value, Var, any_lane, break_if, forever, lanes, select, skip_if, stage, when
+from ...jit import Value, Var, any_lane, break_if, forever, lanes, rare_stage, select, skip_if, when
 from ..actuation import revise_motors
 from ..dynamics import update_bias_forces
 from ..midpoint import refine_midpoint
@@ -104,7 +104,7 @@ def _solve_until_complete() -> None:
         count_impacts_in(KINDS)
 
 
-@stage
+@rare_stage
 def _revise_laws() -> None:
     """Lanes that run out of turns are not trusted."""
     may_revise = live() & (env.n_revisions < _MOST_REVISIONS)

@@ -17,11 +17,11 @@ from ...jit import (
     loop,
     maximum,
     minimum,
+    rare_stage,
     scratch,
     select,
     shared,
     skip_if,
-    stage,
     state,
     when,
 )
@@ -63,7 +63,7 @@ class ContactTorque(Table):
     impulse = state(Vec3)
 
 
-@stage
+@rare_stage
 def plan_contact_torques() -> None:
     for slot in Slot.in_use():
         torque = SlotTorque(slot.index)
@@ -82,7 +82,7 @@ def plan_contact_torques() -> None:
         torque.frame = _frame(slot.normal, select(is_held, torque.impulse, torque.roll))
 
 
-@stage
+@rare_stage
 def build_torque_rows() -> None:
     for group, slot, torque in _with_rows():
         torque.first_row, (normal, along, across) = env.n_rows, torque.frame.axes
@@ -125,7 +125,7 @@ def revise_contact_torques(may_revise: Value) -> Value:
     return is_changed.value
 
 
-@stage
+@rare_stage
 def settle_contact_torques() -> None:
     for slot in Slot.in_use():
         SlotTorque(slot.index).impulse = Vec3.zero()

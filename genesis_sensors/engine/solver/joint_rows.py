@@ -2,7 +2,21 @@
 
 from collections.abc import Callable
 
-from ...jit import Value, Var, any_lane, clamp, lanes, maximum, minimum, otherwise, select, skip_if, stage, when
+from ...jit import (
+    Value,
+    Var,
+    any_lane,
+    clamp,
+    lanes,
+    maximum,
+    minimum,
+    otherwise,
+    rare_stage,
+    select,
+    skip_if,
+    stage,
+    when,
+)
 from ..actuation import drive_range, exceeds_range
 from ..actuators import Actuator
 from ..algebra import Vec3
@@ -37,7 +51,7 @@ def build_joint_rows() -> None:
         _build_shared_rows()
 
 
-@stage
+@rare_stage
 def _build_shared_rows() -> None:
     for coupling in Coupling.all():
         _build_coupling_row(coupling)

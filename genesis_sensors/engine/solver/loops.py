@@ -10,9 +10,9 @@ from ...jit import (
     loop,
     maximum,
     minimum,
+    rare_stage,
     select,
     skip_if,
-    stage,
     subroutine,
     when,
 )
@@ -42,7 +42,7 @@ def has_loops() -> Value:
     return any_lane(world.n_loops + env.n_welds > 0)
 
 
-@stage
+@rare_stage
 def plan_loops() -> None:
     for dof in Dof.all():
         dof.next_vel = dof.mid_vel * 2.0 - dof.vel  # a guess, which the solve replaces
@@ -57,7 +57,7 @@ def plan_loops() -> None:
         record.set_where(is_used, rate=rate_of(record, first, second, first.vel, second.vel))
 
 
-@stage
+@rare_stage
 def build_loop_rows() -> None:
     for record, a, b, is_used in Loop.in_use():
         first_row = env.n_rows
@@ -103,7 +103,7 @@ def _aim_again(going: Value, worst: Value) -> None:
         record.set_where(exists & going, arc=arc, last_miss=record.miss)
 
 
-@stage
+@rare_stage
 def settle_loops() -> None:
     for record, a, b, is_used in Loop.in_use():
         for first_row, _ in each_distinct(record.first_row, is_used):

@@ -115,6 +115,7 @@ def _pack_links(blueprint: Blueprint, assembly: Assembly) -> None:
         "end_joint": end_joint,
         "rest_pos": [rest.pos for rest in rests],
         "rest_quat": [rest.quat for rest in rests],
+        "is_turned": [rest.quat.tolist() != [1, 0, 0, 0] for rest in rests],
         "weight_share": [record.has_weight for record in records],
         "compensation": [record.gravity_compensation * record.has_weight for record in records],
         "mass": [record.inertial.mass for record in records],

@@ -95,6 +95,7 @@ def pack_geoms(blueprint: Blueprint, assembly: Assembly) -> Array:
         frame, columns = shapes[geom.record.shape]
         pose = geom.record.pose @ frame
         placement = {"local_pos": pose.pos, "local_rotation": pose.rotation.T.ravel(), "link": geom.link}
+        placement["is_turned"] = not np.array_equal(pose.rotation, np.eye(3))
         rows.append({**columns, **placement, "core_radius": np.linalg.norm(columns["core"])})
     blueprint.add(
         Geom,
