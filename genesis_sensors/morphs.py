@@ -65,7 +65,7 @@ _GENERATOR_OPTIONS = (
 )
 
 
-def _normalized(vector: tuple[float, ...]) -> tuple[float, ...]:
+def normalized(vector: tuple[float, ...]) -> tuple[float, ...]:
     length = math.hypot(*vector)
     if not 1e-12 < length < math.inf:
         raise ValueError("it has no direction; give a vector of about unit length")
@@ -129,7 +129,7 @@ class Morph(Options):
 
     pos: Vector3 = (0.0, 0.0, 0.0)
     euler: Vector3 | None = None
-    quat: Annotated[Vector4, AfterValidator(_normalized)] | None = None
+    quat: Annotated[Vector4, AfterValidator(normalized)] | None = None
     visualization: StrictBool = True
     collision: StrictBool = True
     contype: _Mask | None = None
@@ -163,7 +163,7 @@ class Plane(Primitive):
     """An endless ground through `pos`. `normal` is in the entity's frame."""
 
     fixed: StrictBool = True
-    normal: Annotated[Vector3, AfterValidator(_normalized)] = (0.0, 0.0, 1.0)
+    normal: Annotated[Vector3, AfterValidator(normalized)] = (0.0, 0.0, 1.0)
 
     @model_validator(mode="after")
     def _stays_fixed(self) -> "Plane":

@@ -8,7 +8,7 @@ from . import status
 from .actuators import Actuator
 from .loops import Loop
 from .solver.tables import LastingRow
-from .tables import Dof, Env, Mount, Push, Tree, env, live
+from .tables import MOUNT_MOTION, Dof, Env, Mount, Push, Tree, env, live
 
 _RUNAWAY_SPEED = 1e9  # m/s or rad/s; its square still fits float32
 
@@ -25,8 +25,7 @@ HISTORY: tuple[Column[Any], ...] = (
         Loop.last_arc,
         Mount.has_pos,
         Mount.has_quat,
-        Mount.vel,
-        Mount.jolt,
+        *MOUNT_MOTION,
     ),
 )
 

@@ -148,6 +148,12 @@ class Mount(Table):
     quat = state(Quat)
     vel = state(Motion)
     jolt = state(Motion)  # the change in `vel` as the substep began, over its length
+    mean_vel = state(Motion)  # of the step
+    mean_acc = state(Motion)  # from the last step's to that
+    ramp = scratch(Motion)  # the part of it that is spread over the substeps
+
+
+MOUNT_MOTION = Mount.vel, Mount.jolt, Mount.mean_vel, Mount.mean_acc
 
 
 class Link(Table):

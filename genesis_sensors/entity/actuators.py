@@ -39,6 +39,9 @@ class Actuators(EntityBase):
             is_driven = request.put(self._incidence)[chosen].any(0)[:, None]
             actuated = request.put(np.array([ControlMode.ACTUATED, 0, 0], request.dtype))
             request.write(commands, request.xp.where(is_driven, actuated, request.read(commands)))
+            if not request.is_on_device(actuators_idx_local):
+                local = request.indices("actuators_idx_local", actuators_idx_local, self.n_actuators)
+                simulation.drive_use.note_command((local + self._actuators.start).tolist())
 
     def get_actuators_force(self, actuators_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n): what each actuator gives in the present state, as MuJoCo's `actuator_force`: within its own force

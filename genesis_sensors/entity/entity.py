@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn, TypeVar
+from typing import Annotated, Any, NoReturn, TypeVar
 
 import numpy as np
 import torch
+from pydantic import AfterValidator
 
 from ..common import arguments
 from ..common.validation import Options, Vector3, Vector4, brief
@@ -16,13 +17,15 @@ from ..engine.collision.tables import Geom
 from ..engine.tables import Coordinate, Mount, Tree, World
 from ..errors import ArgumentError, UnsupportedError
 from ..host.batch import Batch
+from ..host.request import Request
+from ..host.variants import variant_numbers
 from ..jit import Column
 from ..loaders.finishing import morph_pose
 from ..materials import ContactMaterial, Kinematic, Rigid
 from ..model.assembly import Assembly, is_free
 from ..model.attachment import attached
 from ..model.records import Model
-from ..morphs import Morph
+from ..morphs import Morph, normalized
 from .actuators import Actuators
 from .contacts import Contacts, list_contacts
 from .control import Control
@@ -37,7 +40,7 @@ Part = TypeVar("Part", RigidLink, RigidJoint)
 
 class attach_options(Options):  # named so that its errors read as the call's
     pos: Vector3 | None = None
-    quat: Vector4 | None = None
+    quat: Annotated[Vector4, AfterValidator(normalized)] | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,9 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, T
 
     @property
     def init_qpos(self) -> np.ndarray:
+        """(n_qs,); or, for a list of morphs in a built batch, (B, n_qs)."""
+        if (variants := self._model.variants) and self._batch.n_envs:
+            return np.array([Assembly([v]).qpos for v in variants])[variant_numbers(len(variants), self._batch.n_envs)]
         return np.array(self._assembly.qpos[self.q_start : self.q_end])
 
     @property
@@ -164,6 +170,7 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, T
         request = self._batch.writing(envs_idx)
         values = request.values("pos", pos, (3,))
         self._teleport(request, self._base_pose(Tree.mount_pos, slice(0, 3)), values, zero_velocity)
+        self._drop_target(request, Mount.has_pos)
 
     def set_quat(
         self,
@@ -179,6 +186,7 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, T
         request = self._batch.writing(envs_idx)
         values = request.unit_quats("quat", request.values("quat", quat, (4,)))
         self._teleport(request, self._base_pose(Tree.mount_quat, slice(3, 7)), values, zero_velocity)
+        self._drop_target(request, Mount.has_quat)
 
     def attach(
         self, parent_entity: RigidEntity, parent_link_name: str | None = None, pos: Any = None, quat: Any = None
@@ -275,7 +283,9 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, T
     def _move_root(self, link: RigidLink, pos: Any, quat: Any, envs_idx: Any) -> None:
         request, simulation = self._batch.writing(envs_idx), self._batch.simulation
         if link.parent_idx >= 0 or link.joints:
-            raise ArgumentError(f"move_to is for a fixed root or a mocap body; {link.name!r} has a joint or a parent.")
+            raise ArgumentError(
+                f"move_to is for a fixed root or a mocap body; {link.name!r} has a joint or a parent. Use set_pos."
+            )
         writes: dict[Column[Any], Any] = {}
         if pos is not None:
             writes |= {Mount.pos: request.values("pos", pos, (3,)), Mount.has_pos: 1}
@@ -287,6 +297,11 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, T
         tree = self._assembly.links[link.idx].tree
         for column, values in writes.items():
             request.write(simulation.items(column)[tree], values)
+
+    def _drop_target(self, request: Request, flag: Column[Any]) -> None:
+        """A teleport takes the place of a `move_to` that has not been stepped yet."""
+        if self.base_link.is_fixed:
+            request.write(self._batch.simulation.items(flag)[self._assembly.links[self.base_link_idx].tree], 0)
 
     def _base_pose(self, mount: Any, part: slice) -> Any:
         simulation, base = self._batch.simulation, self.base_link

@@ -151,7 +151,11 @@ class InverseKinematics(State):
         return targets
 
     def _own_link(self, link: Any) -> int:
-        if not isinstance(link, RigidLink) or link.entity is not self:
+        """Or one of an entity that is attached to it."""
+        above = link.idx if isinstance(link, RigidLink) and link.entity._batch is self._batch else -1
+        while above >= self._links.stop:
+            above = self._assembly.links[above].parent
+        if above not in self._links:
             raise ArgumentError(f"link={brief(link)}: give a link of this entity, from entity.get_link(name).")
         return link.idx
 
@@ -185,7 +189,7 @@ class InverseKinematics(State):
             return cast(request.read(simulation.items(column)[index]), np.float64)
 
         chain, tree = np.array(self._assembly.chain(target.link), int), self._assembly.links[target.link].tree
-        chain = chain[chain >= self._dofs.start]  # the others are those of an entity that carries it
+        chain = chain[np.isin(chain, self._dofs)]  # the others are those of an attached entity
         quat, axes = read(Link.quat, target.link), read(Dof.axis, chain)
         point = read(Link.pos, target.link) + geom.transform_by_quat(
             cast(request.put(target.local_point), np.float64), quat

@@ -10,6 +10,7 @@ from ..common.arrays import Array, beside, cast, cross, namespace
 from ..engine.actuation import Motor
 from ..engine.tables import Dof, Link, Shift, World
 from ..errors import UnsupportedError
+from ..host.drive_use import GAINS, MOTOR
 from ..host.packing.bodies import symmetric_parts
 from ..host.request import Request
 from ..jit import Column
@@ -26,6 +27,7 @@ class Parameters(EntityBase):
     def set_dofs_kp(self, kp: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
         """N m/rad or N/m."""
         self._set_dofs(Dof.kp, "kp", kp, dofs_idx_local, envs_idx)
+        self._note_setting(GAINS, dofs_idx_local)
 
     def get_dofs_kp(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         return self._get_dofs(Dof.kp, "kp", dofs_idx_local, envs_idx)
@@ -33,6 +35,7 @@ class Parameters(EntityBase):
     def set_dofs_kv(self, kv: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
         """N m s/rad or N s/m."""
         self._set_dofs(Dof.kv, "kv", kv, dofs_idx_local, envs_idx)
+        self._note_setting(GAINS, dofs_idx_local)
 
     def get_dofs_kv(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         return self._get_dofs(Dof.kv, "kv", dofs_idx_local, envs_idx)
@@ -97,6 +100,7 @@ class Parameters(EntityBase):
         self._batch.simulation.switch_on(World.has_motors)
         for target, values in zip(items, (stall, droop)):
             request.write(target, values)
+        self._note_setting(MOTOR, dofs_idx_local)
 
     def set_dofs_limit(self, lower: Any, upper: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
         """rad or m; they may be infinite. Only its file can limit a ball."""
@@ -177,6 +181,11 @@ class Parameters(EntityBase):
     def _set_dofs(self, column: Column[Any], name: str, value: Any, dofs_idx_local: Any, envs_idx: Any) -> None:
         request = self._batch.writing(envs_idx)
         request.set(name, value, self._of_dofs(request, column, dofs_idx_local), least=0)
+
+    def _note_setting(self, kind: str, dofs_idx_local: Any) -> None:
+        if self._actuators and not (request := self._batch.reading()).is_on_device(dofs_idx_local):
+            dofs = self._local_dofs(request, dofs_idx_local) + self._dofs.start
+            self._batch.simulation.drive_use.note_setting(kind, dofs.tolist())
 
     def _get_dofs(self, column: Column[Any], name: str, dofs_idx_local: Any, envs_idx: Any) -> torch.Tensor:
         request = self._batch.reading(envs_idx)

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import StrictFloat
 
 from ..common import arguments
 from ..common.arrays import Array, cast, to_numpy
-from ..common.validation import NonNegative, Number, Options, Vector2, Vector3, brief
+from ..common.validation import NonNegative, Number, Options, Vector3, brief
 from ..engine.loops import Edit, Loop, LoopKind, WeldOrder, edit_welds
+from ..engine.solver.constraint import UNBOUNDED
 from ..engine.solver.tables import CouplingKind, DofRow, LastingRow
 from ..engine.tables import Env
 from ..errors import ArgumentError
@@ -20,6 +22,8 @@ from ..jit import Column
 from ..loaders.parts import direction
 from ..model.pose import matrix_to_quat
 from .base import EntityBase
+
+_LEAST_LEAD = 1e-9  # m/rad
 
 
 class EqualityType(IntEnum):
@@ -36,7 +40,7 @@ class add_screw_constraint_options(Options):  # named so that its errors read as
     axis: Vector3
     pitch: Number
     pos: Vector3 | None
-    limit: Vector2 | None
+    limit: tuple[StrictFloat, StrictFloat] | None
     frictionloss: NonNegative
 
 
@@ -73,11 +77,11 @@ class Welds(EntityBase):
         """
         given = add_screw_constraint_options(axis=axis, pitch=pitch, pos=pos, limit=limit, frictionloss=frictionloss)
         lead, travel = given.pitch / (2 * math.pi), given.limit or (-math.inf, math.inf)
-        if not lead or not any(given.axis) or not travel[0] <= 0 <= travel[1]:
+        if abs(lead) < _LEAST_LEAD or not any(given.axis) or not travel[0] <= 0 <= travel[1]:
             raise ArgumentError("A screw needs an axis and a pitch that are not zero, and a limit that includes zero.")
         along = direction(np.array(given.axis) / max(map(abs, given.axis)), "axis")
         across = direction(np.cross(along, np.eye(3)[abs(along).argmin()]), "axis")
-        lower, upper = sorted(end / lead for end in travel)
+        lower, upper = sorted(np.clip(np.divide(travel, lead), -UNBOUNDED, UNBOUNDED).tolist())
         self._add(
             *(link1_idx, link2_idx, envs_idx, Edit.ADD if given.pos else Edit.ADD_AT_B),
             kind=LoopKind.HINGE,

@@ -26,6 +26,7 @@ from ..jit.taichi_ir import Kind
 from ..model.assembly import Assembly
 from ..model.pairs import list_pairs, usual_capacity
 from ..options.physics import RigidOptions, SimOptions
+from .drive_use import DriveUse
 from .fused_copies import FusedCopies
 from .health import POINTS_A_COLLISION_PAIR, STATUS_SIZE, Health
 from .packing.bodies import pack_bodies
@@ -96,6 +97,7 @@ class Simulation:
         self._fill(materials)
         fill_variants(self.arena, assembly)
 
+        self.drive_use = DriveUse(assembly)
         self._last_command: tuple[Any, ...] | None = None
         self._is_stale, self._is_pushed, self._switches = True, False, frozenset[str]()
         self._items: dict[Column[Any], Items] = {}

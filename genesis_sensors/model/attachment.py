@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
-from ..errors import ArgumentError, UnsupportedError
-from .assembly import Assembly
+from ..errors import ArgumentError, UnsupportedError, warn
+from .assembly import Assembly, is_free
 from .pose import Pose
 from .records import Actuator, Coupling, Inertial, Joint, Model
 from .shapes import GeomType
+
+_GROUNDS = GeomType.PLANE, GeomType.TERRAIN
 
 
 def attached(assembly: Assembly, entity: int, base: int, holder: int, pose: Pose) -> list[Model]:
@@ -17,11 +19,32 @@ def attached(assembly: Assembly, entity: int, base: int, holder: int, pose: Pose
     for part in parts:
         if lost & {term[0] for term in part.terms}:
             raise UnsupportedError(f"attach: {part.name!r} acts on a joint of the base, which the base would lose.")
+    _check_nothing_stays_behind(assembly, entity, base)
     links = [replace(link, pose=pose, joints=[]) if k == base else link for k, link in enumerate(model.links)]
     models = list(assembly.models)
     models[entity] = replace(model, links=links, attachment=(base, holder))
     _check(Assembly(models), entity, holder)
+    if lost and not is_free(model.links[base]):
+        warn(
+            f"attach: the base {model.links[base].name!r} loses its joints {sorted(lost)}. To keep them, give it a parent."
+        )
     return models
+
+
+def _check_nothing_stays_behind(assembly: Assembly, entity: int, base: int) -> None:
+    """Only a file's floor and its loose bodies make sense without the base."""
+    model, links = assembly.models[entity], [assembly.links[k] for k in assembly.spans[entity].links]
+    goes = [link.tree == links[base].tree for link in links]
+    names = [loop.name for loop in model.loops if len({end >= 0 and goes[end] for end in loop.links}) > 1]
+    for link in (link for link, is_carried in zip(links, goes) if not is_carried):
+        is_solid = any(geom.shape.type not in _GROUNDS for geom in link.record.geoms) or link.record.joints
+        if is_solid and not is_free(assembly.links[assembly.tree_roots[link.tree]].record):
+            names.append(link.record.name)
+    if names:
+        raise UnsupportedError(
+            f"attach: {names[0]!r} is held by the file's world and not by its base, so it would stay behind. Put all "
+            "that goes along into one body, and anchor loops to that."
+        )
 
 
 def _check(assembly: Assembly, entity: int, holder: int) -> None:
@@ -33,7 +56,7 @@ def _check(assembly: Assembly, entity: int, holder: int) -> None:
         )
     for geom in (assembly.geoms[k] for k in assembly.spans[entity].geoms):
         link, shape = assembly.links[geom.link], geom.record.shape
-        if link.last_dof >= 0 and (shape.is_exact or shape.type in (GeomType.PLANE, GeomType.TERRAIN)):
+        if link.last_dof >= 0 and (shape.is_exact or shape.type in _GROUNDS):
             raise UnsupportedError(
                 f"attach: {assembly.links[holder].record.name!r} moves, so it cannot carry the plane, terrain or exact "
                 f"mesh of {link.record.name!r}. Load a mesh with fixed=False, which splits it into hulls."

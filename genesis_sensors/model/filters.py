@@ -47,8 +47,8 @@ class Filters:
             if rule is not None:
                 materials.append(rule)
                 if not is_meant.any():
-                    names = " and ".join(repr(assembly.links[link].record.name) for link in (first, second))
-                    warn(f"{names} cannot touch, so their pair's material has no effect.")
+                    names = " and ".join(f"link {k} ({assembly.links[k].record.name!r})" for k in (first, second))
+                    warn(f"The material of {names} has no effect, as they cannot touch.")
         return (keep | (given >= 0)) & self._coexist(), given, materials
 
     def are_of_one_mechanism(self) -> Flags:

@@ -10,6 +10,8 @@ from ..materials import ContactMaterial
 from .pose import Array, Pose
 from .shapes import MeshFile, Shape
 
+_RIGID = 1e14  # a spring on what cannot move; finite, as all of a model's figures are
+
 
 class JointType(IntEnum):
     FIXED = 0
@@ -60,7 +62,7 @@ class Softness:
         (first, second), d = self.solref, self.impedance
         mass = 1 / ((1 - d) * max(self.mobility, 1e-12))
         rates = (1 / (first * second) ** 2, 2 / first) if first > 0 else (-first, -second)
-        return Spring(mass * rates[0], mass * rates[1])
+        return Spring(*(min(mass * rate, _RIGID) for rate in rates))
 
 
 @dataclass(frozen=True)

@@ -131,3 +131,35 @@ def test_a_kinematic_arm_has_inverse_kinematics_and_weighs_nothing_on_its_carrie
         dog.control_dofs_force(0.3, 7)
     run(scene, 20)
     close(robot.get_qpos()[2:], alone.get_qpos()[2:], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("bodies", "rest"),
+    [
+        (HAND.format("", ""), "<equality><connect body1='finger' anchor='0 0 0'/></equality>"),
+        ("<geom size='.1'/>" + FINGER, ""),
+        (FINGER + "<body><joint type='slide'/><geom size='.01'/></body>", ""),
+    ],
+)
+def test_a_child_that_would_leave_a_part_behind_is_refused(bodies, rest):
+    scene = new_scene()
+    cube, child = add_cube(scene), add_mjcf(scene, bodies, rest)
+    with pytest.raises(gs.GenesisException, match="stay behind"):
+        child.attach(cube)
+
+
+def test_a_base_that_loses_a_hinge_says_so():
+    scene = new_scene()
+    cube, child = add_cube(scene), add_mjcf(scene, FINGER)
+    with pytest.warns(gs.GenesisWarning, match="loses its joints"):
+        child.attach(cube)
+
+
+def test_an_arms_inverse_kinematics_takes_a_link_of_its_tool():
+    scene = new_scene(ground=False)
+    arm = scene.add_entity(gs.morphs.MJCF(file="xml/franka_emika_panda/panda_nohand.xml"))
+    tool = add_mjcf(scene, HAND.format("", ""), contype=0, conaffinity=0)
+    tool.attach(arm)
+    scene.build()
+    arm.set_qpos(arm.inverse_kinematics(tool.get_link("finger"), (0.4, 0.1, 0.4)))
+    close(tool.get_link("finger").get_pos(), (0.4, 0.1, 0.4), atol=1e-3)

@@ -66,6 +66,8 @@ def test_the_entity_lists_its_morphs():
     assert (entity.morphs, entity.main_morph) == (OBJECTS, OBJECTS[0])
     with pytest.raises(gs.GenesisException, match="main_morph"):
         _ = entity.morph
+    scene.build(n_envs=5)
+    close(entity.get_qpos(), entity.init_qpos, atol=1e-7)
 
 
 @pytest.mark.parametrize(

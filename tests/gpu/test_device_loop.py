@@ -224,7 +224,7 @@ def test_mechanisms(choice):
         place = tensor([2, 0, 0.05])
 
         def act():
-            gripper.set_dofs_motor(ctrl * 9, 20.0, 6, envs)
+            gripper.set_dofs_motor(ctrl * 9, 20.0, 7, envs)
             gripper.control_actuators(ctrl, first, envs)
             solver.add_weld_constraint(*links, envs)
             for step in range(12):

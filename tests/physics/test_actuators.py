@@ -197,3 +197,14 @@ def test_a_dc_motor_stays_within_its_force_range_and_leaves_a_mild_command_alone
         at_hand = (20 * (1 + arm.get_dofs_velocity()[0] / 2)).clamp(max=8)
         assert -torque.read()[0] <= at_hand + 1e-2 and torque.read().abs().max() <= 8.001
     close(torque.read(), -0.5 * G * math.cos(0.8), rtol=5e-3)
+
+
+def test_a_setting_that_cannot_reach_an_actuator_warns():
+    scene = new_scene(ground=False)
+    arm = add_mjcf(scene, ARM.format(""), TENDON.format("") + "<actuator><position name='s' tendon='t'/></actuator>")
+    scene.build()
+    arm.set_dofs_kp(10)
+    with pytest.warns(gs.GenesisWarning, match="'s' keeps its file's gains"):
+        arm.control_actuators(0.1)
+    with pytest.warns(gs.GenesisWarning, match="does not bound the actuator 's'"):
+        arm.set_dofs_motor(1, 1)

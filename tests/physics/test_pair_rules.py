@@ -129,3 +129,11 @@ def test_soft_contacts_limits_and_equalities_yield_as_far_as_in_mujoco():
     scene.build()
     assert abs(data.qpos - model.qpos0)[[2, 7, 8, 9, 12]].min() > 2e-3
     close(run(scene, 600, entity.get_qpos)[-1] - model.qpos0, data.qpos - model.qpos0, rtol=0.02, atol=1e-4)
+
+
+def test_a_soft_loop_on_a_body_whose_centre_cannot_move_holds_it():
+    scene, wheel = new_scene(ground=False), "<body name='w'><joint/><geom size='.1'/></body>"
+    entity = add_mjcf(scene, wheel, "<equality><connect body1='w' anchor='.1 0 0'/></equality>", soft_constraints=True)
+    scene.build()
+    entity.control_dofs_force(1.0)
+    close(run(scene, 20, entity.get_qpos), 0, atol=1e-3)

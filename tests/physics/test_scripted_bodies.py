@@ -47,6 +47,28 @@ def test_a_table_that_accelerates_carries_its_load(morph):
     close(cube.get_pos(), acc / 2 + (0, 0, 0.05), atol=2e-4)
 
 
+@pytest.mark.parametrize("reduce", ["last", "peak"])
+def test_every_substep_has_its_share_of_a_steady_acceleration(reduce):
+    scene, acc = new_scene(ground=False, dt=0.02, substeps=10), np.array([5.0, 0, -2.0])
+    table, cube = add_table(scene), add_cube(scene)
+    force = sense(scene, "ContactForce", cube, reduce=reduce)
+    scene.build()
+    for step in range(1, 41):
+        table.base_link.move_to((0, 0, -0.05) + acc * (step * 0.02) ** 2 / 2)
+        scene.step()
+    close(force.read(), acc + (0, 0, G), atol=0.1)
+    close(cube.get_pos() - table.get_pos(), (0, 0, 0.1), atol=1e-3)
+
+
+def test_a_teleport_takes_the_place_of_a_target():
+    scene = new_scene(ground=False)
+    table = add_table(scene)
+    scene.build()
+    table.base_link.move_to((0.001, 0, 0))
+    table.set_pos((1, 0, 0))
+    close(run(scene, 1, table.get_pos), (1, 0, 0))
+
+
 def test_a_turntable_takes_a_cube_round_with_the_centripetal_force():
     scene, angle = new_scene(ground=False), 0.0
     table, cube = add_table(scene), add_cube(scene, (0.5, 0, 0.05))
@@ -60,8 +82,9 @@ def test_a_turntable_takes_a_cube_round_with_the_centripetal_force():
     close(force.read()[:2].norm(), 4.5, rtol=0.01)
 
 
-def test_a_fast_mocap_paddle_pushes_a_cube_ahead_of_it():
-    scene = new_scene(gravity=(0, 0, 0), ground=False)
+@pytest.mark.parametrize("substeps", [1, 5])
+def test_a_fast_mocap_paddle_pushes_a_cube_ahead_of_it(substeps):
+    scene = new_scene(substeps=substeps, gravity=(0, 0, 0), ground=False)
     paddle = add_mjcf(scene, "<body name='paddle' mocap='true'><geom type='box' size='.005 .2 .2'/></body>")
     cube = add_cube(scene, (0.2, 0, 0), side=0.02)
     scene.build()

@@ -26,9 +26,8 @@ from ..collision.contacts import Contact
 from ..collision.planar import SAME_PATCH
 from ..collision.tables import Candidate, Geom, GeomPair
 from ..loops import Loop, LoopImpulses
-from ..spatial import Motion
 from ..status import report_overflow
-from ..tables import Dof, Link, Mount, Tree, env, world
+from ..tables import MOUNT_MOTION, Dof, Link, Mount, Tree, env, world
 from .tables import LastingRow, Slot
 
 _ROUNDING_STEPS = 2.0  # of a coordinate's last bit, by which a gap may be out
@@ -93,7 +92,8 @@ def forget_teleported() -> None:
             column[dof] = select(_was_teleported(Link(dof.link)), 0.0, column[dof])
     for tree in Tree.all():
         with when(world.has_scripts != 0):
-            Mount(tree.index).set_where(tree.was_teleported != 0, vel=Motion.zero(), jolt=Motion.zero())
+            for _ in each_lane(tree.was_teleported != 0):
+                Mount(tree.index).clear(*MOUNT_MOTION)
         tree.was_teleported = 0
 
 

@@ -75,15 +75,19 @@ def pack_ball_limits(
     return [[first_dof + 2] for first_dof, *_ in limits]
 
 
-def pack_actuators(blueprint: Blueprint, assembly: Assembly, first_row: int, h: float) -> list[list[int]]:
+def actuator_has_row(assembly: Assembly) -> list[bool]:
     """A dof's drive can stand for an actuator that has no feedback, or that drives it alone or without a bound."""
-    placed, actuators = assembly.actuators, [actuator.record for actuator in assembly.actuators]
-    n_drivers = Counter(dof for actuator in placed for dof in actuator.dofs)
-    is_bounded = [any(map(math.isfinite, actuator.force_range)) for actuator in actuators]
-    has_row = [
+    n_drivers = Counter(dof for actuator in assembly.actuators for dof in actuator.dofs)
+    is_bounded = [any(map(math.isfinite, actuator.record.force_range)) for actuator in assembly.actuators]
+    return [
         actuator.record.has_feedback and (len(actuator.dofs) > 1 or (bounded and n_drivers[actuator.dofs[0]] > 1))
-        for actuator, bounded in zip(placed, is_bounded)
+        for actuator, bounded in zip(assembly.actuators, is_bounded)
     ]
+
+
+def pack_actuators(blueprint: Blueprint, assembly: Assembly, first_row: int, h: float) -> list[list[int]]:
+    placed, has_row = assembly.actuators, actuator_has_row(assembly)
+    actuators = [actuator.record for actuator in placed]
     first_part, end_part = bounds(actuator.terms for actuator in actuators)
     ranges = {
         f"{end}_{name}": [getattr(actuator, f"{name}_range")[side] for actuator in actuators]

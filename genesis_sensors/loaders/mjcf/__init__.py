@@ -97,7 +97,7 @@ def _joint(model: Any, index: int, name: str, soft: SoftnessReader) -> Joint:
         armature=float(model.dof_armature[dof]),
         damping=float(model.dof_damping[dof]),
         stiffness=float(model.jnt_stiffness[index]),
-        limit_spring=soft.of_joint_limit(index),
+        limit_spring=soft.of_joint_limit(index) if model.jnt_limited[index] else None,
         frictionloss=float(model.dof_frictionloss[dof]),
     )
     limit = bounds_if(model.jnt_limited[index], model.jnt_range[index])
