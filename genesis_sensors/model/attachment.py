@@ -25,9 +25,7 @@ def attached(assembly: Assembly, entity: int, base: int, holder: int, pose: Pose
     models[entity] = replace(model, links=links, attachment=(base, holder))
     _check(Assembly(models), entity, holder)
     if lost and not is_free(model.links[base]):
-        warn(
-            f"attach: the base {model.links[base].name!r} loses its joints {sorted(lost)}. To keep them, give it a parent."
-        )
+        warn(f"attach: {model.links[base].name!r} loses its joints {sorted(lost)}. To keep them, give it a parent.")
     return models
 
 
