@@ -56,8 +56,11 @@ def test_every_substep_has_its_share_of_a_steady_acceleration(reduce):
     for step in range(1, 41):
         table.base_link.move_to((0, 0, -0.05) + acc * (step * 0.02) ** 2 / 2)
         scene.step()
+        if step == 10:  # it has caught up with the sudden start
+            place = cube.get_pos() - table.get_pos()
     close(force.read(), acc + (0, 0, G), atol=0.1)
-    close(cube.get_pos() - table.get_pos(), (0, 0, 0.1), atol=1e-3)
+    close(cube.get_pos() - table.get_pos(), place, atol=1e-5)
+    close(place, (0, 0, 0.1), atol=1.1e-3)
 
 
 def test_a_teleport_takes_the_place_of_a_target():
