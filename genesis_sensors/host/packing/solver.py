@@ -3,6 +3,7 @@
 from itertools import chain as joined
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...engine.collision.contacts import Contact
 from ...engine.loops import LoopImpulses
@@ -46,9 +47,8 @@ def pack_joint_rows(blueprint: Blueprint, assembly: Assembly, h: float, has_limi
 
 def pack_loop_rows(blueprint: Blueprint, assembly: Assembly, n_welds: int, width: int) -> None:
     """In the worst case no two lanes of a block weld the same links."""
-    places, n_loops = _places(assembly), len(assembly.loops)
-    deepest = max((_n_runs(assembly.chain(root), places) for root in assembly.body_roots), default=0)
-    depth, n_rows = min(2 * deepest, blueprint.counts[Node]), (n_loops + n_welds * width) * LoopImpulses.size
+    n_loops, bodies = len(assembly.loops), np.arange(len(assembly.body_roots))
+    depth, n_rows = _most_runs(assembly, bodies, bodies[:, None]), (n_loops + n_welds * width) * LoopImpulses.size
     _reserve(blueprint, {JointRow: n_rows, ActiveRow: n_rows})
     _reserve_runs(blueprint, n_rows, (n_loops + n_welds) * (LoopImpulses.size + 1), depth)  # a range is two laws
 
@@ -58,10 +58,8 @@ def pack_contact_rows(
 ) -> None:
     """In the worst case no two lanes of a block share a slot."""
     n_slots = min(capacity * width, int(pairs.most_points.sum()))
-    places = _places(assembly)
-    depths = np.array([_n_runs(assembly.chain(root), places) for root in assembly.body_roots], int)
+    depth = _most_runs(assembly, pairs.body_a, pairs.body_b)
     blueprint.add(Slot, n_slots)
-    depth = int((depths[pairs.body_a] + depths[pairs.body_b]).max(initial=0))
     _reserve_runs(blueprint, n_slots, capacity, depth)
     blueprint.add(Contact, capacity * (2 if substeps > 1 else 1))
     if has_torques:
@@ -69,6 +67,15 @@ def pack_contact_rows(
             blueprint, {SlotTorque: n_slots, ContactTorque: capacity, JointRow: 3 * n_slots, ActiveRow: 3 * n_slots}
         )
         _reserve_runs(blueprint, 3 * n_slots, 3 * capacity, depth)
+
+
+def _most_runs(assembly: Assembly, a: NDArray[np.integer], b: NDArray[np.integer]) -> int:
+    """Of a row between bodies a and b. The runs of a first joint that moves both count once."""
+    places, chains = _places(assembly), [assembly.chain(root) for root in assembly.body_roots]
+    trunks = [tuple(dof for dof in c if assembly.dofs[dof].joint is assembly.dofs[c[-1]].joint) for c in chains]
+    depths, shared = (np.array([_n_runs(dofs, places) for dofs in lists], np.int32) for lists in (chains, trunks))
+    tops = np.array([chain[-1] if chain else -1 for chain in chains])
+    return int((depths[a] + depths[b] - shared[a] * (tops[a] == tops[b])).max(initial=0))
 
 
 def _reserve_runs(blueprint: Blueprint, n_constraints: int, n_laws: int, depth: int) -> None:
