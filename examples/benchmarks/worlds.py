@@ -1,5 +1,6 @@
 """One MJCF scene behind one interface, in this library or in MuJoCo, for the accuracy cases."""
 
+import warnings
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -57,7 +58,10 @@ class OurWorld:
     def __init__(self, setup: Setup) -> None:
         sim = gs.options.SimOptions(dt=setup.dt, gravity=setup.gravity)
         self._scene = gs.Scene(sim, gs.options.RigidOptions(**setup.options))
-        self._entity = self._scene.add_entity(gs.morphs.MJCF(file=setup.xml))
+        with warnings.catch_warnings():
+            if setup.materials:  # they stand for the file's springs, which are for MuJoCo
+                warnings.filterwarnings("ignore", ".*solref, solimp and margin are left out")
+            self._entity = self._scene.add_entity(gs.morphs.MJCF(file=setup.xml))
         for name, material in setup.materials.items():
             self._entity.set_link_material(name, material)
         self._scene.build()

@@ -36,6 +36,8 @@ def main() -> None:
     arm = scene.add_entity(gs.morphs.MJCF(file="xml/franka_emika_panda/panda_nohand.xml"))
     gripper = scene.add_entity(gs.morphs.MJCF(file="xml/four_bar_gripper/gripper.xml"))
     gripper.attach(arm, "attachment")
+    # With every angle at zero, which is where the arm starts, this finger is folded into the forearm.
+    scene.exclude_pair(arm.get_link("link5"), gripper.get_link("right_finger"))
     load = scene.add_entity(list(OBJECTS.values()), gs.materials.Rigid(rho=2700))
     wrist = scene.add_sensor(gs.sensors.ForceTorque(entity_idx=gripper.idx))
     finger = gripper.get_link("left_finger").idx_local

@@ -54,6 +54,10 @@ def to_numpy(array: Array) -> NDArray[Any]:
     return array.numpy(force=True) if isinstance(array, torch.Tensor) else array
 
 
+def as_torch(array: Array) -> torch.Tensor:
+    return array if isinstance(array, torch.Tensor) else torch.from_numpy(array)
+
+
 def upload(array: NDArray[Any], device: torch.device) -> torch.Tensor:
     """A new tensor. It goes through pinned memory, since a copy from ordinary memory waits for the device."""
     tensor = torch.from_numpy(np.array(array, order="C"))

@@ -9,7 +9,7 @@ import torch
 from pydantic import StrictFloat
 
 from ..common import arguments
-from ..common.arrays import Array, cast, to_numpy
+from ..common.arrays import Array, as_torch, cast, to_numpy
 from ..common.validation import NonNegative, Number, Options, Vector3, brief
 from ..engine.loops import Edit, Loop, LoopKind, WeldOrder, edit_welds
 from ..engine.solver.constraint import UNBOUNDED
@@ -208,14 +208,13 @@ class Welds(EntityBase):
     ) -> dict[str, Any]:
         """With each environment's listed records first, and the rest cut off or padded."""
         as_tensor, to_torch = arguments.flag("as_tensor", as_tensor), arguments.flag("to_torch", to_torch)
-        is_listed = torch.as_tensor(is_listed)
-        is_listed, order = is_listed.sort(dim=1, descending=True, stable=True)
+        is_listed, order = as_torch(is_listed).sort(dim=1, descending=True, stable=True)
         is_trimmed = not (self._batch.simulation.arena.layout.is_gpu and self._batch.n_envs)
         width = int(is_listed.sum(1).max()) if is_trimmed else is_listed.shape[1]
         results: dict[str, Any] = {}
         for name, values in table.items():
             shape = (*order.shape, 1)[: values.ndim]
-            rows = torch.as_tensor(values).take_along_dim(order.reshape(shape), 1)
+            rows = as_torch(values).take_along_dim(order.reshape(shape), 1)
             rows = torch.where(is_listed.reshape(shape), rows, 0 if name == "force" else -1)[:, :width]
             lists: list[Any] = [rows if self._batch.n_envs else rows[0]]
             if self._batch.n_envs and not as_tensor:
