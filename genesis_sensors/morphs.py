@@ -366,11 +366,11 @@ class MJCF(Articulated):
     Attributes:
         exclude_ground_plane: Leave out the planes of the world body.
         soft_constraints: Let its contacts, limits and equalities yield as far as in MuJoCo, by `solref` and `solimp`.
-            Some models work only because they do.
+            Some models work only because they do. With None only tendons yield, and only if a servo overpowers one.
     """
 
     exclude_ground_plane: StrictBool = False
-    soft_constraints: StrictBool = False
+    soft_constraints: StrictBool | None = None
 
 
 class USD(Articulated):

@@ -116,10 +116,11 @@ def _compare_geometry(subject: Subject, rng: np.random.Generator, result: Result
 
 
 def _compare_dynamics(model: Any, file: Path, rng: np.random.Generator, result: Result) -> None:
-    subject = build(model, file, DT, gravity_of(model), enable_collision=False)
+    """Both engines have stiff constraints here."""
+    subject = build(model, file, DT, gravity_of(model), is_soft=False, enable_collision=False)
     motion = motion_differences(subject, rng)
     if motion is None:  # its equalities hold it on a limit, or beyond one
-        rigid = {"enable_collision": False, "enable_joint_limit": False}
+        rigid = {"is_soft": False, "enable_collision": False, "enable_joint_limit": False}
         motion = motion_differences(build(without_limits(model), file, DT, gravity_of(model), **rigid), rng)
         result.checked["motions with limits off, as no state is clear of them"] = 1
     if motion is None:

@@ -54,13 +54,13 @@ class Subject:
             self.entity.set_dofs_velocity(qvel)
 
 
-def build(model: Any, file: Path, dt: float, gravity: Array, **rigid: Any) -> Subject:
+def build(model: Any, file: Path, dt: float, gravity: Array, is_soft: bool | None = None, **rigid: Any) -> Subject:
     """`rigid` goes to `RigidOptions`."""
     scene = gs.Scene(
         sim_options=gs.options.SimOptions(dt=dt, gravity=tuple(gravity.tolist())),
         rigid_options=gs.options.RigidOptions(**rigid),
     )
-    entity = scene.add_entity(gs.morphs.MJCF(file=str(file)))
+    entity = scene.add_entity(gs.morphs.MJCF(file=str(file), soft_constraints=is_soft))
     scene.build()
     return Subject(model, scene, entity)
 

@@ -1,4 +1,5 @@
-"""robosuite's Robotiq grippers squeeze a fixed block, here and in MuJoCo. Prints the force of each side.
+"""robosuite's Robotiq grippers squeeze a fixed block, here and in MuJoCo. Prints the force of each side, as the
+file loads by default and with `soft_constraints=True`.
 
 In MuJoCo their links lie in each other by centimetres, and their friction creeps, so what they read there hangs on
 the number of contact points and on time. A plain grip has neither self-contact nor friction."""
@@ -62,9 +63,9 @@ def mujocos_forces(text: str, ramp: Array) -> Array:
     return in_world[(data.contact.geom == model.geom("block").id).any(axis=1)]
 
 
-def our_forces(text: str, ramp: Array) -> Array:
+def our_forces(text: str, ramp: Array, is_soft: bool | None) -> Array:
     scene = gs.Scene(gs.options.SimOptions(dt=DT))
-    gripper = scene.add_entity(gs.morphs.MJCF(file=text, soft_constraints=True))
+    gripper = scene.add_entity(gs.morphs.MJCF(file=text, soft_constraints=is_soft))
     scene.build()
     for ctrl in ramp:
         gripper.control_actuators(ctrl)
@@ -75,15 +76,16 @@ def our_forces(text: str, ramp: Array) -> Array:
 
 def main() -> None:
     gs.init(n_threads=1, logging_level="error")
-    print("| Gripper | Block (mm) | Plain: ours, MuJoCo (N) | Whole: ours, MuJoCo (N) |\n|---|---|---|---|")
+    print("| Gripper | Block (mm) | Plain: default, soft, MuJoCo (N) | Whole: the same |\n|---|---|---|---|")
     for name, (closed, pads, widths) in GRIPPERS.items():
         ramp = np.outer(np.minimum(np.arange(N_STEPS) * 2 / N_STEPS, 1), closed)
         for width in widths:
             grips = []
             for is_plain in (True, False):
                 text, axis = with_block(mounted(name, is_plain), pads, width)
-                grips.append([abs(forces(text, ramp)[:, axis]).sum() / 2 for forces in (our_forces, mujocos_forces)])
-            print(f"| {name} | {width * 1e3:g} |", *(f"{ours:.1f}, {theirs:.1f} |" for ours, theirs in grips))
+                forces = our_forces(text, ramp, None), our_forces(text, ramp, True), mujocos_forces(text, ramp)
+                grips.append(", ".join(f"{abs(on_block[:, axis]).sum() / 2:.1f}" for on_block in forces))
+            print(f"| {name} | {width * 1e3:g} |", *(f"{grip} |" for grip in grips))
 
 
 if __name__ == "__main__":

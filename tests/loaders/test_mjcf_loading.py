@@ -173,8 +173,9 @@ def test_what_is_left_out_warns_once():
     with pytest.warns(GenesisWarning, match="anisotropic"):
         load(MJCF(file=arm('<contact><pair geom1="g" geom2="h" friction="1 .1"/></contact>')))
     servo = '<actuator><position joint="a" kp="1e5"/></actuator>'
-    with pytest.warns(GenesisWarning, match="softness of 'e', which their servos overpower"):
-        load(MJCF(file=arm(tendon("") + servo + '<equality><tendon name="e" tendon1="t"/></equality>')))
+    locked = arm(tendon("") + servo + '<equality><tendon name="e" tendon1="t"/></equality>')
+    with pytest.warns(GenesisWarning, match="left out .the softness of 'e', which their servos overpower"):
+        load(MJCF(file=locked, soft_constraints=False))
     with pytest.warns(GenesisWarning, match="actuatorfrcrange bounds each of 's' alone"):
         load(
             MJCF(

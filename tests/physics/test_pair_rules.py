@@ -137,3 +137,19 @@ def test_a_soft_loop_on_a_body_whose_centre_cannot_move_holds_it():
     scene.build()
     entity.control_dofs_force(1.0)
     close(run(scene, 20, entity.get_qpos), 0, atol=1e-3)
+
+
+def test_a_tendon_that_would_lock_a_servo_yields_by_default_and_says_so():
+    finger = "<body><joint name='j' damping='.1'/><geom size='.02' pos='0 0 -.02'/></body>"
+    rest = "<tendon><fixed name='t'><joint joint='j' coef='1'/></fixed></tendon>"
+    rest += "<equality><tendon tendon1='t'/></equality><actuator><position joint='j' kp='20'/></actuator>"
+    model = mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{finger}</worldbody>{rest}</mujoco>")
+    data, scene = mujoco.MjData(model), new_scene(ground=False)
+    data.ctrl = 0.5
+    mujoco.mj_step(model, data, 1000)
+    with pytest.warns(gs.GenesisWarning, match="so the tendons yield"):
+        entity = add_mjcf(scene, finger, rest)
+    scene.build()
+    entity.control_actuators(0.5)
+    assert data.qpos[0] > 0.4
+    close(run(scene, 200, entity.get_qpos)[-1], data.qpos, rtol=0.01)

@@ -16,7 +16,7 @@ from .constraints import read_couplings, read_loops
 from .geoms import GeomReader
 from .parser import MUJOCO_DENSITY, compile_model
 from .refusals import refuse_unsupported, warn_of_what_is_left_out
-from .softness import SoftnessReader
+from .softness import choose_softness
 
 _JOINT_TYPES = (JointType.FREE, JointType.SPHERICAL, JointType.PRISMATIC, JointType.REVOLUTE)  # in MuJoCo's order
 # The arrays of a compiled model that each flag of <option> makes void.
@@ -33,11 +33,12 @@ def read_mjcf(morph: MJCF, density: float | None) -> Model:
     _switch_off(model)
     refuse_unsupported(model, root.source)
     warn_of_what_is_left_out(model, root.source)
-    soft = SoftnessReader(model, morph.soft_constraints, root.source)
-    joints = [_joint(model, index, name, soft) for index, name in enumerate(_joint_names(model))]
+    joints = [_joint(model, index, name) for index, name in enumerate(_joint_names(model))]
     actuator_names = [model.actuator(index).name for index in range(model.nactuator)]
     actuators = read_actuators(model, joints, _completed(actuator_names, ["actuator"] * model.nactuator), root.source)
-    soft.warn_of_what_is_left_out(joints)
+    soft = choose_softness(model, morph.soft_constraints, joints, root.source)
+    for index in np.flatnonzero(model.jnt_limited).tolist():
+        joints[index].limit_spring = soft.of_joint_limit(index)
 
     reader = GeomReader(model, morph, soft, root.source)
     names = _completed([model.body(body).name for body in range(model.nbody)], ["body"] * model.nbody)
@@ -87,7 +88,7 @@ def _link(model: Any, body: int, name: str, joints: list[Joint], reader: GeomRea
     )
 
 
-def _joint(model: Any, index: int, name: str, soft: SoftnessReader) -> Joint:
+def _joint(model: Any, index: int, name: str) -> Joint:
     dof, q = model.jnt_dofadr[index], model.jnt_qposadr[index]
     joint = Joint(
         name,
@@ -97,7 +98,6 @@ def _joint(model: Any, index: int, name: str, soft: SoftnessReader) -> Joint:
         armature=float(model.dof_armature[dof]),
         damping=float(model.dof_damping[dof]),
         stiffness=float(model.jnt_stiffness[index]),
-        limit_spring=soft.of_joint_limit(index) if model.jnt_limited[index] else None,
         frictionloss=float(model.dof_frictionloss[dof]),
     )
     limit = bounds_if(model.jnt_limited[index], model.jnt_range[index])

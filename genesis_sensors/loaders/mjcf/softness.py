@@ -1,5 +1,6 @@
 """How far an MJCF model's contacts, limits and equalities yield in MuJoCo."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,14 @@ _DEFAULTS: dict[str, Any] = {"solref": (0.02, 1.0), "solimp": (0.9, 0.95, 0.001,
 _ADVICE = "MJCF(soft_constraints=True) lets contacts, limits and equalities yield as they do in MuJoCo."
 
 
+@dataclass(frozen=True)
 class SoftnessReader:
-    """Each call gives None, which is stiff, unless the user has asked for softness."""
+    """Each call gives None, which is stiff, for what is not to yield."""
 
-    def __init__(self, model: Any, is_wanted: bool, source: str) -> None:
-        self._model, self._is_wanted, self._source = model, is_wanted, source
+    _model: Any
+    _source: str
+    all_yield: bool = True
+    tendons_yield: bool = True
 
     def of_geom(self, index: int) -> Softness | None:
         return self._contact("geom", index, [index])
@@ -31,12 +35,13 @@ class SoftnessReader:
         return self._spring("jnt_{}", index, self._model.dof_invweight0[self._model.jnt_dofadr[index]])
 
     def of_tendon_limit(self, index: int) -> Spring | None:
-        return self._spring("tendon_{}_lim", index, self._model.tendon_invweight0[index])
+        return self._for_tendons()._spring("tendon_{}_lim", index, self._model.tendon_invweight0[index])
 
     def of_equality(self, index: int) -> Spring | None:
         model, is_tendon = self._model, self._model.eq_type[index] == int(mjtEq.mjEQ_TENDON)
         mobilities = model.tendon_invweight0 if is_tendon else model.dof_invweight0[model.jnt_dofadr]
-        return self._spring("eq_{}", index, sum(mobilities[end] for end in self._ends(index) if end >= 0))
+        mobility = sum(mobilities[end] for end in self._ends(index) if end >= 0)
+        return (self._for_tendons() if is_tendon else self)._spring("eq_{}", index, mobility)
 
     def of_loop(self, index: int) -> tuple[Spring, Spring] | None:
         model, ends = self._model, self._ends(index)
@@ -46,21 +51,8 @@ class SoftnessReader:
         shift, turn = (self._spring("eq_{}", index, mobility) for mobility in (shifting, turning / scale**2))
         return (shift, turn) if shift and turn else None
 
-    def warn_of_what_is_left_out(self, joints: list[Joint]) -> None:
-        found = _authored(self._model, ["margin"] if self._is_wanted else list(_DEFAULTS))
-        if self._is_wanted and (found := found + ['solmix="series"'] * bool(self._model.opt.solmix)):
-            warn(f"{self._source}: even with soft_constraints=True, these are left out: {', '.join(found)}.")
-        if not self._is_wanted and (found := found + self._overpowered_equalities(joints)):
-            warn(f"{self._source}: solref, solimp and margin are left out ({', '.join(found)}). {_ADVICE}")
-
-    def _overpowered_equalities(self, joints: list[Joint]) -> list[str]:
-        """A tendon equality that is softer than a servo on it is a spring in MuJoCo, and may lock a stiff model."""
-        model, soft, names = self._model, SoftnessReader(self._model, True, self._source), []
-        for index in (k for k in active_equalities(model) if model.eq_type[k] == int(mjtEq.mjEQ_TENDON)):
-            spring, path = soft.of_equality(index), tendon_joints(model, model.eq_obj1id[index])
-            if spring and any(0 < spring.stiffness * weight**2 < joints[joint].kp for joint, weight in path):
-                names.append(model.eq(index).name or f"equality_{index}")
-        return [f"the default softness of {listing(names)}, which their servos overpower"] * bool(names)
+    def _for_tendons(self) -> "SoftnessReader":
+        return replace(self, all_yield=self.tendons_yield)
 
     def _ends(self, equality: int) -> list[int]:
         return [self._model.eq_obj1id[equality], self._model.eq_obj2id[equality]]
@@ -77,12 +69,39 @@ class SoftnessReader:
         return softness.spring if softness else None
 
     def _softness(self, solref: Any, solimp: Any, mobility: float) -> Softness | None:
-        if not self._is_wanted:
+        if not self.all_yield:
             return None
         first, second = solref.tolist()
         if not ((first > 0 and second > 0) or (first < 0 and second <= 0)):
             raise FileFormatError(f'{self._source}: solref="{first:g} {second:g}" is no spring; give two of one sign.')
         return Softness((first, second), float(np.clip(solimp[1], 1e-4, 0.9999)), float(mobility))
+
+
+def choose_softness(model: Any, is_wanted: bool | None, joints: list[Joint], source: str) -> SoftnessReader:
+    """Unless the user has chosen, only tendons yield, and only if the model could lock. Warns of what is left out."""
+    names = [] if is_wanted else _overpowered_equalities(model, joints, source)
+    tendons_yield = bool(names) if is_wanted is None else is_wanted
+    found = _authored(model, ["margin"] if is_wanted else list(_DEFAULTS))
+    if is_wanted and (found := found + ['solmix="series"'] * bool(model.opt.solmix)):
+        warn(f"{source}: even with soft_constraints=True, these are left out: {', '.join(found)}.")
+    elif names and tendons_yield:
+        warn(
+            f"{source}: servos overpower the equalities {listing(names)}, so the tendons yield as in MuJoCo. Its other "
+            f"solref, solimp and margin are left out, so it may grip otherwise. {_ADVICE}"
+        )
+    elif found := found + [f"the softness of {listing(names)}, which their servos overpower"] * bool(names):
+        warn(f"{source}: solref, solimp and margin are left out ({', '.join(found)}). {_ADVICE}")
+    return SoftnessReader(model, source, all_yield=bool(is_wanted), tendons_yield=tendons_yield)
+
+
+def _overpowered_equalities(model: Any, joints: list[Joint], source: str) -> list[str]:
+    """A tendon equality that is softer than a servo on it is a spring in MuJoCo."""
+    soft, names = SoftnessReader(model, source), []
+    for index in (k for k in active_equalities(model) if model.eq_type[k] == int(mjtEq.mjEQ_TENDON)):
+        spring, path = soft.of_equality(index), tendon_joints(model, model.eq_obj1id[index])
+        if spring and any(0 < spring.stiffness * weight**2 < joints[joint].kp for joint, weight in path):
+            names.append(model.eq(index).name or f"equality_{index}")
+    return names
 
 
 def _authored(model: Any, settings: list[str]) -> list[str]:
