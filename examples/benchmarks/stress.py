@@ -6,9 +6,10 @@ import os
 import secrets
 import sys
 from collections import Counter
+from functools import partial
 
 from stress_checks import Verdict, judge
-from stress_scenes import FAMILIES, trial_of
+from stress_scenes import FAMILIES, Family, trial_of
 
 import genesis_sensors as gs
 
@@ -19,28 +20,26 @@ def start(backend: str) -> None:
     gs.init(backend=backend, n_threads=1, logging_level="error")
 
 
-def judge_seed(seed: int) -> Verdict:
-    return judge(trial_of(seed))
+def judge_seed(seed: int, family: Family | None) -> Verdict:
+    return judge(trial_of(seed, family))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenes", type=int, default=1000)
     parser.add_argument("--seed", type=int, help="of the first scene; a fresh one by default")
-    names = [family.__name__ for family in FAMILIES]
-    parser.add_argument("--family", choices=names, help="only the seeds of this kind of scene")
+    families = {family.__name__: family for family in FAMILIES}
+    parser.add_argument("--family", choices=families, help="only this kind of scene")
     parser.add_argument("--processes", type=int, default=os.cpu_count())
     parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
     args = parser.parse_args()
 
     first = secrets.randbelow(10**9) if args.seed is None else args.seed
     seeds, counts = range(first, first + args.scenes), Counter[str]()
-    if args.family:
-        first += (names.index(args.family) - first) % len(names)
-        seeds = range(first, first + args.scenes * len(names), len(names))
-    print(f"Seeds {seeds[0]} to {seeds[-1]}. To run one again: --seed N --scenes 1")
+    family = families.get(args.family)
+    print(f"Seeds {seeds[0]} to {seeds[-1]}. To run one again: --family NAME --seed N --scenes 1")
     with multiprocessing.get_context("spawn").Pool(min(args.processes, args.scenes), start, (args.backend,)) as pool:
-        for seed, verdict in zip(seeds, pool.imap(judge_seed, seeds)):
+        for seed, verdict in zip(seeds, pool.imap(partial(judge_seed, family=family), seeds)):
             outcome = "silent" if verdict.silent else "flagged" if verdict.faults else "passed"
             counts.update({outcome: 1, "steps": verdict.n_steps, "flagged steps": verdict.n_flagged})
             counts.update(
@@ -51,7 +50,7 @@ def main() -> None:
                 }
             )
             if verdict.faults:
-                trial = trial_of(seed)
+                trial = trial_of(seed, family)
                 print(
                     f"{seed}: {trial.family}, dt={trial.setup.dt:.4f}, {outcome}: {'; '.join(verdict.faults.values())}",
                     flush=True,
