@@ -1,14 +1,20 @@
 """Fixed roots that a script moves. What they carry feels each change of their velocity.
 
-A step has one mean velocity. While that changes steadily, the change is spread over the substeps; a sudden one comes
-all at the start, since to spread it would overshoot."""
+Targets give each step's mean velocity. Within a step the path is a cubic with that mean. Where the acceleration goes on
+as its trend foretold, the cubic joins the last one without a jump. Any other change comes at the step's start, since to
+spread it would overshoot."""
+
+from collections.abc import Sequence
+from operator import attrgetter
 
 from ..jit import Value, any_lane, clamp, maximum, minimum, rare_stage, select, skip_if, when
 from ..jit.lanes import value
-from .algebra import Quat, Vec3
+from .algebra import Quat
 from .kinematics import update_velocities
 from .spatial import Motion
 from .tables import MOUNT_MOTION, Mount, Tree, world
+
+_MOST_SURPRISE = 0.5  # a sine of 9 steps or more stays under it, and a jump in speed or acceleration does not
 
 
 @rare_stage
@@ -18,21 +24,37 @@ def plan_mounts(substep: Value) -> None:
         skip_if(~any_lane((mount.has_pos + mount.has_quat > 0) | is_moving(mount)))
         with when(substep == 0):
             _plan_step(tree, mount)
-        vel = mount.mean_vel + mount.ramp * (world.h * (substep - (world.substeps - 1) * 0.5))
+        vel = mount.mean_vel + (_lead(mount, substep + 1) - _lead(mount, substep)) * world.substeps
         mount.jolt, mount.vel = (vel - mount.vel) / world.h, vel
         update_velocities(tree)
 
 
 def _plan_step(tree: Tree, mount: Mount) -> None:
-    def if_asked(motion: Motion) -> Motion:
-        turn = select(mount.has_quat != 0, motion.angular, Vec3.zero())
-        return Motion(turn, select(mount.has_pos != 0, motion.linear, Vec3.zero()))
-
     dt, turn = world.h * world.substeps, (mount.quat @ tree.mount_quat.inverse()).rotation_vector()
-    mean_vel = if_asked(Motion(turn, mount.pos - tree.mount_pos)) / dt
-    acc = if_asked(mean_vel - mount.mean_vel) / dt
-    mount.ramp = acc.map(lambda now, last: clamp(now, minimum(last, 0.0), maximum(last, 0.0)), mount.mean_acc)
-    mount.mean_vel, mount.mean_acc = mean_vel, acc
+    asked = (mount.has_quat != 0, mount.has_pos != 0)
+    mean_vel = _where(asked, Motion(turn, mount.pos - tree.mount_pos) / dt, Motion.zero())
+    change = _where(asked, mean_vel - mount.mean_vel, Motion.zero())
+    last, before = mount.change, mount.last_change
+    surprise = change - last * 2.0 + before
+    is_smooth = [
+        is_asked & (part(surprise).norm() <= (part(last).norm() + part(before).norm()) * _MOST_SURPRISE)
+        for is_asked, part in zip(asked, (attrgetter("angular"), attrgetter("linear")))
+    ]
+    steady = change.map(lambda now, then: clamp(now, minimum(then, 0.0), maximum(then, 0.0)), last) * 0.5
+    extrapolated = change * 0.5 + (change - last) / 3.0 + surprise * 0.25  # backward differences of the fourth order
+    mount.start_excess = _where(is_smooth, mount.end_excess - change, -steady)
+    mount.end_excess = _where(is_smooth, extrapolated, steady)
+    mount.mean_vel, mount.change, mount.last_change = mean_vel, change, last
+
+
+def _where(halves: Sequence[Value], chosen: Motion, other: Motion) -> Motion:
+    return Motion(select(halves[0], chosen.angular, other.angular), select(halves[1], chosen.linear, other.linear))
+
+
+def _lead(mount: Mount, n_substeps: Value) -> Motion:
+    """How far the cubic is ahead of the mean velocity's line after so many substeps, over the step's length."""
+    done, left = (n * 1.0 / world.substeps for n in (n_substeps, world.substeps - n_substeps))
+    return (mount.start_excess * left - mount.end_excess * done) * (done * left)
 
 
 @rare_stage
@@ -41,8 +63,7 @@ def advance_mounts(substep: Value) -> None:
     for tree in Tree.all():
         mount = Mount(tree.index)
         skip_if(~any_lane(mount.has_pos + mount.has_quat > 0))
-        vel_to_come = mount.mean_vel + mount.ramp * (world.h * (substep + 1) * 0.5)
-        to_go = vel_to_come * (world.h * (world.substeps - 1 - substep))
+        to_go = (mount.mean_vel * (world.substeps - 1 - substep) - _lead(mount, substep + 1) * world.substeps) * world.h
         tree.set_where(mount.has_pos != 0, mount_pos=mount.pos - to_go.linear)
         tree.set_where(mount.has_quat != 0, mount_quat=Quat.of_rotation_vector(-to_go.angular) @ mount.quat)
         with when(substep + 1 == world.substeps):

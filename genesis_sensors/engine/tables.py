@@ -149,11 +149,13 @@ class Mount(Table):
     vel = state(Motion)
     jolt = state(Motion)  # the change in `vel` as the substep began, over its length
     mean_vel = state(Motion)  # of the step
-    mean_acc = state(Motion)  # from the last step's to that
-    ramp = scratch(Motion)  # the part of it that is spread over the substeps
+    change = state(Motion)  # from the last step's to that
+    last_change = state(Motion)
+    start_excess = scratch(Motion)  # of the velocity over its mean, at the step's start and end
+    end_excess = state(Motion)
 
 
-MOUNT_MOTION = Mount.vel, Mount.jolt, Mount.mean_vel, Mount.mean_acc
+MOUNT_MOTION = Mount.vel, Mount.jolt, Mount.mean_vel, Mount.change, Mount.last_change, Mount.end_excess
 
 
 class Link(Table):

@@ -113,6 +113,15 @@ def test_a_ball_joint_rests_on_its_limit():
     close(angles[-1], 0.6, atol=1e-4)
 
 
+@pytest.mark.parametrize(("degrees", "speed", "left"), [(170, 30, 0), (179, 5, 0), (180, 5, 5)])
+def test_a_fast_ball_stops_at_a_wide_limit(degrees, speed, left):
+    scene = new_scene(gravity=(0, 0, 0), ground=False)
+    ball = add_mjcf(scene, f"<body><joint type='ball' range='0 {math.radians(degrees)}'/><geom size='.3'/></body>")
+    scene.build()
+    ball.set_dofs_velocity((0, speed, 0))
+    close(run(scene, 80, ball.get_dofs_velocity)[-1], (0, left, 0), atol=0.01)
+
+
 @pytest.mark.filterwarnings("ignore:.*solref, solimp and margin are left out")
 def test_random_ctrl_moves_gymnasiums_humanoid_as_in_mujoco():
     file = str(Path(gymnasium.__file__).parent / "envs/mujoco/assets/humanoid.xml")

@@ -134,3 +134,20 @@ def test_a_reset_drops_the_target_and_only_fixed_roots_take_one():
         cube.base_link.move_to((0, 0, 0))
     with pytest.raises(gs.GenesisException, match="no target"):
         table.base_link.move_to()
+
+
+@pytest.mark.parametrize("substeps", [4, 10])
+def test_a_shaken_table_gives_its_load_no_blows(substeps):
+    scene, rate, acc = new_scene(ground=False, dt=0.02, substeps=substeps), 4 * np.pi, np.array([2.0, 0, 7.0])
+    table, cube, forces = add_table(scene), add_cube(scene), []
+    mean, peak = (sense(scene, "ContactForce", cube, reduce=reduce) for reduce in ("mean", "peak"))
+    scene.build()
+    for time in np.arange(1, 151) * 0.02:
+        fade = min(time / 2, 1) ** 2 * (3 - 2 * min(time / 2, 1))
+        table.base_link.move_to((0, 0, -0.05) + acc * fade * np.sin(rate * time) / rate**2)
+        scene.step()
+        forces.append([mean.read().numpy(), peak.read().numpy()])
+    means, peaks = np.array(forces)[-25:].transpose(1, 0, 2)
+    close(means.max(0), acc + (0, 0, G), rtol=0.02, atol=0.01)
+    close(peaks.max(0), acc + (0, 0, G), rtol=0.02, atol=0.01)
+    close(means[:, 2].min(), G - acc[2], atol=0.15)

@@ -1,6 +1,8 @@
 """A ball's limit is curved. Its row is the tangent at the pose where the substep is expected to end."""
 
-from ...jit import Int, Real, Table, Value, Var, constant, lanes, scratch, when
+import math
+
+from ...jit import Int, Real, Table, Value, Var, constant, lanes, scratch, select, when
 from ..algebra import Quat, Vec3, acute_angle
 from ..tables import Coordinate, Dof, Give, world
 from .tables import JointRow
@@ -23,8 +25,15 @@ class BallLimit(Table):
 
 
 def turn_after(limit: BallLimit, vel: Vec3) -> Vec3:
-    """The limited angle after a substep at this velocity, times the axis that increases it, in the link's frame."""
-    quat = Coordinate.quat(Dof(limit.first_dof).coordinate) @ Quat.of_rotation_vector(vel * world.h)
+    """The limited angle after a substep at this velocity, times the axis that increases it, in the link's frame.
+    It counts on beyond half a turn, or a fast ball would leap the narrow gap that a wide limit leaves."""
+    quat = Coordinate.quat(Dof(limit.first_dof).coordinate)
+    now, turn = _turn(limit, quat), _turn(limit, quat @ Quat.of_rotation_vector(vel * world.h))
+    has_wrapped = now.dot(turn) < -((math.pi / 2) ** 2)
+    return select(has_wrapped, turn - turn.unit() * (2 * math.pi), turn)
+
+
+def _turn(limit: BallLimit, quat: Quat) -> Vec3:
     turn = Var(quat.rotation_vector())
     with when(limit.axis.norm2() > 0.0):
         at_rest = quat.inverse().rotate(limit.axis)
