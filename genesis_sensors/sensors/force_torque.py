@@ -13,8 +13,8 @@ from ..engine.loops import Loop
 from ..engine.solver.contact_torques import SlotTorque
 from ..engine.solver.tables import Slot
 from ..engine.spatial import Wrench
-from ..engine.tables import Link, Tree, env, world
-from ..jit import Int, Table, Value, Var, constant, each_lane, scratch, select, when
+from ..engine.tables import Joint, Link, Tree, env, world
+from ..jit import Int, Table, Value, Var, constant, each_lane, maximum, scratch, select, when
 from ..utils import geom
 from .canvas import Canvas
 from .options import SubstepOptions
@@ -114,9 +114,10 @@ def _apply(on_a: Wrench, against_b: Wrench, slot: Slot) -> None:
 
 
 def _without_efforts(link: Link, wrench: Wrench) -> Wrench:
-    """Less what it exerts along the link's own dofs, which turns with the link as a motor's effort does."""
+    """Less what it exerts along the link's last joint, which turns with the link as a motor's effort does. Only that
+    joint's axes are fixed in the link, and at right angles, so that a second call takes away nothing more."""
     rest = Var(wrench)
-    for joint in link.joints():
+    for joint in Joint.between(maximum(link.first_joint, link.end_joint - 1), link.end_joint):
         for dof in joint.dofs():
             axis = dof.axis
             direction = select(

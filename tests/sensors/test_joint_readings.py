@@ -190,3 +190,27 @@ def test_an_imus_errors_go_by_part_and_leave_the_truth_alone():
     close(torch.cat(imu.read(), dim=-1).mean(0), (0.1 * G, 0.1 * G, G, 1, 2, 3, 0, 0, 0.4), atol=0.04)
     close(imu.read().ang_vel.std(0), (0, 0, 0.5), atol=0.03)
     close(torch.cat(imu.read_ground_truth(), dim=-1), (0, 0, G, 0, 0, 0, 0, 0, 0.5), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("joints", "pose"),
+    [
+        (["axis='1 0 0'", "axis='0 1 0'", "axis='0 0 1'"], (0.3, 1.0, 0.2)),
+        (["axis='0 1 0'", "axis='1 1 0'"], (0.0, 0.4)),
+        (["axis='0 1 0' pos='.2 0 0'", "type='slide'"], (0.5, 0.1)),
+        (["type='slide'", "type='slide' axis='1 0 1'"], (0.1, 0.1)),
+    ],
+)
+def test_force_torque_holds_up_a_link_with_several_oblique_joints(joints, pose):
+    scene, center = new_scene(ground=False), (0.3, 0.2, 0)
+    axes = "".join(f"<joint {joint}/>" for joint in joints)
+    limb = add_mjcf(scene, f"<body>{axes}<geom size='.05' pos='.3 .2 0' mass='1'/></body>")
+    cell = sense(scene, "ForceTorque", limb)
+    scene.build()
+    limb.set_qpos(pose)
+    limb.set_dofs_kp(1e4)
+    limb.set_dofs_kv(500)
+    limb.control_dofs_position(pose)
+    run(scene, 100)
+    force = gs.utils.geom.inv_transform_by_quat(np.array([0, 0, G]), limb.get_quat().double().numpy())
+    close(torch.cat(cell.read()), [*force, *np.cross(center, force)], atol=5e-3)
