@@ -2,6 +2,7 @@
 and after the substep. Taken at the start, they would add energy in every substep.
 
 The last acceleration gives a guess that serves slow joints. A tree with a fast one is solved again until it agrees.
+So is one in a loop, at any speed that matters: to restore its energy afterwards would put its torques out by percents.
 """
 
 from collections.abc import Iterator
@@ -29,7 +30,7 @@ def guess_midpoint() -> None:
 @stage
 def start_from_guess() -> None:
     for tree in Tree.all():
-        tree.n_refinements = 0
+        tree.n_refinements = tree.is_in_loop = 0
     for dof in Dof.all():
         dof.mid_vel, dof.lag = dof.first_mid_vel, 0.0
 
@@ -40,8 +41,10 @@ def refine_midpoint() -> Value:
     for tree in Tree.all():
         skip_if(tree.is_lone != 0)
         of_root, of_joints = (_undamped_gain(dofs) for dofs in _root_and_joints(tree))
-        is_fast = live() & ((tree.n_refinements > 0) | (maximum(of_root, of_joints) > _HARMLESS_GAIN))
-        tree.keeps_energy = select(is_fast | (live() & (of_joints > _LEAST_KEPT_GAIN)), 1, 0)
+        harmless = select(tree.is_in_loop != 0, _LEAST_KEPT_GAIN, _HARMLESS_GAIN)
+        is_fast = live() & ((tree.n_refinements > 0) | (maximum(of_root, of_joints) > harmless))
+        may_drift = is_fast | (live() & (of_joints > _LEAST_KEPT_GAIN))
+        tree.keeps_energy = select(may_drift & (tree.is_in_loop == 0), 1, 0)
         with when(any_lane(is_fast)):
             is_changed.value |= _refine(tree, is_fast)
     return is_changed.value

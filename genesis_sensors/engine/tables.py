@@ -118,6 +118,7 @@ class Tree(Table):
     swing = scratch(Motion)  # a free root's acceleration from velocities alone, negated; for a lone body, all of it
     solved_share = scratch(Real)  # of `swing`, which is in the solve
     momentum = scratch(Wrench)
+    is_in_loop = scratch(Int)
     keeps_energy = scratch(Int)  # in this substep, since its joints have too little damping to hide an error
     energy = scratch(Real)  # kinetic, that it must have after the substep
     n_refinements = scratch(Int)  # this and the next two serve the search for the midpoint

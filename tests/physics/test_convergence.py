@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 from scenes import G, add_cube, add_mjcf, close, may_not_converge, new_scene, run, sense
-from stress_checks import Run, judge
-from stress_scenes import FAMILIES, stack, trial_of, walker
+from stress_checks import Motion, Run, judge
+from stress_scenes import FAMILIES, linkage, stack, trial_of, walker
 from workloads import pile_morphs
 
 import genesis_sensors as gs
@@ -24,6 +24,21 @@ def test_a_random_scene_passes_every_check_or_is_flagged(seed):
 def test_stiff_feet_and_knees_share_their_load_as_in_the_converged_solver(seed):
     """Walkers in which an error of a micron shifts a twentieth of a load, or more."""
     assert not judge(trial_of(seed, walker)).faults
+
+
+@pytest.mark.parametrize("seed", [137205859, 137206197, 5014, 5057, 5597, 5898])
+def test_a_linkage_that_whips_through_a_dead_point_is_flagged_where_its_energy_swings(seed):
+    assert not judge(trial_of(seed, linkage)).silent
+
+
+@may_not_converge
+@pytest.mark.parametrize("seed", [137205859, 5898])
+def test_a_linkage_gains_no_energy_from_swing_to_swing(seed):
+    """Were its Coriolis forces only guessed on either side of each dead point, it would gain over 5%."""
+    stepped = Run(trial_of(seed, linkage))
+    motion = Motion(stepped)
+    heights = motion.centers[..., 2] @ stepped.model.body_mass[1:]
+    assert heights.max() - heights[0] < 0.01 * np.ptp(heights)
 
 
 @pytest.mark.parametrize("family", ["stack", "gripper", "chain", "arm"])

@@ -33,8 +33,8 @@ _IDLE = 1e-10  # of its triple's mobility: only rounding moves such a row, as on
 _TOLERANCE, _TRUSTED_MISS = 5e-6, 5e-5  # m or rad in a substep; a loop opens by four times as much
 _MOST_YIELD = 2.5e-4  # likewise, under its load
 _MOST_REVISIONS, _LEAST_RELAXATION, _LOST = 10, 0.02, 100.0
-_CALM_TURN, _FAST_TURN = 0.1, 0.25  # rad in a substep
-_MOST_WORK = 0.02  # of the kinetic energy
+_CALM_TURN = 0.1  # rad in a substep
+_MOST_WORK = 0.0175  # of the kinetic energy; in random four-bars, this catches each swing of 2% in the energy
 _FRICTION = 6  # the last row
 
 
@@ -55,6 +55,8 @@ def plan_loops() -> None:
         record.set_where(is_used, axes=first.quat, point_a=first.point + apart(first, second), point_b=second.point)
         record.set_where(is_used, offset=offset_of(record, first, second), arc=record.miss)
         record.set_where(is_used, rate=rate_of(record, first, second, first.vel, second.vel))
+        for dof in dofs_of_both(Chain.of(a), Chain.of(b)):
+            Tree(Link(dof.link).tree).set_where(is_used, is_in_loop=1)
 
 
 @rare_stage
@@ -106,9 +108,10 @@ def _aim_again(going: Value, worst: Value) -> None:
 @rare_stage
 def settle_loops() -> None:
     for record, a, b, is_used in Loop.in_use():
+        last_push = _local_wrench(record, record.impulses)
         for first_row, _ in each_distinct(record.first_row, is_used):
             _settle(record, first_row, is_used)
-        _distrust_whips(record, a, b, is_used)
+        _distrust_whips(record, a, b, last_push, is_used)
         record.set_where(is_used, last_arc=record.arc)
 
 
@@ -128,20 +131,18 @@ def _settle(record: Loop, first_row: Value, is_used: Value) -> None:
     record.set_where(is_used, tracked_offset=record.offset + record.arc + (record.rate + change) * world.h)
 
 
-def _distrust_whips(record: Loop, a: Link, b: Link, is_used: Value) -> None:
-    """A loop's force does false work where its arc changes fast. Otherwise it keeps the energy by itself, and to
-    restore a tree's would put its torques out by percents."""
+def _distrust_whips(record: Loop, a: Link, b: Link, last_push: Wrench, is_used: Value) -> None:
+    """A loop's force does false work along its arc. That cancels between substeps, unless either changes fast."""
     energy, turn = Var(lanes(0.0)), Var(lanes(0.0))
     for dof in dofs_of_both(Chain.of(a), Chain.of(b)):
         turn.value = maximum(turn.value, abs(dof.next_vel) * (dof.is_angular * world.h))
-        Tree(Link(dof.link).tree).set_where(is_used, keeps_energy=0)
     with when(any_lane(is_used & (turn.value > _CALM_TURN))):
         for tree in Tree.between(minimum(a.tree, b.tree), maximum(a.tree, b.tree) + 1):
             with when((tree.index == a.tree) | (tree.index == b.tree)):
                 energy.value += kinetic_energy(tree, Dof.next_vel)
-        work = abs((record.arc - record.last_arc).dot(_local_wrench(record, record.impulses))) * (0.5 / world.h)
-        most_work = select(turn.value > _FAST_TURN, _MOST_WORK / 4, _MOST_WORK)
-        is_whipped = is_used & (turn.value > _CALM_TURN) & (work > energy.value * most_work)
+        push = _local_wrench(record, record.impulses)
+        work = (abs((record.arc - record.last_arc).dot(push)) + abs(record.last_arc.dot(push - last_push))) / world.h
+        is_whipped = is_used & (turn.value > _CALM_TURN) & (work > energy.value * _MOST_WORK)
         env.is_unconverged = select(is_whipped, 1, env.is_unconverged)
 
 
