@@ -10,7 +10,7 @@ from ..engine import queries
 from ..engine.collision.contacts import Contact
 from ..engine.collision.tables import Geom
 from ..engine.tables import Env
-from ..errors import ArgumentError
+from ..errors import ArgumentError, warn
 from ..host.batch import Batch
 from ..host.request import Request
 from ..jit import Column
@@ -33,6 +33,9 @@ class Contacts(State):
         self._write_geoms(
             request, Geom.friction, links, namespace(values).broadcast_to(values, (len(values), len(links)))
         )
+        paired = {self._assembly.geoms[geom].link for geom in self._batch.simulation.paired_geoms}
+        if paired and not request.is_on_device(links_idx_local) and paired.intersection(links.tolist()):
+            warn("set_friction does not change the friction of a file's <pair>. Use set_friction_ratio, or a material.")
 
     def set_friction_ratio(self, friction_ratio: Any, links_idx_local: Any = None, envs_idx: Any = None) -> None:
         """([B,] n): a factor on each link's friction, which replaces the last one."""

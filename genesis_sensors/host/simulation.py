@@ -31,7 +31,7 @@ from .fused_copies import FusedCopies
 from .health import POINTS_A_COLLISION_PAIR, STATUS_SIZE, Health
 from .packing.bodies import pack_bodies
 from .packing.collision import pack_collision
-from .packing.materials import Surface, pair_materials
+from .packing.materials import Surface, geoms_in_file_pairs, pair_materials
 from .packing.mechanisms import pack_loops
 from .packing.solver import pack_contact_rows, pack_joint_rows, pack_loop_rows
 from .request import Request
@@ -95,6 +95,7 @@ class Simulation:
         if self.health.is_late:
             weakref.finalize(self, self.health.report_at_end)
         self._fill(materials)
+        self.paired_geoms = geoms_in_file_pairs(self.pairs, surfaces)
         fill_variants(self.arena, assembly)
 
         self.drive_use = DriveUse(assembly)
@@ -133,6 +134,7 @@ class Simulation:
                 "or make room for it with RigidOptions(enable_torsional_friction=True)."
             )
         self._fill(materials)
+        self.paired_geoms = geoms_in_file_pairs(self.pairs, surfaces)
 
     def switch_on(self, flag: Column[Any]) -> None:
         """Set a flag of `World` for good. Until then the step skips the work of a feature that nothing uses."""

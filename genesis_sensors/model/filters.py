@@ -31,7 +31,7 @@ class Filters:
     def verdicts(self, self_collision: bool, adjacent_collision: bool) -> tuple[Flags, Ints, list[ContactMaterial]]:
         """Which pairs collide, and the place of each in a list of the materials that were given to pairs, or -1.
 
-        A file's own pairs overrule masks and exclusions, and the scene's overrule those."""
+        A file's own pairs overrule masks and exclusions. The scene's overrule those, and follow them in the list."""
         assembly, is_allowed = self._assembly, self_collision | (self._tree[self._a] != self._tree[self._b])
         keep = is_allowed & self._masks_agree() & ~self._are_excluded()
         if not adjacent_collision:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..materials import ContactMaterial
 from .inertia import combined, moved
 from .pose import Pose
 from .records import Actuator, Coupling, Geom, Inertial, Joint, JointType, Link, Loop, Model
@@ -87,6 +88,7 @@ def scaled(model: Model, factor: float) -> Model:
         links=[_scaled_link(link, factor) for link in model.links],
         couplings=[_scaled_coupling(coupling, units) for coupling in model.couplings],
         loops=[_scaled_loop(loop, factor) for loop in model.loops],
+        geom_pairs=[replace(pair, material=_scaled_material(pair.material, factor)) for pair in model.geom_pairs],
         actuators=[_scaled_actuator(actuator, units) for actuator in model.actuators],
     )
 
@@ -115,15 +117,19 @@ def _scaled_link(link: Link, factor: float) -> Link:
 
 
 def _scaled_geom(geom: Geom, factor: float) -> Geom:
-    """Torsional and rolling friction are lengths."""
-    mixing, material, lengths = geom.mixing, geom.material, ("torsional_friction", "rolling_friction")
+    mixing = geom.mixing
     return replace(
         geom,
         shape=_scaled_shape(geom.shape, factor),
         pose=_scaled_pose(geom.pose, factor),
         mixing=mixing and replace(mixing, torsional=mixing.torsional * factor, rolling=mixing.rolling * factor),
-        material=material and material.model_copy(update={name: getattr(material, name) * factor for name in lengths}),
+        material=geom.material and _scaled_material(geom.material, factor),
     )
+
+
+def _scaled_material(material: ContactMaterial, factor: float) -> ContactMaterial:
+    lengths = "torsional_friction", "rolling_friction"
+    return material.model_copy(update={name: getattr(material, name) * factor for name in lengths})
 
 
 def _scaled_pose(pose: Pose, factor: float) -> Pose:
@@ -136,12 +142,13 @@ def _scaled_loop(loop: Loop, factor: float) -> Loop:
 
 
 def _scaled_actuator(actuator: Actuator, units: dict[str, float]) -> Actuator:
-    """A servo's control is a length, whose range grows with its first joint's travel."""
+    """A servo's control is a length, in the unit of its first joint, as a coupling's is."""
     if not actuator.terms or not any(actuator.bias[1:]):
         return actuator
     unit = units[actuator.terms[0][0]]
     ranges = _scaled_pair(actuator.ctrl_range, unit), _scaled_pair(actuator.activation_range, unit)
-    return replace(actuator, ctrl_range=ranges[0], activation_range=ranges[1])
+    terms = [(name, axis, coefficient * unit / units[name]) for name, axis, coefficient in actuator.terms]
+    return replace(actuator, terms=terms, ctrl_range=ranges[0], activation_range=ranges[1])
 
 
 def _scaled_shape(shape: Shape, factor: float) -> Shape:

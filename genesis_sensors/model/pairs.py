@@ -36,6 +36,7 @@ class Pairs:
     is_presumed: NDArray[np.bool_]  # within one mechanism, and not asked for: an overlap at rest rules it out
     given: Ints  # its place in `materials`, or -1 if its geoms' materials combine
     materials: list[ContactMaterial]
+    is_of_file: NDArray[np.bool_]  # a `<pair>` gave it
 
     def __len__(self) -> int:
         return len(self.a)
@@ -70,8 +71,10 @@ def list_pairs(assembly: Assembly, *, any_collision: bool, self_collision: bool,
     most_points = _most_points(kind[a], kind[b])
     is_capped = filters.are_soft()[chosen] & ~np.isin(kind[b], SURFACES)
     most_points = np.where(is_capped, np.minimum(most_points, _SOFT_POINTS), most_points)
+    given = given[chosen]
+    is_of_file = (given >= 0) & (given < sum(len(model.geom_pairs) for model in assembly.models))
     return Pairs(
-        a, b, body[a], body[b], moves[b], tree[a] == tree[b], most_points, is_presumed, given[chosen], materials
+        a, b, body[a], body[b], moves[b], tree[a] == tree[b], most_points, is_presumed, given, materials, is_of_file
     )
 
 

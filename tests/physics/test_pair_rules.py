@@ -153,3 +153,29 @@ def test_a_tendon_that_would_lock_a_servo_yields_by_default_and_says_so():
     entity.control_actuators(0.5)
     assert data.qpos[0] > 0.4
     close(run(scene, 200, entity.get_qpos)[-1], data.qpos, rtol=0.01)
+
+
+def test_a_files_pair_gives_way_to_a_material_but_not_to_set_friction():
+    bodies = "<geom name='floor' type='plane' size='1 1 1' friction='.1'/>" + SLAB.format("contype='0' conaffinity='0'")
+    scene = new_scene(ground=False)
+    slab = add_mjcf(scene, bodies, "<contact><pair geom1='floor' geom2='slab' friction='.2 .2'/></contact>")
+    scene.build()
+    with pytest.warns(gs.GenesisWarning, match="does not change the friction of a file's <pair>"):
+        slab.set_friction(0.5, links_idx_local=0)
+    close(sliding_friction(scene, slab), 0.2, atol=2e-3)
+    slab.set_link_material(slab.links[0].name, ContactMaterial(friction=0.7))
+    close(sliding_friction(scene, slab), 0.7, atol=2e-3)
+    slab.set_friction(0.5, links_idx_local=0)
+    close(sliding_friction(scene, slab), 0.5, atol=2e-3)
+
+
+def test_a_pairs_torsional_friction_is_scaled_with_its_file():
+    bodies = "<geom name='a' type='plane' size='1 1 1'/>"
+    bodies += "<body pos='0 0 .05'><freejoint/><geom name='b' size='.05'/></body>"
+    scene = new_scene(ground=False)
+    ball = add_mjcf(
+        scene, bodies, "<contact><pair geom1='a' geom2='b' condim='4' friction='1 1 .002'/></contact>", scale=2
+    )
+    scene.build()
+    ball.set_dofs_velocity(10.0, 5)
+    close(10 - run(scene, 20, ball.get_ang)[-1, 2], 0.2 * 0.004 * G / (0.4 * 0.1**2), rtol=0.02)

@@ -42,7 +42,8 @@ def pair_materials(pairs: Pairs, surfaces: Sequence[Surface], rigid: RigidOption
     plain = [Surface(material and material.model_copy(update={"friction": 0.0}), rules) for material, rules in surfaces]
     numbers = {surface: number for number, surface in enumerate(dict.fromkeys(plain))}
     of_geom, known = np.array([numbers[surface] for surface in plain], int), list(numbers)
-    keys = np.where(pairs.given < 0, of_geom[pairs.a] * len(known) + of_geom[pairs.b], -1 - pairs.given)
+    is_mixed = (pairs.given < 0) | (pairs.is_of_file & ~_follow_their_files(pairs, surfaces))
+    keys = np.where(is_mixed, of_geom[pairs.a] * len(known) + of_geom[pairs.b], -1 - pairs.given)
     distinct, of_pair = np.unique(keys, return_inverse=True)
     laws = [
         (FrictionRule.OWN, pairs.materials[-1 - key]) if key < 0 else _mix(*(known[k] for k in divmod(key, len(known))))
@@ -56,6 +57,18 @@ def pair_materials(pairs: Pairs, surfaces: Sequence[Surface], rigid: RigidOption
         World.has_restitution: columns[GeomPair.restitution].any(),
         World.has_contact_torques: (columns[GeomPair.torsional_friction] + columns[GeomPair.rolling_friction]).any(),
     }
+
+
+def geoms_in_file_pairs(pairs: Pairs, surfaces: Sequence[Surface]) -> set[int]:
+    """Those that take a `<pair>`'s friction against some geom, whatever their own is."""
+    follow = _follow_their_files(pairs, surfaces)
+    return {*pairs.a[follow].tolist(), *pairs.b[follow].tolist()}
+
+
+def _follow_their_files(pairs: Pairs, surfaces: Sequence[Surface]) -> NDArray[np.bool_]:
+    """A `<pair>`'s material gives way to one that the user gave either geom."""
+    has_rules = np.array([surface.mixing is not None for surface in surfaces], bool)
+    return pairs.is_of_file & has_rules[pairs.a] & has_rules[pairs.b]
 
 
 def _mix(a: Surface, b: Surface) -> tuple[FrictionRule, ContactMaterial]:
