@@ -17,7 +17,7 @@ from ..jit import (
     stage,
     when,
 )
-from .actuators import Actuator, ActuatorPart, plan_actuators
+from .actuators import Actuator, ActuatorPart, add_present_efforts, plan_actuators
 from .algebra import Quat, X, Y, Z, sign
 from .tables import Commanded, ControlMode, Coordinate, Dof, DriveRange, Queued, world
 
@@ -142,12 +142,10 @@ def find_present_efforts() -> None:
     for dof in Dof.all():
         effort, _, kv = _drive_law(dof)
         dof.drive_effort = effort - kv * dof.vel
-    for actuator in Actuator.all():
-        force = actuator.present_force
-        for part in actuator.parts():
-            Dof(part.dof).drive_effort += part.leverage * force
+    add_present_efforts(of_rows=False)
     for dof in Dof.all():
         dof.drive_effort = clamp(Motor(dof.index).bounded(dof.drive_effort, dof.vel), dof.min_effort, dof.max_effort)
+    add_present_efforts(of_rows=True)
 
 
 def _drive_law(dof: Dof) -> tuple[Value, Value, Value]:

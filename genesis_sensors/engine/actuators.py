@@ -61,6 +61,15 @@ class Actuator(Table):
         force, _, kv, rate = _law(self)
         return clamp(force - kv * rate, self.min_force, self.max_force)
 
+    def row_range(self) -> tuple[Value, Value]:
+        """With a row of its own, its force stops where the first of its dofs reaches its range."""
+        low, high = Var(lanes(self.min_force)), Var(lanes(self.max_force))
+        for part in self.parts():
+            dof, obeys = Dof(part.dof), part.leverage != 0.0
+            ends = [clamp(end / part.coefficient, low.value, high.value) for end in (dof.min_effort, dof.max_effort)]
+            low.value, high.value = select(obeys, minimum(*ends), low.value), select(obeys, maximum(*ends), high.value)
+        return low.value, high.value
+
 
 class ActuatorPart(Table):
     dof = constant(Int)
@@ -87,6 +96,16 @@ def plan_actuators() -> None:
             left = DriveRange(part.dof)
             ends = [clamp(leverage * end, left.low, left.high) for end in (low, high)]
             left.set_where((leverage != 0.0) & (slope > 0.0), low=minimum(*ends), high=maximum(*ends))
+
+
+def add_present_efforts(of_rows: bool) -> None:
+    """To `drive_effort`: of the actuators that act through a row of their own, or of the others."""
+    for actuator in Actuator.all():
+        _, kp, kv, _ = _law(actuator)
+        has_row, force = (kv + world.h * kp > 0.0) & (actuator.row >= 0), actuator.present_force
+        force = select(has_row, clamp(force, *actuator.row_range()), 0.0) if of_rows else select(has_row, 0.0, force)
+        for part in actuator.parts():
+            Dof(part.dof).drive_effort += part.leverage * force
 
 
 @rare_stage

@@ -10,7 +10,7 @@ from ..common.arrays import Array, beside, cast, cross, namespace
 from ..engine.actuation import Motor
 from ..engine.tables import Dof, Link, Shift, World
 from ..errors import UnsupportedError
-from ..host.drive_use import GAINS, MOTOR
+from ..host.drive_use import GAINS, MOTOR, RANGE
 from ..host.packing.bodies import symmetric_parts
 from ..host.request import Request
 from ..jit import Column
@@ -78,6 +78,7 @@ class Parameters(EntityBase):
         items = [self._of_dofs(request, column, dofs_idx_local) for column in (Dof.min_effort, Dof.max_effort)]
         for target, bound in zip(items, _range(request, lower, upper, items[0].shape)):
             request.write(target, bound)
+        self._note_setting(RANGE, dofs_idx_local)
 
     def get_dofs_force_range(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> tuple[torch.Tensor, ...]:
         columns = Dof.min_effort, Dof.max_effort

@@ -240,6 +240,11 @@ class Actuator:
     def has_feedback(self) -> bool:
         return any(self.gain[1:] + self.bias[1:])
 
+    def needs_row(self, shares_a_dof: bool) -> bool:
+        """A dof's drive can stand for an actuator that has no feedback, or that drives it alone or without a bound."""
+        is_bounded = any(map(math.isfinite, self.force_range))
+        return self.has_feedback and (len(self.terms) > 1 or (is_bounded and shares_a_dof))
+
 
 @dataclass(eq=False)
 class GeomPair:

@@ -7,7 +7,7 @@ import gymnasium
 import mujoco
 import numpy as np
 import pytest
-from scenes import G, add_mjcf, add_pendulum, close, new_scene, run, sense
+from scenes import G, add_mjcf, add_pendulum, close, may_not_converge, new_scene, run, sense
 
 import genesis_sensors as gs
 
@@ -46,6 +46,9 @@ ACTUATORS = {
     "servo": "<position joint='a' kp='5' kv='.3' gear='2' ctrlrange='-.5 .5' forcerange='-1 2'/>",
     "two on a joint": "<position joint='a' kp='5' forcerange='-1 1'/><velocity joint='a' kv='.5'/><motor joint='a'/>",
     "tendon servo": "<position tendon='t' kp='3' kv='.2' forcerange='-1 1'/><motor joint='b' gear='.2'/>",
+    "pulling tendon": "<velocity tendon='t' kv='.5' forcerange='.1 .5'/>",
+    "preloaded servo": "<velocity joint='a' kv='1' forcerange='-.2 .2'/><motor joint='a' ctrlrange='.5 1'/>",
+    "narrow activation": "<general joint='a' dyntype='filter' dynprm='.02' actrange='.7 .9' ctrlrange='-.5 .5'/>",
     "tendon motor": "<motor tendon='t' gear='.3'/>",
     "filter": "<general joint='a' dyntype='filter' dynprm='.05' gainprm='2'/>",
     "exact filter": "<position joint='b' kp='2' timeconst='.03'/><general joint='a' dyntype='filter' actearly='true'/>",
@@ -111,6 +114,17 @@ def test_a_ball_joint_rests_on_its_limit():
     angles = 2 * np.arccos(run(scene, 300, arm.get_qpos)[:, 0])
     assert angles.max() < 0.602
     close(angles[-1], 0.6, atol=1e-4)
+
+
+@may_not_converge
+def test_a_slender_limb_stays_within_its_ball_limit():
+    scene = new_scene(ground=False)
+    limb = add_mjcf(
+        scene, "<body><joint type='ball' range='0 .5'/><geom type='capsule' fromto='0 0 0 0 0 -.3' size='.03'/></body>"
+    )
+    scene.build(n_envs=32)
+    limb.set_dofs_velocity(np.random.default_rng(0).normal(size=(32, 3)) * 6)
+    close(2 * np.arccos(run(scene, 100, limb.get_qpos)[..., 0].min()), 0.5, atol=1e-3)
 
 
 @pytest.mark.parametrize(("degrees", "speed", "left"), [(170, 30, 0), (179, 5, 0), (180, 5, 5)])
@@ -217,3 +231,27 @@ def test_a_setting_that_cannot_reach_an_actuator_warns():
         arm.control_actuators(0.1)
     with pytest.warns(gs.GenesisWarning, match="does not bound the actuator 's'"):
         arm.set_dofs_motor(1, 1)
+
+
+def test_a_tendon_servo_stops_as_a_whole_at_a_joints_range_and_says_so():
+    scene = new_scene(gravity=(0, 0, 0), ground=False)
+    arm = add_mjcf(scene, ARM.format(""), TENDON.format("") + "<actuator><position name='s' tendon='t'/></actuator>")
+    scene.build()
+    arm.control_actuators(100)
+    with pytest.warns(gs.GenesisWarning, match="bounds the actuator 's'"):
+        arm.set_dofs_force_range(-0.4, 0.4, 1)
+    close(arm.get_dofs_control_force(), (0.1, -0.4), atol=1e-6)
+
+
+def test_a_scaled_servo_on_a_hinge_and_a_slide_reaches_the_scaled_pose():
+    bodies = "".join(
+        f"<body><joint name='{name}' type='{kind}' damping='3' armature='.1'/><geom size='.01' contype='0'/></body>"
+        for name, kind in (("a", "hinge"), ("b", "slide"))
+    )
+    rest = TENDON.format("") + "<equality><joint joint1='b' joint2='a' polycoef='0 -.25 0 0 0'/></equality>"
+    rest += "<actuator><position tendon='t' kp='100' ctrlrange='0 1'/></actuator>"
+    scene = new_scene(gravity=(0, 0, 0), ground=False)
+    arm = add_mjcf(scene, bodies, rest, scale=2)
+    scene.build()
+    arm.control_actuators(5)
+    close(run(scene, 100, arm.get_qpos)[-1], (1, -0.5), atol=1e-3)

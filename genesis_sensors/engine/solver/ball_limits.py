@@ -1,13 +1,18 @@
-"""A ball's limit is curved. Its row is the tangent at the pose where the substep is expected to end."""
+"""A ball's limit is curved. Its row is the tangent at the pose where the substep is expected to end.
+
+The limit's torque turns as the ball slides along it, which is a spring across the row. A slender limb has too little
+inertia about its own axis to bear that spring explicitly, so it is folded into the mass matrix.
+"""
 
 import math
 
-from ...jit import Int, Real, Table, Value, Var, constant, lanes, scratch, select, when
+from ...jit import Int, Real, Table, Value, Var, constant, lanes, maximum, rare_stage, scratch, select, when
 from ..algebra import Quat, Vec3, acute_angle
 from ..tables import Coordinate, Dof, Give, world
-from .tables import JointRow
+from .tables import JointRow, LastingRow
 
 _TOLERANCE = 1e-4  # rad
+_LEAST_RADIUS = 0.01  # rad, of a limit's curve
 
 
 class BallLimit(Table):
@@ -19,6 +24,7 @@ class BallLimit(Table):
     max_angle = constant(Real)
     give = constant(Give)
     vel = scratch(Vec3)  # the guess of its dofs' next velocities
+    inertia = scratch(Real)  # that spring's stiffness, times h^2; it pulls towards the guess
 
     def dofs(self) -> list[Dof]:
         return [Dof(self.first_dof + k) for k in range(3)]
@@ -42,6 +48,17 @@ def _turn(limit: BallLimit, quat: Quat) -> Vec3:
     return turn.value
 
 
+@rare_stage
+def plan_ball_limits() -> None:
+    for limit in BallLimit.all():
+        limit.vel = Vec3.of([dof.vel for dof in limit.dofs()])
+        limit.inertia = _curving(limit, LastingRow(limit.row).last_impulse * world.warm_start)
+
+
+def _curving(limit: BallLimit, impulse: Value) -> Value:
+    return abs(impulse) * world.h / maximum(limit.max_angle, _LEAST_RADIUS)
+
+
 def revise_ball_limits(may_revise: Value) -> Value:
     """After a solve. Returns the lanes in which a tangent has misled it."""
     is_off = Var(lanes(False))
@@ -51,6 +68,6 @@ def revise_ball_limits(may_revise: Value) -> Value:
         foreseen = guessed.norm() + guessed.unit().dot(vel - limit.vel) * world.h
         matters = (angle > limit.max_angle) | (JointRow(limit.row).impulse != 0.0)
         misses = matters & (abs(angle - foreseen) > _TOLERANCE)
-        limit.set_where(misses & may_revise, vel=vel)
+        limit.set_where(misses & may_revise, vel=vel, inertia=_curving(limit, JointRow(limit.row).impulse))
         is_off.value |= misses
     return is_off.value

@@ -2,6 +2,7 @@
 
 from ...jit import Value, Var, any_lane, loop, select, sqrt, stage, when
 from ..tables import Coordinate, Dof, Entry, env, world
+from .ball_limits import BallLimit
 from .responses import Change, take_response
 
 
@@ -12,6 +13,9 @@ def factor_mass_matrix() -> None:
         for entry in dof.chain():
             entry.factor = entry.mass
         Entry(dof.first_entry).factor += dof.armature + world.h * _resistance(dof)
+    for limit in BallLimit.all():
+        for dof in limit.dofs():
+            Entry(dof.first_entry).factor += limit.inertia
     for dof in Dof.backwards(Dof.count()):
         inverse, end = 1.0 / Entry(dof.first_entry).factor, dof.end_entry
         dof.scale = sqrt(inverse)
@@ -31,6 +35,9 @@ def apply_free_forces() -> None:
         spring = dof.stiffness * _stretch(dof)
         drive = select(dof.drive_has_row == 0, dof.drive_effort, 0.0)
         dof.work = (drive + spring - _resistance(dof) * dof.vel + dof.compensation - dof.bias) * world.h
+    for limit in BallLimit.all():
+        for dof, guess in zip(limit.dofs(), limit.vel):
+            dof.work += limit.inertia * (guess - dof.vel)
     for dof in Dof.backwards(Dof.count()):
         change = Change(dof.place)
         change.value = change.free = take_response(dof, Dof.work)

@@ -22,7 +22,7 @@ from ..actuators import Actuator
 from ..algebra import Vec3
 from ..collision.tables import FAR
 from ..tables import Dof, env, live, world
-from .ball_limits import BallLimit, turn_after
+from .ball_limits import BallLimit, plan_ball_limits, turn_after
 from .chains import Chain, dofs_of
 from .constraint import UNBOUNDED
 from .rows import RowLaw, activate, brake, either, spring, stop
@@ -38,8 +38,8 @@ def plan_limits() -> None:
         dof.limit_has_row = 0
         with when(dof.has_stops != 0):
             dof.limit_has_row = select(_passes_limit(dof, dof.vel * 2.0, _NEAR_LIMIT), 1, 0)
-    for limit in BallLimit.all():
-        limit.vel = Vec3.of([dof.vel for dof in limit.dofs()])
+    with when(BallLimit.count() > 0):
+        plan_ball_limits()
 
 
 @stage
@@ -144,20 +144,15 @@ def _build_ball_row(limit: BallLimit) -> None:
 
 
 def _build_actuator_row(actuator: Actuator) -> None:
-    """Its force stops where the first of its dofs reaches its range."""
     row, rate, is_obeyed = JointRow(actuator.row), Var(lanes(0.0)), Var(lanes(False))
-    low, high = Var(lanes(actuator.min_force)), Var(lanes(actuator.max_force))
     for part in actuator.parts():
-        dof, obeys = Dof(part.dof), part.leverage != 0.0
-        ends = [clamp(end / part.coefficient, low.value, high.value) for end in (dof.min_effort, dof.max_effort)]
-        low.value, high.value = select(obeys, minimum(*ends), low.value), select(obeys, maximum(*ends), high.value)
-        rate.value += part.coefficient * dof.vel
-        is_obeyed.value |= obeys
+        rate.value += part.coefficient * Dof(part.dof).vel
+        is_obeyed.value |= part.leverage != 0.0
     is_needed = live() & is_obeyed.value & (actuator.slope > 0.0)
     with when(any_lane(is_needed)):
         for part in actuator.parts():
             Dof(part.dof).work += part.leverage
-        bounds = (clamp(end.value * world.h, -UNBOUNDED, UNBOUNDED) for end in (low, high))
+        bounds = (clamp(end * world.h, -UNBOUNDED, UNBOUNDED) for end in actuator.row_range())
         _activate(row, is_needed, rate.value, spring(actuator.force, actuator.slope, *bounds))
     with otherwise():
         row.impulse = 0.0

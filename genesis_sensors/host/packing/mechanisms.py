@@ -76,13 +76,8 @@ def pack_ball_limits(
 
 
 def actuator_has_row(assembly: Assembly) -> list[bool]:
-    """A dof's drive can stand for an actuator that has no feedback, or that drives it alone or without a bound."""
     n_drivers = Counter(dof for actuator in assembly.actuators for dof in actuator.dofs)
-    is_bounded = [any(map(math.isfinite, actuator.record.force_range)) for actuator in assembly.actuators]
-    return [
-        actuator.record.has_feedback and (len(actuator.dofs) > 1 or (bounded and n_drivers[actuator.dofs[0]] > 1))
-        for actuator, bounded in zip(assembly.actuators, is_bounded)
-    ]
+    return [each.record.needs_row(any(n_drivers[dof] > 1 for dof in each.dofs)) for each in assembly.actuators]
 
 
 def pack_actuators(blueprint: Blueprint, assembly: Assembly, first_row: int, h: float) -> list[list[int]]:

@@ -20,8 +20,11 @@ def read_actuators(model: Any, joints: list[Joint], names: list[str], source: st
     for index, joint in enumerate(joints):
         joint.compensates_within_range = bool(model.jnt_actgravcomp[index] and model.jnt_actfrclimited[index])
         joint.force_range = bounds_if(model.jnt_actfrclimited[index], model.jnt_actfrcrange[index])
-    _warn_of_shared_ranges(actuators, by_name, source)
-    _narrow_force_ranges(actuators, by_name)
+    n_drivers = Counter(name for actuator in actuators for name, *_ in actuator.terms)
+    shared = {name for name, count in n_drivers.items() if count > 1}
+    with_rows = [a for a in actuators if a.needs_row(any(name in shared for name, *_ in a.terms))]
+    _warn_of_shared_ranges(with_rows, shared, by_name, source)
+    _narrow_force_ranges(actuators, {name for actuator in with_rows for name, *_ in actuator.terms}, by_name)
     return actuators
 
 
@@ -70,13 +73,15 @@ def _add_to_joints(model: Any, index: int, actuator: Actuator, joints: dict[str,
             joint.damping += ratio * float(model.actuator_damping[index])
 
 
-def _narrow_force_ranges(actuators: list[Actuator], joints: dict[str, Joint]) -> None:
-    """To what each hinge's or slide's actuators can give between them."""
+def _narrow_force_ranges(actuators: list[Actuator], with_rows: set[str], joints: dict[str, Joint]) -> None:
+    """To what each hinge's or slide's actuators can give between them. Where some have rows, the range bounds those
+    apart from the rest, so it must hold any part of the sum."""
     reach: dict[str, np.ndarray] = {}
     for actuator in actuators:
         for name, _, coefficient in actuator.terms:
             if coefficient and any(actuator.gain + actuator.bias):
-                reach[name] = reach.get(name, 0) + np.sort(_reach(actuator) * coefficient)
+                efforts = np.r_[_reach(actuator) * coefficient, [0.0] * (name in with_rows)]
+                reach[name] = reach.get(name, 0) + np.sort(efforts)[[0, -1]]
     for name, bounds in reach.items():
         if (joint := joints[name]).type.n_dofs == 1 and not joint.compensates_within_range:
             lower, upper = np.clip(bounds, *joint.force_range).tolist()
@@ -87,19 +92,21 @@ def _reach(actuator: Actuator) -> np.ndarray:
     """A motor's force is bounded by its control range too. A servo's control range only bounds its target."""
     bounds = np.array(UNLIMITED)
     if actuator.gain[0] and not actuator.has_feedback and actuator.dynamics != "integrator":
-        inputs = actuator.ctrl_range if actuator.dynamics == "none" else (*actuator.ctrl_range, 0.0)
-        bounds = np.sort(actuator.gain[0] * np.array(inputs))[[0, -1]] + actuator.bias[0]
+        inputs = np.array(actuator.ctrl_range)
+        if actuator.dynamics != "none":  # an activation starts at 0
+            inputs = np.r_[inputs, np.clip(inputs, *actuator.activation_range), 0.0]
+        bounds = np.sort(actuator.gain[0] * inputs)[[0, -1]] + actuator.bias[0]
     return np.clip(bounds, *actuator.force_range)
 
 
-def _warn_of_shared_ranges(actuators: list[Actuator], joints: dict[str, Joint], source: str) -> None:
+def _warn_of_shared_ranges(with_rows: list[Actuator], shared: set[str], joints: dict[str, Joint], source: str) -> None:
     """An actuator with a row of its own stops at a joint's range as a whole, where MuJoCo clamps each joint's sum."""
-    n_drivers, names = Counter(name for actuator in actuators for name, *_ in actuator.terms), []
-    for actuator in (actuator for actuator in actuators if actuator.has_feedback):
+    names = []
+    for actuator in with_rows:
         ranges = {tuple(sorted(end / c for end in joints[name].force_range)) for name, _, c in actuator.terms if c}
-        is_shared = any(n_drivers[name] > 1 for name, *_ in actuator.terms)
-        has_row = len(actuator.terms) > 1 or actuator.force_range != UNLIMITED
-        if ranges - {UNLIMITED} and has_row and (is_shared or len(ranges) > 1):
+        is_shared = any(name in shared for name, *_ in actuator.terms)
+        is_preloaded = any(low > 0 or high < 0 for low, high in ranges)
+        if ranges - {UNLIMITED} and (is_shared or is_preloaded or len(ranges) > 1):
             names.append(actuator.name)
     if names:
         warn(f"{source}: a joint's actuatorfrcrange bounds each of {listing(names)} alone, and not that joint's sum.")
