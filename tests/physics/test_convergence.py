@@ -7,7 +7,7 @@ import pytest
 import torch
 from scenes import G, add_cube, add_mjcf, close, may_not_converge, new_scene, run, sense
 from stress_checks import Motion, Run, judge
-from stress_scenes import FAMILIES, linkage, stack, trial_of, walker
+from stress_scenes import FAMILIES, bowl, linkage, stack, trial_of, walker, welded
 from workloads import pile_morphs
 
 import genesis_sensors as gs
@@ -24,6 +24,11 @@ def test_a_random_scene_passes_every_check_or_is_flagged(seed):
 def test_stiff_feet_and_knees_share_their_load_as_in_the_converged_solver(seed):
     """Walkers in which an error of a micron shifts a twentieth of a load, or more."""
     assert not judge(trial_of(seed, walker)).faults
+
+
+@pytest.mark.parametrize(("family", "seed"), [(welded, 137205678), (bowl, 429754500), (bowl, 638509376)])
+def test_a_light_body_that_heavy_ones_hold_has_the_converged_solvers_forces(family, seed):
+    assert not judge(trial_of(seed, family)).faults
 
 
 @pytest.mark.parametrize("seed", [137205859, 137206197, 5014, 5057, 5597, 5898])

@@ -10,7 +10,7 @@ from ..tables import env, world
 _LEAST_ACCELERATION = 1.0  # m/s2, which stands in for gravity where that is weaker
 # Shares of the fall speed and of a row's change. The first pair serves steady loads, and the second caps it in impacts.
 _STEADY, _SUDDEN = (1e-4, 1e-2), (2e-3, 7e-4)
-_MOST_ERROR = 1e-2
+_MOST_ERROR = 3e-3  # for a light body that heavy ones hold, by contacts or welds: its change is far beyond any speed
 _SPRING_SHARE = 2e-3  # of its impulse, by which a row may be out where its own compliance decides it
 _SHORT_SUBSTEP = 0.005
 _LENIENT = 5e-4, 1e-3  # shares of the fall speed and of a robot's load
