@@ -33,8 +33,8 @@ _IDLE = 1e-10  # of its triple's mobility: only rounding moves such a row, as on
 _TOLERANCE, _TRUSTED_MISS = 5e-6, 5e-5  # m or rad in a substep; a loop opens by four times as much
 _MOST_YIELD = 2.5e-4  # likewise, under its load
 _MOST_REVISIONS, _LEAST_RELAXATION, _LOST = 10, 0.02, 100.0
-_CALM_TURN = 0.1  # rad in a substep
-_MOST_WORK = 0.0175  # of the kinetic energy; in random four-bars, this catches each swing of 2% in the energy
+_CALM_TURN, _SUDDEN_TURN = 0.1, 0.05  # rad in a substep; the second is a change from the last
+_MOST_WORK = 0.0175  # of the kinetic energy; in random four-bars, that goes with a swing of 2% in the energy
 _FRICTION = 6  # the last row
 
 
@@ -133,17 +133,19 @@ def _settle(record: Loop, first_row: Value, is_used: Value) -> None:
 
 def _distrust_whips(record: Loop, a: Link, b: Link, last_push: Wrench, is_used: Value) -> None:
     """A loop's force does false work along its arc. That cancels between substeps, unless either changes fast."""
-    energy, turn = Var(lanes(0.0)), Var(lanes(0.0))
+    energy, turn, change = (Var(lanes(0.0)) for _ in range(3))
     for dof in dofs_of_both(Chain.of(a), Chain.of(b)):
         turn.value = maximum(turn.value, abs(dof.next_vel) * (dof.is_angular * world.h))
+        with when((dof.is_angular != 0) & (Tree(Link(dof.link).tree).is_lone == 0)):
+            change.value = maximum(change.value, abs(dof.next_vel - dof.vel) * world.h)
     with when(any_lane(is_used & (turn.value > _CALM_TURN))):
         for tree in Tree.between(minimum(a.tree, b.tree), maximum(a.tree, b.tree) + 1):
             with when((tree.index == a.tree) | (tree.index == b.tree)):
                 energy.value += kinetic_energy(tree, Dof.next_vel)
         push = _local_wrench(record, record.impulses)
         work = (abs((record.arc - record.last_arc).dot(push)) + abs(record.last_arc.dot(push - last_push))) / world.h
-        is_whipped = is_used & (turn.value > _CALM_TURN) & (work > energy.value * _MOST_WORK)
-        env.is_unconverged = select(is_whipped, 1, env.is_unconverged)
+        is_whipped = (work > energy.value * _MOST_WORK) | (change.value > _SUDDEN_TURN)
+        env.is_unconverged = select(is_used & (turn.value > _CALM_TURN) & is_whipped, 1, env.is_unconverged)
 
 
 @subroutine
