@@ -232,6 +232,7 @@ class Motion:
                 mujoco.mj_energyVel(model, data)
                 rows[-1][0] = np.copy(data.energy[1])
         self.kinetic, self.centers, self.rotations, self.linear, self.angular, self.openings = map(np.array, zip(*rows))
+        self.most_kinetic = np.nanmax(self.kinetic)  # or a run that diverges would seem wrong from its first step
 
 
 Fault = tuple[int, str]  # the step, and what was wrong
@@ -243,7 +244,8 @@ def check_energy(run: Run, motion: Motion) -> Iterator[Fault]:
         weights = run.model.body_mass[1:, None] * run.gravity
         potential = -(motion.centers * weights).sum(axis=(1, 2))
         energy = motion.kinetic[1:] + (potential[1:] + potential[:-1]) / 2
-        scale = max(motion.kinetic.max(), np.ptp(potential), np.linalg.norm(weights, axis=1) @ _sizes(run) / 10)
+        fall = np.nanmax(potential) - np.nanmin(potential)
+        scale = max(motion.most_kinetic, fall, np.linalg.norm(weights, axis=1) @ _sizes(run) / 10)
         # Bodies that have sunk into each other get back the height that they lost.
         in_springs = np.linalg.norm(weights, axis=1).sum() * np.maximum(run.overlaps.max(), OVERLAP)
         yield from _first_over(
@@ -257,7 +259,7 @@ def check_momentum(run: Run, motion: Motion) -> Iterator[Fault]:
     if (model.jnt_type[model.body_jntadr[np.unique(model.body_rootid[1:])]] == int(mujoco.mjtJoint.mjJNT_FREE)).all():
         mass, forces = model.body_mass[1:].sum(), run.forces[1:, run.link_of_body[1:]].sum(axis=1)
         gained = np.cumsum((forces + mass * run.gravity) * run.dt, axis=0)
-        scale = max(np.sqrt(2 * mass * motion.kinetic.max()), mass * np.linalg.norm(run.gravity) * 0.1)
+        scale = max(np.sqrt(2 * mass * motion.most_kinetic), mass * np.linalg.norm(run.gravity) * 0.1)
         errors = np.linalg.norm(motion.linear[1:] - motion.linear[0] - gained, axis=1) / scale
         yield from _first_over(errors, MOMENTUM_ERROR / 10, "momentum is off by")
         if not run.gravity.any():
