@@ -23,6 +23,7 @@ HISTORY: tuple[Column[Any], ...] = (
         Loop.wrench,
         Loop.tracked_offset,
         Loop.last_arc,
+        Loop.last_energy,
         Mount.has_pos,
         Mount.has_quat,
         *MOUNT_MOTION,

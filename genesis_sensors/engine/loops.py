@@ -67,6 +67,7 @@ class Loop(Table):
     offset = state(Motion)  # of b from a as the substep began, in a's axes
     arc = state(Motion)  # what curved paths were foreseen to add to that
     last_arc = state(Motion)  # of the last substep that was settled
+    last_energy = state(Real)  # kinetic, of its trees then; 0 if they were slow
     tracked_offset = state(Motion)  # that the solve's velocities lead to
     first_row = scratch(Int)
     axes = scratch(Quat)  # frame a's, in the world
@@ -147,7 +148,7 @@ def _add(order: WeldOrder) -> None:
     loop.pos_b = select(is_at_b, Vec3.zero(), b.quat.inverse().rotate(a.quat.rotate(order.pos_a) - apart))
     loop.quat_a = select(order.kind == LoopKind.WELD, (a.quat.inverse() @ b.quat).unit(), order.quat_a)
     loop.quat_b = (b.quat.inverse() @ a.quat @ loop.quat_a).unit()
-    loop.clear(Loop.impulses, Loop.wrench, Loop.tracked_offset, Loop.last_arc)
+    loop.clear(Loop.impulses, Loop.wrench, Loop.tracked_offset, Loop.last_arc, Loop.last_energy)
     env.n_welds += 1
 
 

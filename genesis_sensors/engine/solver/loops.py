@@ -34,7 +34,8 @@ _TOLERANCE, _TRUSTED_MISS = 5e-6, 5e-5  # m or rad in a substep; a loop opens by
 _MOST_YIELD = 2.5e-4  # likewise, under its load
 _MOST_REVISIONS, _LEAST_RELAXATION, _LOST = 10, 0.02, 100.0
 _CALM_TURN, _SUDDEN_TURN = 0.1, 0.05  # rad in a substep; the second is a change from the last
-_MOST_WORK = 0.0175  # of the kinetic energy; in random four-bars, that goes with a swing of 2% in the energy
+# Shares of the kinetic energy. In random four-bars the first goes with a swing of 2% in the energy.
+_MOST_WORK, _MOST_WORK_IN_A_BLOW, _BLOW = 0.016, 0.04, 0.3
 _FRICTION = 6  # the last row
 
 
@@ -132,20 +133,26 @@ def _settle(record: Loop, first_row: Value, is_used: Value) -> None:
 
 
 def _distrust_whips(record: Loop, a: Link, b: Link, last_push: Wrench, is_used: Value) -> None:
-    """A loop's force does false work along its arc. That cancels between substeps, unless either changes fast."""
-    energy, turn, change = (Var(lanes(0.0)) for _ in range(3))
+    """A loop's force does false work along its arc. That cancels between substeps, unless either changes fast. A whip
+    passes the energy from link to link, where a blow or a drive's start changes it, and is rightly sudden."""
+    kinetic, turn, change = (Var(lanes(0.0)) for _ in range(3))
     for dof in dofs_of_both(Chain.of(a), Chain.of(b)):
         turn.value = maximum(turn.value, abs(dof.next_vel) * (dof.is_angular * world.h))
         with when((dof.is_angular != 0) & (Tree(Link(dof.link).tree).is_lone == 0)):
             change.value = maximum(change.value, abs(dof.next_vel - dof.vel) * world.h)
-    with when(any_lane(is_used & (turn.value > _CALM_TURN))):
+    is_watched = is_used & (turn.value > _CALM_TURN / 2)  # early, so that the last energy is known
+    with when(any_lane(is_watched)):
         for tree in Tree.between(minimum(a.tree, b.tree), maximum(a.tree, b.tree) + 1):
             with when((tree.index == a.tree) | (tree.index == b.tree)):
-                energy.value += kinetic_energy(tree, Dof.next_vel)
-        push = _local_wrench(record, record.impulses)
-        work = (abs((record.arc - record.last_arc).dot(push)) + abs(record.last_arc.dot(push - last_push))) / world.h
-        is_whipped = (work > energy.value * _MOST_WORK) | (change.value > _SUDDEN_TURN)
-        env.is_unconverged = select(is_used & (turn.value > _CALM_TURN) & is_whipped, 1, env.is_unconverged)
+                kinetic.value += kinetic_energy(tree, Dof.next_vel)
+        push, energy = _local_wrench(record, record.impulses), kinetic.value
+        of_arc = abs((record.arc - record.last_arc).dot(push)) / world.h
+        of_push = abs(record.last_arc.dot(push - last_push)) / world.h
+        is_sudden = (of_arc + of_push > energy * _MOST_WORK) | (change.value > _SUDDEN_TURN)
+        is_whipped = is_sudden & (abs(energy - record.last_energy) < energy * _BLOW)
+        is_wrong = is_whipped | (of_arc > energy * _MOST_WORK_IN_A_BLOW)
+        env.is_unconverged = select(is_used & (turn.value > _CALM_TURN) & is_wrong, 1, env.is_unconverged)
+    record.set_where(is_used, last_energy=select(is_watched, kinetic.value, 0.0))
 
 
 @subroutine
