@@ -104,6 +104,7 @@ class Rigid(Options):
         gravity_compensation: The share of its weight that its joints hold up, which their sensors read. A free root is
             lifted from outside.
         contact: The contact material of all its links.
+        use_visual_raycasting: Rays meet its visual shapes as well as those that collide.
     """
 
     _passed_over = PASSED_OVER
@@ -112,6 +113,7 @@ class Rigid(Options):
     friction: NonNegative | None = None
     gravity_compensation: Number = 0.0
     contact: ContactMaterial | None = None
+    use_visual_raycasting: StrictBool = False
 
     @model_validator(mode="after")
     def _one_material(self) -> "Rigid":
@@ -126,15 +128,12 @@ class Rigid(Options):
 
 
 class Kinematic(Options):
-    """For an entity that is drawn and posed, but has no mass and touches nothing: a ghost, a target or a marker."""
+    """For an entity that is drawn and posed, but has no mass and touches nothing: a ghost, a target or a marker.
+
+    Rays pass through it, unless `use_visual_raycasting` lets them meet its visual shapes.
+    """
 
     use_visual_raycasting: StrictBool = False
-
-    @model_validator(mode="after")
-    def _has_no_rays(self) -> "Kinematic":
-        if self.use_visual_raycasting:
-            raise UnsupportedError("Kinematic(use_visual_raycasting=True) is not supported: no sensor casts rays.")
-        return self
 
 
 def __getattr__(name: str) -> Any:

@@ -31,8 +31,9 @@ from .options import ProfilingOptions, RigidOptions, SimOptions, ViewerOptions, 
 from .options.physics import settle_timing
 from .recorders.recorder import Recorder, RecorderOptions
 from .recorders.recording import Recording
-from .sensors import Sensor, types
-from .sensors.suite import Suite, step_with_sensors
+from .sensors import Sensor, SensorGroup, types
+from .sensors.observer import step_with_sensors
+from .sensors.suite import Suite
 from .surfaces import Surface
 from .vis.showing import Showing
 
@@ -49,6 +50,10 @@ class build_options(Options):  # named so that its errors read as the call's
     center_envs_at_origin: bool = True
 
 
+class set_seed_options(Options):
+    seed: Annotated[Count, Field(lt=2**64)]
+
+
 @dataclass(frozen=True)
 class SimState:
     """What `scene.get_state()` returns, for `scene.reset(state)`. Its contents are not public."""
@@ -56,6 +61,7 @@ class SimState:
     _snapshot: Snapshot
     _form: dict[str, Any]
     _t: int
+    _sensor_arrays: tuple[Any, ...] = ()
 
 
 class Scene(Showing):
@@ -196,6 +202,11 @@ class Scene(Showing):
         self._batch.require_unbuilt("add_sensor")
         return self._suite.add(sensor_options, self._entities)
 
+    def group_sensors(self, sensors: Sequence[Sensor]) -> SensorGroup:
+        """Sensors of one type, shape and history as one, before or after `build`: `feet.read().air_time` is
+        ([B,] 4, 1)."""
+        return self._suite.group(sensors)
+
     def add_recorder(self, data_func: Callable[[], Any] | None, rec_options: RecorderOptions) -> Recorder:
         """Record what `data_func()` returns at `build` and after each step, to one of `gs.recorders`.
 
@@ -225,7 +236,8 @@ class Scene(Showing):
         """
         self._batch.require_unbuilt("build")
         chosen = build_options(n_envs=n_envs, env_spacing=env_spacing, env_offset=env_offset, **placing)
-        blueprint = self._suite.pack(len(self._assembly.links), runtime.current_seed(), chosen.env_offset)
+        sight = self._suite.sight(self._assembly, self._entities)
+        blueprint = self._suite.pack(self._assembly, sight, runtime.current_seed(), chosen.env_offset)
         simulation = Simulation(
             self._assembly,
             self._materials.surfaces(),
@@ -235,6 +247,7 @@ class Scene(Showing):
             max(chosen.n_envs, 1),
             blueprint,
             step_with_sensors,
+            sight,
         )
         self._envs_offset = _grid(chosen)
         self._batch.start(simulation, chosen.n_envs)
@@ -256,7 +269,7 @@ class Scene(Showing):
         if simulation.health.is_late:  # first, so that a step which raises has changed nothing
             simulation.health.report(wait=False)
         simulation.step()
-        self._suite.measure_custom(self)
+        self._suite.after_step(self)
         if not simulation.health.is_late:
             simulation.health.report(wait=True)
         if self._recording.is_on:
@@ -326,7 +339,7 @@ class Scene(Showing):
 
     def get_state(self) -> SimState:
         """All that the next steps depend on, but for parameters such as gains and masses."""
-        return SimState(self._batch.simulation.snapshot(), self._form, self.t)
+        return SimState(self._batch.simulation.snapshot(), self._form, self.t, self._suite.snapshot())
 
     def reset(self, state: SimState | None = None, envs_idx: Any = None) -> None:
         """Go back to the initial positions and velocities, with time, commands, contacts and sensors cleared.
@@ -342,14 +355,19 @@ class Scene(Showing):
         else:
             _check_state(state, self._form)
             simulation.restore(request, state._snapshot)
+            self._suite.restore(request, state._sensor_arrays)
         if envs_idx is None:
             self._steps_before_start = simulation.n_steps - (0 if state is None else state._t)
             self._recording.after_reset()
             self.visualizer.update()
 
     def reset_sensors(self, envs_idx: Any = None) -> None:
-        """Clear readings, delay, history, drift and timers, for loops that reset by `set_qpos`."""
+        """Clear readings, filters, delay, history, drift and timers, for loops that reset by `set_qpos`."""
         self._suite.reset(self._batch.writing(envs_idx))
+
+    def set_seed(self, seed: int) -> None:
+        """Start sensor noise again, as it starts in a scene that is built after `gs.init(seed=seed)`."""
+        self._suite.set_seed(set_seed_options(seed=seed).seed)
 
     def destroy(self) -> None:
         """Free the scene's memory. Any later use raises. A fault that a GPU had yet to report is raised at the end."""

@@ -36,6 +36,7 @@ class World(Table):
     has_motors = constant(Int)
     has_actuation = constant(Int)  # the host has commanded some actuator, or some dof `compensates_within_range`
     has_contact_torques = constant(Int)
+    n_geoms = constant(Int)  # that collide
     n_loops = constant(Int)  # that files have given; welds come after them
 
 

@@ -24,7 +24,7 @@ from ..loaders.finishing import morph_pose
 from ..materials import ContactMaterial, Kinematic, Rigid
 from ..model.assembly import Assembly, is_free
 from ..model.attachment import attached
-from ..model.records import Model
+from ..model.records import Model, Site
 from ..morphs import Morph, normalized
 from .actuators import Actuators
 from .contacts import Contacts, list_contacts
@@ -250,6 +250,16 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, T
     @property
     def _model(self) -> Model:
         return self._assembly.models[self.idx]
+
+    def _site(self, name: str) -> Site:
+        if (site := self._model.sites.get(name)) is None:
+            known = f"Its sites are: {', '.join(self._model.sites)}." if self._model.sites else "Only MJCF has sites."
+            raise ArgumentError(f"Entity {self.name!r} has no site {name!r}. {known}")
+        if not all(site.is_at(variant.sites.get(name)) for variant in self._model.variants):
+            raise ArgumentError(
+                f"Site {name!r} differs between the morphs of {self.name!r}; use a link, and set_pos_offset."
+            )
+        return site
 
     def _renumber(self) -> None:
         """Follow the assembly. Handles of links and joints stay valid."""

@@ -8,13 +8,16 @@ import numpy as np
 import torch
 
 from ..common import arguments
-from ..common.arrays import Array, cast, last_occurrences, namespace
+from ..common.arrays import Array, cast, copy, last_occurrences, namespace
 from ..common.validation import brief
 from ..errors import ArgumentError, GenesisWarning, OutOfRangeError, warn
 from ..jit.arena import Arena
 from ..jit.taichi_ir import Kind
+from .env_array import EnvArray
 from .health import Health
 from .transfer import SKIPPED, Items
+
+Store = Items | EnvArray
 
 
 class Request:
@@ -59,6 +62,10 @@ class Request:
         else:
             self._given_envs = self.indices("envs_idx", envs_idx, self._n_envs)
             self.envs = self.put(self._given_envs)
+
+    def as_index(self) -> torch.Tensor | None:
+        """The chosen environments, for a user's code. None is all."""
+        return self._mask if self.envs is None else self._arena.device.tensor(copy(self.envs)).long()
 
     def is_on_device(self, value: Any) -> bool:
         """Whether looking at it would make the host wait, and must be avoided."""
@@ -165,11 +172,11 @@ class Request:
 
     # Transfers.
 
-    def read(self, items: Items) -> Array:
+    def read(self, items: Store) -> Array:
         """A new array (`n_rows`, *shape), on the device."""
         return items.read(self.envs)
 
-    def write(self, items: Items, values: Any) -> None:
+    def write(self, items: Store, values: Any) -> None:
         """Of an environment that was chosen twice, the last row counts."""
         if self._last_rows is not None and getattr(values, "ndim", 0) > len(items.shape) and len(values) > 1:
             values = self.put(values)[self._last_rows]

@@ -33,6 +33,7 @@ from .packing.bodies import pack_bodies
 from .packing.collision import pack_collision
 from .packing.materials import Surface, geoms_in_file_pairs, pair_materials
 from .packing.mechanisms import pack_loops
+from .packing.shapes import Sight
 from .packing.solver import pack_contact_rows, pack_joint_rows, pack_loop_rows
 from .request import Request
 from .transfer import Items
@@ -65,6 +66,7 @@ class Simulation:
         n_envs: int,
         blueprint: Blueprint,
         step: Kernel,
+        sight: Sight,
     ) -> None:
         """`blueprint` holds the tables of the step's observer; the rest are added to it here."""
         self.assembly, self.sim, self.rigid, self._step = assembly, sim, rigid, step
@@ -82,12 +84,13 @@ class Simulation:
         self._has_room_for_torques = has_room = bool(asks_for_torques or materials[World.has_contact_torques])
         pack_bodies(blueprint, assembly, sim, rigid)
         pack_variants(blueprint, assembly)
-        pack_collision(blueprint, assembly, self.pairs, self.capacity)
+        pack_collision(blueprint, assembly, self.pairs, self.capacity, sight)
         pack_joint_rows(blueprint, assembly, sim.dt / sim.substeps, rigid.enable_joint_limit)
         pack_loops(blueprint, assembly, self.most_welds, sim.dt / sim.substeps)
         pack_loop_rows(blueprint, assembly, self.most_welds, layout.width)
         pack_contact_rows(blueprint, assembly, self.pairs, self.capacity, layout.width, sim.substeps, has_room)
-        blueprint.contents[Geom.friction] = [material.friction if material else 0.0 for material, _ in surfaces]
+        frictions = [material.friction if material else 0.0 for material, _ in surfaces]
+        blueprint.contents[Geom.friction] = frictions + [0.0] * len(sight.visuals)
         blueprint.add(Initial, sum(blueprint.counts[column.segment.table] * column.size for column in _MOTION))
         blueprint.add(Status, STATUS_SIZE)
         self.arena = Arena(blueprint, layout, n_envs)

@@ -1,6 +1,7 @@
 """Copies between the arena's lanes and arrays that have one row an environment."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -65,6 +66,11 @@ class Items:
     @staticmethod
     def of(arena: Arena, column: Column[Any]) -> "Items":
         return Items(arena, column.scope, column.kind, arena.offsets(column))
+
+    @staticmethod
+    def stacked(parts: Sequence["Items"], axis: int) -> "Items":
+        first = parts[0]
+        return Items(first._arena, first._scope, first._kind, np.stack([part.offsets for part in parts], axis))
 
     def __getitem__(self, index: Any) -> "Items":
         offsets = self._device_offsets if isinstance(index, torch.Tensor) else self.offsets

@@ -66,7 +66,7 @@ class Arena:
         self._region_starts: dict[tuple[Scope, Kind], int] = {}
         self._choose_workers()
         self.is_threaded = layout.device != "cpu" or min(self.n_workers, layout.n_threads) > 1
-        self.arrays = {pool: self._allocate(pool.kind, self._lay_out(pool)) for pool in POOLS}
+        self.arrays = {pool: self.new_aligned(pool.kind, self._lay_out(pool)) for pool in POOLS}
         self.queues = self.arrays[Pool(Kind.INT)][HEADER_SIZE:][: QUEUE_SPACING * layout.n_threads]
         self.all_envs = self.device.put(np.arange(n_envs, dtype=np.int32))
         self._write_header()
@@ -117,6 +117,11 @@ class Arena:
     def new_array(self, shape: tuple[int, ...], kind: Kind = Kind.REAL, zeroed: bool = False) -> Array:
         """Room for a kernel's output, on the scene's device."""
         return (self.device.zeros if zeroed else self.device.empty)(shape, self._dtypes[kind])
+
+    def new_aligned(self, kind: Kind, size: int) -> Any:
+        """Zeros that a kernel may read in lanes."""
+        padded = self.new_array((size + _ALIGNMENT,), kind, zeroed=True)
+        return padded[-address_of(padded) % _ALIGNMENT // padded.itemsize :][:size]
 
     def _segments(self, scope: Scope, kind: Kind) -> Iterator[Segment]:
         tables = sorted(self.counts, key=lambda table: table.is_mostly_unused)
@@ -170,10 +175,6 @@ class Arena:
         if self.layout.is_gpu:  # where all workers take the same number of turns
             n_warps = -(-n_groups // -(-n_groups // n_warps))
         self.n_workers = min(n_warps * warp, self.n_blocks)
-
-    def _allocate(self, kind: Kind, size: int) -> Any:
-        padded = self.new_array((size + _ALIGNMENT,), kind, zeroed=True)
-        return padded[-address_of(padded) % _ALIGNMENT // padded.itemsize :][:size]
 
     def _write_header(self) -> None:
         def in_elements(scope: Scope, n_numbers: int) -> int:

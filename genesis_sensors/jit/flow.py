@@ -80,14 +80,20 @@ def skip_if(condition: Value) -> None:
         ir.next_iteration()
 
 
-def each_lane(mask: Value) -> Iterator[Value]:
-    """A loop over the lanes that are set. Inside it, records read and write that lane alone, as narrow values."""
+def each_set(mask: Value) -> Iterator[Value]:
+    """A loop over the numbers of the lanes that are set."""
     remaining = Var(lane_bits(mask))
     with forever():
         bits = remaining.value
         break_if(bits == 0)
         remaining.value = bits & (bits - 1)
-        ir.trace().lane = lane = lowest_bit(bits)
+        yield lowest_bit(bits)
+
+
+def each_lane(mask: Value) -> Iterator[Value]:
+    """As `each_set`. Inside it, records read and write that lane's environment alone, as narrow values."""
+    for lane in each_set(mask):
+        ir.trace().lane = lane
         yield lane
         ir.trace().lane = None
 

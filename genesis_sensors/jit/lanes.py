@@ -294,10 +294,24 @@ def to_int(x: Value) -> Value:
     return _converted(x, Kind.INT)
 
 
+def width() -> int:
+    return ir.trace().layout.width
+
+
+def gathered(numbers: Sequence[Value | float]) -> Value:
+    """A wide value, from a narrow one for each lane."""
+    parts = list(map(value, numbers))
+    kind = parts[0].kind
+    return Value(ir.variable(ir.vector([part.as_expr(kind, False) for part in parts], kind)), kind, wide=True)
+
+
+def lane_numbers() -> Value:
+    return gathered(range(width()))
+
+
 def lane_bits(mask: Value) -> Value:
     """A narrow integer in which bit i says whether lane i is set."""
-    weights = [ir.literal(1 << lane, Kind.INT) for lane in range(ir.trace().layout.width)]
-    bits = select(mask, Value(ir.variable(ir.vector(weights, Kind.INT)), Kind.INT, wide=True), 0)
+    bits = select(mask, gathered([1 << lane for lane in range(width())]), 0)
     return reduce(operator.or_, bits.split())
 
 

@@ -10,7 +10,7 @@ from ..errors import GenesisException, logger
 from . import taichi_ir as ir
 from .arena import POOLS, Arena, Pool, address_of
 from .flow import Var, break_if, each_lane, forever, loop
-from .lanes import Struct, Value, lanes, parts_of, value
+from .lanes import S, Struct, Value, lane_numbers, lanes, parts_of, value
 from .layout import Layout
 from .tables import HEADER_SIZE, QUEUE_SPACING, Header, Scope, Table
 from .taichi_ir import Kind, Parameter
@@ -18,28 +18,37 @@ from .taichi_ir import Kind, Parameter
 INT = Parameter(Kind.INT)
 INTS = Parameter(Kind.INT, is_array=True)
 REALS = Parameter(Kind.REAL, is_array=True)
+DOUBLES = Parameter(Kind.DOUBLE, is_array=True)
 
 _ARENA = [Parameter(kind, True, wide, is_scratch) for kind, is_scratch in POOLS for wide in (False, True)]
 _lock = threading.RLock()  # tracing, and a call's arguments, belong to one Python thread at a time
 
 
 class Buffer:
-    """A flat array from outside the arena, as a kernel sees it."""
+    """A flat array from outside the arena, as a kernel sees it. Each element of a `wide` one fills the lanes."""
 
-    def __init__(self, expr: ir.Expr, kind: Kind) -> None:
-        self.expr, self.kind = expr, kind
+    def __init__(self, expr: ir.Expr, kind: Kind, wide: bool = False, start: Value | int = 0) -> None:
+        self.expr, self.kind, self.wide, self.start = expr, kind, wide, value(start)
+
+    def after(self, count: Value | int) -> "Buffer":
+        """What follows its first elements."""
+        return Buffer(self.expr, self.kind, self.wide, self.start + count)
 
     def _place(self, index: Value | int) -> ir.Expr:
-        return ir.element(self.expr, value(index).as_expr(Kind.INT, False))
+        return ir.element(self.expr, (self.start + index).as_expr(Kind.INT, False))
 
     def __getitem__(self, index: Value | int) -> Value:
-        return Value(ir.variable(self._place(index)), self.kind)
+        return Value(ir.variable(self._place(index)), self.kind, self.wide)
+
+    def row(self, index: Value | int, struct: type[S]) -> S:
+        """Of an (..., n) array, as a struct of n parts."""
+        return struct.of([self[index * struct.size + k] for k in range(struct.size)])
 
     def __setitem__(self, index: Value | int, new: Value | Struct | float) -> None:
         """A struct of n parts fills row `index` of an (..., n) array."""
         parts = parts_of(new)
         for k, part in enumerate(parts):
-            ir.assign(self._place(index * len(parts) + k), part.as_expr(self.kind, False))
+            ir.assign(self._place(index * len(parts) + k), part.as_expr(self.kind, self.wide))
 
     def add(self, index: Value, amount: Value | Struct) -> None:
         parts = parts_of(amount)
@@ -85,7 +94,7 @@ class Kernel:
     def _trace(self, *exprs: ir.Expr) -> None:
         ir.trace().arena = ir.OnDemand(lambda array: exprs[_ARENA.index(array)])
         pairs = zip(self._parameters, exprs[len(_ARENA) :])
-        self._body(*(Buffer(expr, p.kind) if p.is_array else Value(expr, p.kind) for p, expr in pairs))
+        self._body(*(Buffer(expr, p.kind, p.wide) if p.is_array else Value(expr, p.kind) for p, expr in pairs))
 
 
 class Launcher:
@@ -214,8 +223,7 @@ def each_env() -> Iterator[Value]:
 
 def env_indices() -> Value:
     """The index of each lane's environment."""
-    numbers = [ir.literal(lane, Kind.INT) for lane in range(ir.trace().layout.width)]
-    return Value(ir.variable(ir.vector(numbers, Kind.INT)), Kind.INT, wide=True) + ir.trace().first_env
+    return lane_numbers() + ir.trace().first_env
 
 
 def _enter(block: Value, worker: Value) -> Value:

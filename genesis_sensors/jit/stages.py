@@ -15,7 +15,8 @@ P = ParamSpec("P")
 
 
 def stage(function: Callable[P, None]) -> Callable[P, None]:
-    """Trace a function apart from its caller. It may take narrow values, structs of them, records and buffers.
+    """Trace a function apart from its caller. It may take narrow values, structs, records, buffers, and named tuples of
+    those.
 
     In a kernel's own body, Taichi loads an array's address again after every store. A function gets the addresses as
     arguments, and they stay in registers once LLVM has inlined it, which it does up to a few thousand statements.
@@ -120,8 +121,11 @@ def _replaced(argument: Any, replace: Callable[[Parameter, ir.Expr], ir.Expr]) -
         return Value(replace(Parameter(argument.kind), argument.expr), argument.kind)
     if isinstance(argument, Struct):
         return argument.map(lambda part: _replaced(part, replace))
+    if isinstance(argument, tuple) and hasattr(argument, "_make"):
+        return argument._make(_replaced(part, replace) for part in argument)
     if isinstance(argument, Table):
         return type(argument)(_replaced(argument.index, replace))
     if isinstance(argument, Buffer):
-        return Buffer(replace(Parameter(argument.kind, is_array=True), argument.expr), argument.kind)
+        expr = replace(Parameter(argument.kind, is_array=True, wide=argument.wide), argument.expr)
+        return Buffer(expr, argument.kind, argument.wide, _replaced(argument.start, replace))
     return argument

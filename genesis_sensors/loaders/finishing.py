@@ -46,6 +46,8 @@ def finish(model: Model, morph: morphs.Morph) -> Model:
     for loop in model.loops:
         first, second = (placement @ frame if link < 0 else frame for link, frame in zip(loop.links, loop.frames))
         loop.frames = first, second
+    for site in (site for site in model.sites.values() if site.link < 0):
+        site.pose = placement @ site.pose
     for joint in (joint for link in model.links for joint in link.joints if joint.type == JointType.FREE):
         if joint.start_velocity:
             joint.start_velocity = (*placement.rotation @ joint.start_velocity[:3], *joint.start_velocity[3:])

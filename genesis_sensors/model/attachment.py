@@ -70,4 +70,4 @@ def kinematic(model: Model) -> Model:
 
     links = [replace(link, inertial=Inertial(), geoms=[], joints=list(map(bare, link.joints))) for link in model.links]
     variants = list(map(kinematic, model.variants))
-    return Model(model.name, links, merged=model.merged, variants=variants, is_kinematic=True)
+    return Model(model.name, links, merged=model.merged, variants=variants, is_kinematic=True, sites=model.sites)

@@ -8,7 +8,7 @@ import numpy as np
 from ..materials import ContactMaterial
 from .inertia import combined, moved
 from .pose import Pose
-from .records import Actuator, Coupling, Geom, Inertial, Joint, JointType, Link, Loop, Model
+from .records import Actuator, Coupling, Geom, Inertial, Joint, JointType, Link, Loop, Model, Site
 from .shapes import MeshFile, Shape
 
 
@@ -90,6 +90,7 @@ def scaled(model: Model, factor: float) -> Model:
         loops=[_scaled_loop(loop, factor) for loop in model.loops],
         geom_pairs=[replace(pair, material=_scaled_material(pair.material, factor)) for pair in model.geom_pairs],
         actuators=[_scaled_actuator(actuator, units) for actuator in model.actuators],
+        sites={name: Site(site.link, _scaled_pose(site.pose, factor)) for name, site in model.sites.items()},
     )
 
 

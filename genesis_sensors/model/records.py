@@ -255,6 +255,19 @@ class GeomPair:
 
 
 @dataclass(eq=False)
+class Site:
+    """A named frame for sensors, posed in a link's. Link -1 is the world."""
+
+    link: int
+    pose: Pose
+
+    def is_at(self, other: "Site | None") -> bool:
+        if other is None or other.link != self.link:
+            return False
+        return np.allclose(other.pose.apply(np.eye(3)), self.pose.apply(np.eye(3)), rtol=0, atol=1e-9)
+
+
+@dataclass(eq=False)
 class Model:
     """One entity. Links are in depth-first order, and there may be several roots; link and joint names are unique.
 
@@ -280,3 +293,4 @@ class Model:
     attachment: tuple[int, int] | None = None
     variants: list["Model"] = field(default_factory=list)
     is_kinematic: bool = False
+    sites: dict[str, Site] = field(default_factory=dict)

@@ -8,8 +8,11 @@ from .contact_force import ContactForce
 from .contact_state import ContactState, ContactStateReading
 from .custom import Custom
 from .force_torque import ForceTorque, ForceTorqueReading
+from .group import SensorGroup
 from .imu import IMU, IMUReading
 from .joint_torque import JointTorque
+from .patterns import DepthCameraPattern, GridPattern, RaycastPattern, SphericalPattern
+from .raycaster import DepthCamera, Lidar, Raycaster, RaycasterReading
 from .sensor import Sensor, types
 
 __all__ = [
@@ -19,11 +22,20 @@ __all__ = [
     "ContactState",
     "ContactStateReading",
     "Custom",
+    "DepthCamera",
+    "DepthCameraPattern",
     "ForceTorque",
     "ForceTorqueReading",
+    "GridPattern",
     "IMUReading",
     "JointTorque",
+    "Lidar",
+    "RaycastPattern",
+    "Raycaster",
+    "RaycasterReading",
     "Sensor",
+    "SensorGroup",
+    "SphericalPattern",
     "types",
 ]
 

@@ -11,7 +11,7 @@ from ..host.request import Request
 from ..jit import Int, Table, Value, Var, constant, lanes
 from .canvas import Canvas
 from .options import TouchOptions
-from .sensor import ChannelLaw, Sensor, types
+from .sensor import ChannelLaw, Label, Sensor, types
 from .tables import SensorInfo
 
 _NOISE_TRIPS = "Contact has noise but threshold=0, so it reads True half the time in the air. Raise the threshold."
@@ -45,6 +45,9 @@ class ContactSensor(Sensor):
         if (any(self.options.noise) or any(self.options.random_walk)) and not self.options.threshold:
             warn(_NOISE_TRIPS)
         return [ChannelLaw(threshold=self.options.threshold)]
+
+    def _labels(self) -> list[Label]:
+        return [("in_contact", "")]
 
     def _review_error(self, request: Request, name: str, values: Array) -> None:
         if name == "noise" and not self.options.threshold:

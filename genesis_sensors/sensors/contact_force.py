@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, Strict, model_validator
+from pydantic import model_validator
 
 from ..common.validation import Color, Positive
 from ..engine.algebra import Vec3
@@ -11,11 +11,9 @@ from ..engine.tables import world
 from ..jit import Int, Table, Value, Var, constant, lanes, when
 from ..utils import geom
 from .canvas import Canvas
-from .options import AxisSpreads, TouchOptions, by_axis
-from .sensor import ChannelLaw, Sensor, types
+from .options import AxisSpreads, Ceiling, TouchOptions, by_axis
+from .sensor import ChannelLaw, Label, Sensor, axis_labels, types
 from .tables import SensorInfo
-
-_Ceiling = Annotated[float, Strict(), Field(gt=0)]
 
 
 class ContactForce(TouchOptions):
@@ -29,7 +27,7 @@ class ContactForce(TouchOptions):
 
     frame: Literal["link", "world"] = "link"
     min_force: AxisSpreads = (0.0, 0.0, 0.0)
-    max_force: Annotated[tuple[_Ceiling, _Ceiling, _Ceiling], by_axis] = (math.inf, math.inf, math.inf)
+    max_force: Annotated[tuple[Ceiling, Ceiling, Ceiling], by_axis] = (math.inf, math.inf, math.inf)
     debug_scale: Positive = 0.01
     debug_color: Color = (0.9, 0.1, 0.15, 1.0)
 
@@ -52,6 +50,9 @@ class ContactForceSensor(Sensor):
 
     def _channel_laws(self) -> list[ChannelLaw]:
         return list(map(ChannelLaw, self.options.min_force, self.options.max_force))
+
+    def _labels(self) -> list[Label]:
+        return axis_labels("", "N")
 
     def _settings(self) -> dict[str, Any]:
         return {"is_turned": self.options.frame == "link"}

@@ -13,7 +13,7 @@ from ..jit import Int, Real, Struct, Table, Value, Var, constant, lanes, minimum
 from .canvas import Canvas
 from .contact import total_force
 from .options import TouchOptions
-from .sensor import ChannelLaw, Sensor, types
+from .sensor import ChannelLaw, Label, Sensor, axis_labels, types
 from .tables import SensorInfo
 
 _LEAST_SLIP = 1e-3  # m/s
@@ -52,6 +52,7 @@ class ContactStateReading(NamedTuple):
 
 
 _WIDTHS = (1, 1, 1, 1, 1, 1, 1, 3, 3, 3, 1, 1, 1)
+_UNITS = ("", "", "", "s", "s", "s", "s", "N", "N", "m", "", "m/s", "")
 _FLAGS = ("in_contact", "touchdown", "liftoff", "slipping")
 
 
@@ -70,7 +71,7 @@ class ContactState(TouchOptions):
 
     @model_validator(mode="after")
     def _is_in_the_world_frame(self) -> "ContactState":
-        self._refuse("it reads in the world frame", "pos_offset", "euler_offset")
+        self._refuse("it reads in the world frame", "pos_offset", "euler_offset", "site")
         return self
 
 
@@ -98,6 +99,10 @@ class ContactStateSensor(Sensor):
 
     def _channel_laws(self) -> list[ChannelLaw]:
         return [ChannelLaw(is_exact=k < _FORCES or k == _SLIPPING) for k in range(sum(_WIDTHS))]
+
+    def _labels(self) -> list[Label]:
+        fields = zip(ContactStateReading._fields, _UNITS, _WIDTHS)
+        return [label for name, unit, n in fields for label in (axis_labels(name, unit) if n > 1 else [(name, unit)])]
 
     def _settings(self) -> dict[str, Any]:
         return {"threshold": self.options.threshold}

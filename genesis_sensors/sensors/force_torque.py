@@ -18,7 +18,7 @@ from ..jit import Int, Table, Value, Var, constant, each_lane, maximum, scratch,
 from ..utils import geom
 from .canvas import Canvas
 from .options import SubstepOptions
-from .sensor import ChannelLaw, Sensor, types
+from .sensor import ChannelLaw, Label, Sensor, axis_labels, types
 from .tables import SensorInfo
 
 
@@ -54,6 +54,9 @@ class ForceTorqueSensor(Sensor):
 
     def _channel_laws(self) -> list[ChannelLaw]:
         return [ChannelLaw()] * 6
+
+    def _labels(self) -> list[Label]:
+        return axis_labels("force", "N") + axis_labels("torque", "N m")
 
     @staticmethod
     def _prepare() -> None:

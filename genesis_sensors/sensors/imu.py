@@ -16,8 +16,9 @@ from ..engine.tables import Dof, Link, Tree, env
 from ..jit import Int, Table, Value, Var, constant, lanes, scratch, when
 from ..utils import geom
 from .canvas import Canvas
+from .error_terms import ADDED_TERMS
 from .options import AxisOffsets, AxisSpreads, SubstepOptions
-from .sensor import ERROR_TERMS, ChannelLaw, Sensor, types
+from .sensor import ChannelLaw, Label, Sensor, axis_labels, types
 from .tables import SensorInfo
 
 _PARTS = ("acc", "gyro", "mag")
@@ -82,7 +83,7 @@ class IMU(SubstepOptions):
 
     @model_validator(mode="after")
     def _one_way_for_each_term(self) -> "IMU":
-        for term in ERROR_TERMS:
+        for term in ADDED_TERMS:
             if any(getattr(self, term)) and any(any(getattr(self, f"{part}_{term}")) for part in _PARTS):
                 raise ValueError(f"give {term} for all channels or by part, as acc_{term}, not both")
         return self
@@ -103,8 +104,12 @@ class IMUSensor(Sensor):
     def _channel_laws(self) -> list[ChannelLaw]:
         return [ChannelLaw()] * 9
 
+    def _labels(self) -> list[Label]:
+        return axis_labels("lin_acc", "m/s2") + axis_labels("ang_vel", "rad/s") + axis_labels("mag", "")
+
     def _initial_error(self, name: str) -> NDArray[Any]:
-        return super()._initial_error(name) + np.concatenate([getattr(self.options, f"{p}_{name}") for p in _PARTS])
+        by_part = [getattr(self.options, f"{part}_{name}", _NONE) for part in _PARTS]
+        return super()._initial_error(name) + np.concatenate(by_part)
 
     def _settings(self) -> dict[str, Any]:
         leaks = {part: getattr(self.options, f"{part}_cross_axis_coupling") - np.eye(3) for part in _PARTS}

@@ -1,5 +1,7 @@
 """The torque that passes through each joint's gearbox."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import model_validator
 
@@ -10,10 +12,12 @@ from ..engine.solver.tables import DofRow, JointRow
 from ..engine.tables import Dof, world
 from ..errors import ArgumentError
 from ..jit import Int, Table, Value, constant
+from ..model.assembly import PlacedGeom
+from ..model.records import JointType
 from ..utils import geom
 from .canvas import Canvas
 from .options import Integers, SubstepOptions
-from .sensor import ChannelLaw, Sensor, types
+from .sensor import ChannelLaw, Label, Sensor, axis_labels, types
 from .tables import SensorInfo
 
 
@@ -35,7 +39,7 @@ class JointTorque(SubstepOptions):
 
     @model_validator(mode="after")
     def _belongs_to_dofs(self) -> "JointTorque":
-        self._refuse("dofs_idx_local says what it reads", "link_idx_local", "pos_offset", "euler_offset")
+        self._refuse("dofs_idx_local says what it reads", "link_idx_local", "pos_offset", "euler_offset", "site")
         return self
 
 
@@ -54,7 +58,11 @@ class JointTorqueSensor(Sensor):
             )
         return [ChannelLaw()] * len(self._dofs)
 
-    def _indices(self, n_scene_links: int) -> Indices:
+    def _labels(self) -> list[Label]:
+        labels = [label for joint in self.entity.joints for label in _dof_labels(joint.name, joint.type)]
+        return [labels[dof] for dof in self._dofs]
+
+    def _indices(self, n_scene_links: int, geoms: Sequence[PlacedGeom]) -> Indices:
         return self._dofs + self.entity.dof_start
 
     @staticmethod
@@ -67,7 +75,7 @@ class JointTorqueSensor(Sensor):
             channel.truth = info.blend(substep, abs(torque), k)(channel.truth, torque)
 
     def _draw(self, canvas: Canvas) -> None:
-        simulation, dofs = self._batch.simulation, self._indices(0)
+        simulation, dofs = self._batch.simulation, self._indices(0, ())
         joints = [simulation.assembly.dofs[dof].joint for dof in dofs]
         links = [joint.link - self.entity.link_start for joint in joints]
         pos, quat = (
@@ -78,3 +86,12 @@ class JointTorqueSensor(Sensor):
         axes = np.where(spin.any(axis=-1, keepdims=True), spin, slide)
         vectors = axes * self._newest_truth(canvas).swapaxes(1, 2) * self.options.debug_scale
         canvas.arrows(anchors.reshape(vectors.shape), vectors, self.options.debug_color)
+
+
+def _dof_labels(name: str, kind: JointType) -> list[Label]:
+    return {
+        JointType.REVOLUTE: [(name, "N m")],
+        JointType.PRISMATIC: [(name, "N")],
+        JointType.SPHERICAL: axis_labels(name, "N m"),
+        JointType.FREE: axis_labels(f"{name}_force", "N") + axis_labels(f"{name}_torque", "N m"),
+    }[kind]

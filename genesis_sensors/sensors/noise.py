@@ -3,7 +3,7 @@
 import math
 
 from ..engine.algebra import polynomial, sin_cos
-from ..jit import Value, env_indices, lanes, select, sqrt, to_real
+from ..jit import Value, lanes, select, sqrt, to_real
 from .tables import Clock
 
 
@@ -13,11 +13,11 @@ def signed(bits: int) -> int:
 
 
 class Noise:
-    """The random numbers of the block in hand, for its present sample."""
+    """The random numbers of some environments, for one of their samples."""
 
-    def __init__(self) -> None:
+    def __init__(self, envs: Value, count: Value) -> None:
         clock = Clock()
-        place, count = env_indices() + clock.env_offset, clock.samples
+        place = envs + clock.env_offset
         self._first = _mix(_mix(place ^ clock.seed_low) + count)
         self._second = _mix(_mix(count ^ clock.seed_high) + place)
 

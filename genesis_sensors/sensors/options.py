@@ -1,19 +1,30 @@
 """The options that sensors share."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, StrictBool, model_validator
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, Field, Strict, StrictBool, model_validator
 
 from ..common.passed_over import Switch
-from ..common.validation import MAX_COUNT, Count, Integer, NonNegative, Number, Options, Vector3
+from ..common.validation import MAX_COUNT, Count, Integer, NonNegative, Number, Options, Positive, Vector3
 
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def _square_matrix(value: Any) -> NDArray[np.float64]:
+    matrix = np.array(value if isinstance(value, list) else None)
+    if matrix.dtype.kind not in "iuf" or matrix.shape != (len(value),) * 2 or not (abs(matrix) < 1e30).all():
+        raise ValueError("give a square matrix of finite numbers, with a row and a column for each channel")
+    return matrix.astype(float)
+
+
+Ceiling = Annotated[float, Strict(), Field(gt=0)]  # it may be infinite
 Offsets = Annotated[tuple[Number, ...], BeforeValidator(_listed)]
 Spreads = Annotated[tuple[NonNegative, ...], BeforeValidator(_listed)]
+Limits = Annotated[tuple[Ceiling, ...], BeforeValidator(_listed)]
 Integers = Annotated[tuple[Integer, ...], BeforeValidator(_listed)]
 
 by_axis = BeforeValidator(lambda value: value if isinstance(value, list) else [value] * 3)
@@ -22,16 +33,23 @@ AxisSpreads = Annotated[tuple[NonNegative, NonNegative, NonNegative], by_axis]
 
 
 class SensorOptions(Options):
-    """A sample goes: truth; plus `bias`, `random_walk` and `noise`; rounded to `resolution`; clamped or compared with
-    a threshold; delayed; kept in history. Each error term is one number, or one for each channel.
+    """A sample goes: truth; times `cross_talk` and `gain`; through `bandwidth`; plus `bias`, `random_walk` and `noise`;
+    rounded to `resolution`; saturated at `range`, and clamped or compared with a threshold; held; delayed; kept in
+    history. Each error term is one number, or one for each channel.
 
     Attributes:
         entity_idx, link_idx_local: What it is attached to.
         pos_offset, euler_offset: Its frame in the link's: m, and degrees about the fixed x, y and z axes.
+        site: In place of the link and the offsets, the name of one of the entity's MJCF sites.
+        cross_talk: A matrix (channels, channels) that the truth is multiplied by, from the left.
+        gain: A factor on the result.
+        bandwidth: Hz, of a first-order low-pass that starts from zero.
         noise: The standard deviation of white noise.
         bias: A constant error.
         random_walk: The standard deviation of the change in its drift, each step.
         resolution: Readings are multiples of this, unless it is 0.
+        range: Readings saturate at plus or minus this.
+        sample_rate: Hz, at most 1 / dt. A reading is held until the next is due.
         delay: s, rounded to whole steps.
         jitter: A uniform draw from 0 to this (s, at most `delay`) is added to the delay before the rounding.
         max_delay: The longest delay (s) that `set_delay` may be given. It is at least `delay`.
@@ -43,6 +61,7 @@ class SensorOptions(Options):
 
     # Older scripts ask for it. It only matters to a delay that is no whole number of steps, which warns.
     _passed_over = {"interpolate": Switch}
+    _may_be_in_world: ClassVar[bool] = False
 
     entity_idx: Count
     link_idx_local: Integer = 0
@@ -57,6 +76,18 @@ class SensorOptions(Options):
     max_delay: NonNegative | None = None
     history_length: Annotated[Count, Field(le=MAX_COUNT)] = 0
     draw_debug: StrictBool = False
+    site: str | None = None
+    gain: Offsets = (1.0,)
+    cross_talk: Annotated[np.ndarray, BeforeValidator(_square_matrix)] | None = None
+    bandwidth: Limits | None = None
+    range: Limits | None = None
+    sample_rate: Positive | None = None
+
+    @model_validator(mode="after")
+    def _has_one_place(self) -> "SensorOptions":
+        if self.site is not None:
+            self._refuse("the site says where it is", "link_idx_local", "pos_offset", "euler_offset")
+        return self
 
     @model_validator(mode="after")
     def _check_delays(self) -> "SensorOptions":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -46,15 +46,54 @@ class Channel(Table):
     drift = state(Real)
     peak = scratch(Real)
 
+    def samples(self) -> Callable[[Value | int], Sample]:
+        first = self.first_sample
+        return lambda place: Sample(first + place)
+
+    def threshold_after(self, last_reading: Value) -> Value:
+        return self.threshold
+
+    def unless_stuck(self, value: Value) -> Value:
+        return value
+
+
+class Response(Table):
+    """For each `Channel`, the errors that most sensors go without. A sensor that has some is *shaped*."""
+
+    is_mostly_unused = True
+    gain = parameter(Real)
+    smoothing = parameter(Real)  # the share of the way to its input that the low-pass goes in a step
+    saturation = parameter(Real)
+    leak = state(Real)  # what cross-talk adds to the truth
+    filtered = state(Real)
+    held = state(Real)
+
+
+class Hold(Table):
+    """For each sensor, in steps."""
+
+    is_mostly_unused = True
+    period = parameter(Real)
+    wait = state(Real)  # until its next sample is due
+
 
 class Sample(Table):
     value = state(Real)
 
 
 class Index(Table):
-    """Lists that belong to sensors: links to ignore, or dofs to read."""
+    """Lists that belong to sensors: links to ignore, dofs to read, or geoms to look at."""
 
     value = constant(Int)
+
+
+class Turn(IntEnum):
+    """When a sensor goes through the pipeline."""
+
+    IN_STEP = 0
+    SHAPED = 1  # in a kernel after the step, which scenes without such sensors do not have
+    CUSTOM = 2  # in the same, once the host has measured
+    ARRAY = 3  # in its own
 
 
 class SensorInfo(Table):
@@ -63,7 +102,7 @@ class SensorInfo(Table):
     link = constant(Int)
     key = constant(Int)
     reduce = constant(Int)
-    is_custom = constant(Int)
+    turn = constant(Int)
     first_channel = constant(Int)
     end_channel = constant(Int)
     first_index = constant(Int)
@@ -125,17 +164,25 @@ class SensorInfo(Table):
     def contacts(self) -> Iterator[tuple[Slot, Value]]:
         """This substep's slots that may touch its link, each with a factor by lane: 1 if the impulse acts on the link,
         -1 if its opposite does, and 0 if the contact is another link's or is filtered out."""
-        link, body = self.link, Link(self.link).body
+        for group, is_a in self.groups():
+            yield from self.contacts_in(group, is_a)
+
+    def groups(self) -> Iterator[tuple[Group, Value]]:
+        """Those that its link's body is in, each with whether it is body a."""
+        body = Link(self.link).body
         for group in Group.head(env.n_groups):
             bodies = BodyPair(group.body_pair)
             skip_if((bodies.a != body) & (bodies.b != body))
-            is_a = bodies.a == body
-            for slot in Slot.of(group):
-                own, other = select(is_a, slot.link_a, slot.link_b), select(is_a, slot.link_b, slot.link_a)
-                factor = Var(select(own == link, select(is_a, 1.0, -1.0), 0.0))
-                for ignored in self.indices():
-                    factor.value = select(other == ignored.value, 0.0, factor.value)
-                yield slot, factor.value
+            yield group, bodies.a == body
+
+    def contacts_in(self, group: Group, is_a: Value) -> Iterator[tuple[Slot, Value]]:
+        link = self.link
+        for slot in Slot.of(group):
+            own, other = select(is_a, slot.link_a, slot.link_b), select(is_a, slot.link_b, slot.link_a)
+            factor = Var(select(own == link, select(is_a, 1.0, -1.0), 0.0))
+            for ignored in self.indices():
+                factor.value = select(other == ignored.value, 0.0, factor.value)
+            yield slot, factor.value
 
 
 @dataclass

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from enum import IntEnum
 
 from ...jit import Int, Real, Struct, Table, Value, constant, parameter, scratch, shared
 from ...model.shapes import TRIANGLE_MESH, GeomType
 from ..algebra import Mat3, Vec3
-from ..tables import Link
+from ..tables import Link, world
 
 MAX_FACE_CORNERS = 16
 FAR = 1e30  # m
@@ -32,7 +33,9 @@ class Variant(Table):
 
 
 class Geom(Table):
-    """A geom's frame is at the centre of its bounding box. Spheres and capsules are a core with a rounding."""
+    """A geom's frame is at the centre of its bounding box. Spheres and capsules are a core with a rounding.
+
+    After the geoms that collide come the visual shapes that rays see."""
 
     type = constant(Int)
     link = constant(Int)
@@ -54,7 +57,7 @@ class Geom(Table):
     row_length = constant(Int)  # of its heights
     corner_spacing = constant(Int)  # 2 if each cell has corners of its own, else 1
     cell = constant(Real)
-    first_node = constant(Int)  # an exact mesh's
+    first_node = constant(Int)  # an exact mesh's, and a hull's if sensors look at surfaces
     end_node = constant(Int)
     is_solid = constant(Int)  # a surface that has an inside
     variant = constant(Int)  # its entity's `Variant`, or -1
@@ -68,6 +71,10 @@ class Geom(Table):
     reach = scratch(Real)  # the most that turning, and its body's `extra_reach`, add to the travel of its surface
     aabb_min = scratch(Vec3)
     aabb_max = scratch(Vec3)
+
+    @classmethod
+    def all(cls) -> Iterator[Geom]:
+        return cls.head(world.n_geoms)
 
     @property
     def origin(self) -> Vec3:

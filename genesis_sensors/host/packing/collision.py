@@ -31,14 +31,14 @@ from ...model.pairs import Pairs, jointed_trees
 from ...model.pose import Array
 from ...model.shapes import SURFACES, GeomType
 from . import bounds
-from .shapes import pack_geoms
+from .shapes import Sight, pack_geoms
 
 _LEEWAY, _ROBOTS_LEEWAY = 0.003, 0.03  # m
 _NEAR_PAIRS_A_POINT = 4
 
 
-def pack_collision(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capacity: int) -> None:
-    _pack_pairs(blueprint, assembly, pairs, pack_geoms(blueprint, assembly))
+def pack_collision(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, capacity: int, sight: Sight) -> None:
+    _pack_pairs(blueprint, assembly, pairs, pack_geoms(blueprint, assembly, sight))
     _pack_encounters(blueprint, assembly, pairs, capacity)
     first_entry, end_entry = (np.append(edges, 0) for edges in bounds(dof.chain for dof in assembly.dofs))
     last_dofs = [assembly.links[root].last_dof for root in assembly.body_roots]

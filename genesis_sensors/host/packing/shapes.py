@@ -3,13 +3,14 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...engine.collision.tables import MAX_FACE_CORNERS, Face, Geom, Height, MeshTriangle, TreeNode, Vertex, VertexRef
+from ...engine.tables import World
 from ...jit.arena import Blueprint
-from ...model.assembly import Assembly
+from ...model.assembly import Assembly, PlacedGeom
 from ...model.box_tree import box_tree
 from ...model.heightfield import corner_grid
 from ...model.polyhedron import Polyhedron, polyhedron
@@ -20,10 +21,18 @@ from . import bounds
 _START_DIRECTIONS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
 
 
+class Sight(NamedTuple):
+    """What sensors need of shapes, beyond what collision does."""
+
+    sees_surfaces: bool = False
+    visuals: Sequence[PlacedGeom] = ()
+
+
 class _ShapeData:
     """The vertices, faces and heights of all hulls, terrains and exact meshes, laid end to end."""
 
-    def __init__(self) -> None:
+    def __init__(self, hulls_have_trees: bool) -> None:
+        self._hulls_have_trees = hulls_have_trees
         self.vertices: dict[str, list[Any]] = defaultdict(list)
         self.faces: dict[str, list[Any]] = defaultdict(list)
         self.refs: list[int] = []
@@ -35,13 +44,14 @@ class _ShapeData:
         """Returns the frame of the shape's box, and the columns of `Geom` that describe the shape."""
         if shape.collider == GeomType.MESH:
             hull = polyhedron(shape, MAX_FACE_CORNERS)
-            return hull.pose, {"core": hull.half_size, **self._add_hull(hull)}
+            tree = self._add_triangles(shape, hull.pose) if self._hulls_have_trees else {}
+            return hull.pose, {"core": hull.half_size, **self._add_hull(hull), **tree}
         rounding = shape.half_size[0] if shape.type in (GeomType.SPHERE, GeomType.CAPSULE) else 0.0
         columns = {"core": shape.half_size - rounding, "rounding": rounding, "is_solid": shape.is_solid}
         if shape.type == GeomType.TERRAIN:
             columns |= self._add_terrain(shape)
         if shape.is_exact:
-            columns |= self._add_triangles(shape)
+            columns |= self._add_triangles(shape, Pose(shape.center))
         return Pose(shape.center), columns
 
     def _add_terrain(self, shape: Shape) -> dict[str, Any]:
@@ -50,8 +60,8 @@ class _ShapeData:
         grid = {"n_x": n_x, "n_y": n_y, "cell": shape.cell}
         return {**grid, "first_height": first, "row_length": corners.shape[1], "corner_spacing": spacing}
 
-    def _add_triangles(self, shape: Shape) -> dict[str, int]:
-        corners = (np.asarray(shape.vertices) - shape.center)[np.asarray(shape.faces)]
+    def _add_triangles(self, shape: Shape, frame: Pose) -> dict[str, int]:
+        corners = frame.inverse().apply(np.asarray(shape.vertices))[np.asarray(shape.faces)]
         tree, first = box_tree(corners), sum(map(len, self.nodes["end"]))
         triangle = np.where(tree.triangle < 0, -1, tree.triangle + len(self.triangles))
         for name, values in {
@@ -87,11 +97,11 @@ class _ShapeData:
         self.refs += list(np.concatenate(lists) + first_vertex)
 
 
-def pack_geoms(blueprint: Blueprint, assembly: Assembly) -> Array:
-    """Returns the half extents of each geom's box."""
-    shape_data, rows = _ShapeData(), []
-    shapes = {shape: shape_data.add(shape) for shape in dict.fromkeys(geom.record.shape for geom in assembly.geoms)}
-    for geom in assembly.geoms:
+def pack_geoms(blueprint: Blueprint, assembly: Assembly, sight: Sight) -> Array:
+    """Returns the half extents of the box of each geom that collides."""
+    shape_data, rows, geoms = _ShapeData(sight.sees_surfaces), [], [*assembly.geoms, *sight.visuals]
+    shapes = {shape: shape_data.add(shape) for shape in dict.fromkeys(geom.record.shape for geom in geoms)}
+    for geom in geoms:
         frame, columns = shapes[geom.record.shape]
         pose = geom.record.pose @ frame
         placement = {"local_pos": pose.pos, "local_rotation": pose.rotation.T.ravel(), "link": geom.link}
@@ -100,13 +110,14 @@ def pack_geoms(blueprint: Blueprint, assembly: Assembly) -> Array:
     blueprint.add(
         Geom,
         len(rows),
-        type=[geom.record.shape.collider for geom in assembly.geoms],
-        body=[assembly.links[geom.link].body for geom in assembly.geoms],
+        type=[geom.record.shape.collider for geom in geoms],
+        body=[assembly.links[geom.link].body for geom in geoms],
         friction_ratio=1.0,
-        variant=[-1 if geom.record.variant is None else assembly.links[geom.link].entity for geom in assembly.geoms],
-        variant_number=[geom.record.variant or 0 for geom in assembly.geoms],
+        variant=[-1 if geom.record.variant is None else assembly.links[geom.link].entity for geom in geoms],
+        variant_number=[geom.record.variant or 0 for geom in geoms],
         **_columns(rows),
     )
+    blueprint.contents[World.n_geoms] = len(assembly.geoms)
     blueprint.add(Vertex, len(shape_data.vertices["pos"]), **shape_data.vertices)
     blueprint.add(Face, len(shape_data.faces["normal"]), **shape_data.faces)
     blueprint.add(VertexRef, len(shape_data.refs), vertex=shape_data.refs)
@@ -114,7 +125,7 @@ def pack_geoms(blueprint: Blueprint, assembly: Assembly) -> Array:
     nodes = {name: np.concatenate(parts) for name, parts in shape_data.nodes.items()}
     blueprint.add(TreeNode, len(nodes.get("end", ())), **nodes)
     blueprint.add(MeshTriangle, len(shape_data.triangles), **dict(zip("pqr", shape_data.triangles.swapaxes(0, 1))))
-    return np.array([row["core"] + row.get("rounding", 0.0) for row in rows]).reshape(-1, 3)
+    return np.array([row["core"] + row.get("rounding", 0.0) for row in rows[: len(assembly.geoms)]]).reshape(-1, 3)
 
 
 def _columns(rows: Iterable[dict[str, Any]]) -> dict[str, list[Any]]:

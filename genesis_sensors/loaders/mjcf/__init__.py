@@ -7,7 +7,7 @@ import numpy as np
 from ...errors import FileFormatError
 from ...model.inertia import geoms_inertial, moved
 from ...model.pose import Pose
-from ...model.records import Inertial, Joint, JointType, Link, Model
+from ...model.records import Inertial, Joint, JointType, Link, Model, Site
 from ...morphs import MJCF
 from ..parts import unused_name
 from .actuators import read_actuators
@@ -63,6 +63,7 @@ def read_mjcf(morph: MJCF, density: float | None) -> Model:
         geom_pairs=reader.pairs(),
         loops=read_loops(model, soft),
         actuators=actuators,
+        sites=_sites(model, world_link=len(links) - 1 if links[-1] is world else -1),
     )
 
 
@@ -106,6 +107,12 @@ def _joint(model: Any, index: int, name: str) -> Joint:
     if joint.type == JointType.SPHERICAL:
         joint.max_turn = limit[1]
     return joint
+
+
+def _sites(model: Any, world_link: int) -> dict[str, Site]:
+    link_of = [world_link, *range(model.nbody - 1)]
+    named = (site for site in map(model.site, range(model.nsite)) if site.name)
+    return {site.name: Site(link_of[site.bodyid[0]], Pose(np.array(site.pos), np.array(site.quat))) for site in named}
 
 
 def _joint_names(model: Any) -> list[str]:

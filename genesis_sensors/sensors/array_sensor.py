@@ -1,0 +1,135 @@
+"""What sensors share whose readings are arrays of thousands of numbers. Those lie beside the arena, a row for each
+environment, and each kind has a kernel of its own that runs after the step."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator
+
+from ..common.arrays import Array
+from ..common.validation import MAX_COUNT
+from ..errors import ArgumentError
+from ..host.env_array import EnvArray
+from ..host.request import Request, Store
+from ..jit.launch import Kernel, Launcher
+from ..jit.taichi_ir import Kind
+from .array_kernel import Memory, Sizes, Work
+from .error_terms import ERROR_TERMS
+from .options import Limits, Offsets, SensorOptions, Spreads
+from .sensor import Label, Placement, Sensor
+from .tables import Turn
+
+
+def _flat(value: Any) -> Any:
+    while isinstance(value, list) and value and all(isinstance(row, list) for row in value):
+        value = [item for row in value for item in row]
+    return value
+
+
+flattened = BeforeValidator(_flat)
+
+
+class ArrayOptions(SensorOptions):
+    """Error terms may also be given in the shape of the reading."""
+
+    noise: Annotated[Spreads, flattened] = (0.0,)
+    bias: Annotated[Offsets, flattened] = (0.0,)
+    random_walk: Annotated[Spreads, flattened] = (0.0,)
+    resolution: Annotated[Spreads, flattened] = (0.0,)
+    gain: Annotated[Offsets, flattened] = (1.0,)
+    bandwidth: Annotated[Limits, flattened] | None = None
+    range: Annotated[Limits, flattened] | None = None
+
+
+class ArraySensor(Sensor):
+    """A kind gives its `_kernel`, its `_shape`, and the `_constants` that the kernel reads."""
+
+    _kernel: ClassVar[Kernel]
+    _is_in_step = False
+    _n_own_memory_rows: ClassVar[int] = 0
+    _n_own_work_rows: ClassVar[int] = 0
+    _n_extra_channels: ClassVar[int] = 0  # that follow the others through hold, delay and history, and get no error
+    _shape: tuple[int, ...]  # of the channels that take errors
+    _memory: EnvArray
+
+    def _constants(self, width: int) -> NDArray[np.float64]:
+        raise NotImplementedError
+
+    def _count(self, shape: tuple[int, ...]) -> int:
+        """Call it from `_channel_laws`."""
+        self._shape = shape
+        if (count := math.prod(shape)) > MAX_COUNT:
+            raise ArgumentError(f"{type(self.options).__name__} would have {count} channels; the most is {MAX_COUNT}.")
+        return count
+
+    @property
+    def _turn(self) -> Turn:
+        return Turn.ARRAY
+
+    def _become_shaped(self) -> None:
+        """It always is."""
+
+    def _start(self, placement: Placement) -> None:
+        arena, name, n = self._batch.simulation.arena, type(self.options).__name__, len(self._laws)
+        width, first_sample = arena.layout.width, Memory.OWN + self._n_own_memory_rows
+        self._length = length = -(-(n + self._n_extra_channels) // width) * width
+        self._first_rows = {True: first_sample, False: first_sample + placement.history + self._delay_room}
+        self._memory = EnvArray(arena, name, (self._first_rows[False] + placement.history, length))
+        self._terms = EnvArray(arena, name, (len(ERROR_TERMS), length), is_shared=True)
+        for row, (term_name, term) in enumerate(ERROR_TERMS.items()):
+            values = np.append(self._errors[term_name], [term.neutral] * (length - n))
+            self._terms.part(row).write(term.stored(values, self._dt))
+        n_work_rows, constants = Work.OWN + self._n_own_work_rows, self._constants(width).ravel()
+        self._work = arena.new_aligned(Kind.DOUBLE, arena.n_workers * n_work_rows * length)
+        self._fixed = arena.new_aligned(Kind.DOUBLE, len(constants))
+        self._fixed[:] = arena.device.put(constants)
+        self._sizes = Sizes(
+            placement.record, n, length // width, self._memory.shape[0], n_work_rows, first_sample, 0, -1
+        )
+        self._launch = Launcher(self._kernel, arena, arena.is_threaded)
+        super()._start(placement)
+
+    def _stop(self) -> None:
+        super()._stop()
+        for name in ("_memory", "_terms", "_work", "_fixed", "_launch"):
+            vars(self).pop(name, None)
+
+    def _measure(self) -> None:
+        sizes, mixing = self._sizes, self._cross_talk
+        if not self._terms.is_shared:
+            sizes = sizes._replace(terms_stride=len(ERROR_TERMS))
+        if mixing is not None:
+            sizes = sizes._replace(cross_talk_stride=mixing.stride)
+        arrays = self._memory.array, self._terms.array, self._work, self._fixed
+        self._launch(*(array for array in arrays for _ in range(2)), (mixing or self._terms).array, *sizes)
+
+    def _store_of(self, name: str) -> Store:
+        return self._terms.part(list(ERROR_TERMS).index(name), slice(len(self._laws)))
+
+    def _by_channel(self, values: Array) -> Array:
+        shape, n = self._shape, len(self._laws)
+        if len(shape) > 1 and tuple(values.shape[-len(shape) :]) == shape:
+            return values.reshape(*values.shape[: -len(shape)], n)
+        return values
+
+    def _readings(self, request: Request, ground_truth: bool) -> Array:
+        rows = self._columns(request, ground_truth, max(self.options.history_length, 1))
+        return rows if self.options.history_length else rows[:, 0]
+
+    def _columns(self, request: Request, ground_truth: bool, n_ages: int) -> Array:
+        """(environments, ages, n_channels)."""
+        first = self._first_rows[ground_truth]
+        return request.read(self._memory.part(slice(first, first + n_ages), slice(len(self._laws))))
+
+    def _present(self, channels: Any) -> Any:
+        return channels.unflatten(-1, self._shape)
+
+
+def cell_labels(name: str, shape: tuple[int, ...], unit: str, axes: str = "") -> list[Label]:
+    """Such as `force_2_0_x`."""
+    cells = ("_".join([name, *map(str, index)]) for index in np.ndindex(shape))
+    return [(f"{cell}_{axis}" if axis else cell, unit) for cell in cells for axis in axes or [""]]

@@ -1,0 +1,48 @@
+"""From rays and visual shapes to what the kernels cast and meet."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..entity import RigidEntity
+from ..loaders.mesh.files import read_parts
+from ..model.assembly import Assembly, PlacedGeom
+from ..model.records import Geom, Link, Visual
+from ..model.shapes import GeomType, MeshFile, Shape
+
+_STILL = 1e-20  # in place of a direction's zero
+
+
+def pattern_table(starts: NDArray[np.float64], directions: NDArray[np.float64], width: int) -> NDArray[np.float64]:
+    """As the engine's `Pattern` reads it, from (n, 3) arrays."""
+    packets = _in_lanes(np.concatenate([starts, directions], axis=1), width)
+    least, most = packets.min(axis=2), packets.max(axis=2)
+    speeds = np.concatenate([least[:, 3:], -most[:, 3:]], axis=1)
+    bundles = np.concatenate([least[:, :3], -most[:, :3], 1 / np.where(abs(speeds) < _STILL, _STILL, speeds)], axis=1)
+    return np.concatenate([packets.ravel(), _in_lanes(bundles, width).ravel()])
+
+
+def _in_lanes(rows: NDArray[np.float64], width: int) -> NDArray[np.float64]:
+    """(groups, columns, width). The last row fills what is left."""
+    padded = np.pad(rows, ((0, -len(rows) % width), (0, 0)), "edge")
+    return padded.reshape(-1, width, rows.shape[1]).swapaxes(1, 2)
+
+
+def visible_visuals(assembly: Assembly, entities: Sequence[RigidEntity]) -> list[PlacedGeom]:
+    """Those of the entities that have `use_visual_raycasting`, with the mesh files read."""
+    links = (link.idx for entity in entities if entity.material.use_visual_raycasting for link in entity.links)
+    return [PlacedGeom(geom, link) for link in links for geom in _as_geoms(assembly.links[link].record)]
+
+
+def _as_geoms(link: Link) -> Iterator[Geom]:
+    for visual in link.visuals:
+        for shape in _shapes(visual):
+            if shape.type != GeomType.MESH or np.size(shape.faces):
+                exact = replace(shape, is_exact=True) if shape.type == GeomType.MESH else shape
+                yield Geom(exact, visual.pose, variant=visual.variant)
+
+
+def _shapes(visual: Visual) -> list[Shape]:
+    return read_parts(visual.shape) if isinstance(visual.shape, MeshFile) else [visual.shape]
