@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-LABELS = {"reward": "reward per second", "speed_error": "speed error (m/s)"}
+LABELS = {"reward": "reward per second", "speed_error": "speed error (m/s)", "terrain_level": "mean terrain level"}
 
 
 def main() -> None:
@@ -15,8 +15,9 @@ def main() -> None:
     folder = parser.parse_args().folder
 
     curve = np.genfromtxt(folder / "curve.csv", delimiter=",", names=True)
-    figure = Figure(figsize=(7, 2.4), layout="constrained")
-    for axes, (column, label) in zip(figure.subplots(1, len(LABELS)), LABELS.items()):
+    labels = {column: label for column, label in LABELS.items() if column in curve.dtype.names}
+    figure = Figure(figsize=(3.5 * len(labels), 2.4), layout="constrained")
+    for axes, (column, label) in zip(figure.subplots(1, len(labels)), labels.items()):
         axes.plot(curve["iteration"], curve[column], linewidth=1.2)
         axes.set(xlabel="iteration", ylabel=label, ylim=(0, None))
         axes.spines[["top", "right"]].set_visible(False)

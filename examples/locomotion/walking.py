@@ -30,6 +30,8 @@ class Settings:
     action_scale: float = 0.25
     height: float = 0.3
     swing_time: float = 0.2
+    tilt_cost: float = 5.0
+    iterations: int = 300
     least_command: tuple[float, float, float] = (0.0, -0.3, -0.6)  # forwards and sideways (m/s), and turning (rad/s)
     most_command: tuple[float, float, float] = (1.0, 0.3, 0.6)
 
@@ -52,9 +54,11 @@ class Walking:
     """One scene of `num_envs` robots. Rank r of n holds the r-th share of one batch, whatever n is."""
 
     num_actions = 12
+    settings = Settings()
+    env_spacing = (1.5, 1.5)
 
     def __init__(self, num_envs: int, seed: int = 0, rank: int = 0, n_ranks: int = 1, **scene_options: Any) -> None:
-        self.settings = settings = Settings()
+        settings = self.settings
         self.cfg, self.num_envs, self.max_episode_length = asdict(settings), num_envs, settings.episode_steps
         self._share, self._n_all_envs = slice(rank * num_envs, (rank + 1) * num_envs), n_ranks * num_envs
         self.device = device = gs.device
@@ -66,7 +70,7 @@ class Walking:
             gs.options.RigidOptions(max_control_delay=0.015),
             **scene_options,
         )
-        self.scene.add_entity(gs.morphs.Plane())
+        self.ground = self.scene.add_entity(self._ground())
         go2 = gs.morphs.URDF(file="urdf/go2/urdf/go2.urdf", links_to_keep=FEET, default_armature=0.01)
         self.robot = self.scene.add_entity(go2)
         self._add_sensors()
@@ -74,16 +78,17 @@ class Walking:
         self.commands, self._actions = torch.zeros(num_envs, 3, device=device), torch.zeros(num_envs, 12, device=device)
 
     def build(self) -> "Walking":
-        self.scene.build(n_envs=self.num_envs, env_offset=self._share.start, env_spacing=(1.5, 1.5))
+        self.scene.build(n_envs=self.num_envs, env_offset=self._share.start, env_spacing=self.env_spacing)
         self._randomise()
         self._restart(torch.ones(self.num_envs, dtype=torch.bool, device=self.device))
         return self
 
     def get_observations(self) -> TensorDict:
         imu, (angles, speeds) = self._imu.read(), self._encoders.read().split(12, dim=1)
-        loads = self.scene.read_sensors()[gs.sensors.types.ContactForce].view(-1, 4, 3).norm(dim=2)
+        loads = self._foot_forces.read().norm(dim=2)
         sensed = imu.ang_vel / 4, imu.mag, self.commands * 2, angles, speeds / 20, self._actions / 2, loads / 100
-        truth = self.body_velocity() * 2, self._feet()["in_contact"], self._feet()["air_time"]
+        feet = self._feet.read()
+        truth = self.body_velocity() * 2, feet.in_contact.flatten(1), feet.air_time.flatten(1)
         return TensorDict({"sensed": torch.cat(sensed, dim=1), "truth": torch.cat(truth, dim=1)}, [self.num_envs])
 
     def step(self, actions: Tensor) -> tuple[TensorDict, Tensor, Tensor, dict[str, Any]]:
@@ -93,8 +98,9 @@ class Walking:
         self.episode_length_buf += 1
         terms = self._rewards(previous)
         reward = torch.stack(list(terms.values())).sum(dim=0).clamp(min=0) * self.settings.dt
-        timed_out = self.episode_length_buf >= self.max_episode_length
-        done = self.has_fallen() | timed_out
+        has_fallen = self.has_fallen()
+        timed_out = self._is_cut_short() & ~has_fallen  # the learner takes these to have a future, which a fall has not
+        done = has_fallen | timed_out
         self._restart(done)
         log = {f"/reward/{name}": term.mean() for name, term in terms.items()}
         return self.get_observations(), reward, done, {"time_outs": timed_out, "log": log}
@@ -106,6 +112,22 @@ class Walking:
         is_tilted = self._imu.read_ground_truth().mag[:, 2] > -0.7
         return self._belly.read_ground_truth()[:, 0] | is_tilted | self.scene.rigid_solver.get_error_envs_mask()
 
+    def figures(self) -> dict[str, Tensor]:
+        """For the learning curve, besides the reward."""
+        return {"speed_error": (self.body_velocity() - self.commands)[:, :2].norm(dim=1).mean()}
+
+    def _ground(self) -> Any:
+        return gs.morphs.Plane()
+
+    def _height(self) -> Tensor:
+        return self.robot.get_pos()[:, 2]
+
+    def _is_cut_short(self) -> Tensor:
+        return self.episode_length_buf >= self.max_episode_length
+
+    def _start_poses(self, done: Tensor) -> Any:
+        return START
+
     def _add_sensors(self) -> None:
         add, robot = self.scene.add_sensor, self.robot.idx
         late = {"delay": self.settings.dt, "max_delay": self.settings.dt}
@@ -116,10 +138,12 @@ class Walking:
         self._encoders = add(Encoders(self._stance, entity_idx=robot, noise=[0.005] * 12 + [0.5] * 12, **late))
         self._torques = add(gs.sensors.JointTorque(entity_idx=robot, dofs_idx_local=LEGS))
         self._belly = add(gs.sensors.Contact(entity_idx=robot, threshold=1))
-        for foot in FEET:
-            place = {"entity_idx": robot, "link_idx_local": self.robot.get_link(foot).idx_local}
-            add(gs.sensors.ContactState(**place, threshold=1))
-            add(gs.sensors.ContactForce(**place, noise=2, draw_debug=True, debug_scale=0.003, **late))
+        feet = [{"entity_idx": robot, "link_idx_local": self.robot.get_link(foot).idx_local} for foot in FEET]
+        load_cell = {"noise": 2, "draw_debug": True, "debug_scale": 0.003, **late}
+        self._feet = self.scene.group_sensors([add(gs.sensors.ContactState(**foot, threshold=1)) for foot in feet])
+        self._foot_forces = self.scene.group_sensors(
+            [add(gs.sensors.ContactForce(**foot, **load_cell)) for foot in feet]
+        )
 
     def _uniform(self, low: Any, high: Any, width: int) -> Tensor:
         """Every rank draws for the whole batch and keeps its share, so the split changes nothing."""
@@ -142,38 +166,25 @@ class Walking:
         self.commands = torch.where(done[:, None], commands, self.commands)
         self._actions = self._actions * ~done[:, None]
         self.episode_length_buf = self.episode_length_buf * ~done
-        self.robot.set_qpos(START, envs_idx=done)
+        self.robot.set_qpos(self._start_poses(done), envs_idx=done)
         self.scene.reset_sensors(done)
-
-    def _feet(self) -> dict[str, Tensor]:
-        """The scalar fields of `ContactState` that are used here, each (environments, 4)."""
-        columns = self.scene.read_sensors(ground_truth=True)[gs.sensors.types.ContactState].view(-1, 4, 19)
-        places = {
-            "in_contact": 0,
-            "touchdown": 1,
-            "air_time": 3,
-            "contact_time": 4,
-            "last_air_time": 5,
-            "slip_speed": 17,
-        }
-        return {name: columns[..., place] for name, place in places.items()}
 
     def _rewards(self, previous_actions: Tensor) -> dict[str, Tensor]:
         """Each is per second."""
-        feet, imu, velocity = self._feet(), self._imu.read_ground_truth(), self.body_velocity()
+        feet, imu, velocity = self._feet.read(), self._imu.read_ground_truth(), self.body_velocity()
         angles, settings = self._encoders.read_ground_truth()[:, :12], self.settings
-        swing = (feet["last_air_time"].clamp(max=1.5 * settings.swing_time) - settings.swing_time) * feet["touchdown"]
-        front_left, front_right, rear_left, rear_right = feet["in_contact"].T
+        swing = (feet.last_air_time.clamp(max=1.5 * settings.swing_time) - settings.swing_time) * feet.touchdown
+        front_left, front_right, rear_left, rear_right = feet.in_contact.flatten(1).T
         return {
             "speed": 2 * torch.exp(-(velocity[:, :2] - self.commands[:, :2]).square().sum(1) / 0.1),
             "turning": torch.exp(-(imu.ang_vel[:, 2] - self.commands[:, 2]).square() / 0.25),
             "bouncing": -2 * velocity[:, 2].square() - 0.05 * imu.ang_vel[:, :2].square().sum(1),
-            "posture": -5 * imu.mag[:, :2].square().sum(1) - 0.1 * angles.abs().sum(1),
-            "height": -30 * (self.robot.get_pos()[:, 2] - settings.height).square(),
+            "posture": -settings.tilt_cost * imu.mag[:, :2].square().sum(1) - 0.1 * angles.abs().sum(1),
+            "height": -30 * (self._height() - settings.height).square(),
             "effort": -2e-4 * self._torques.read_ground_truth().square().sum(1),
             "smoothness": -0.02 * (self._actions - previous_actions).square().sum(1),
-            "swing": 4 * swing.sum(1),
-            "held_up": -2 * (feet["air_time"] - 2 * settings.swing_time).clamp(0, 0.5).sum(1),
+            "swing": 4 * swing.sum((1, 2)),
+            "held_up": -2 * (feet.air_time - 2 * settings.swing_time).clamp(0, 0.5).sum((1, 2)),
             "trot": 0.5 * ((front_left == rear_right) & (front_right == rear_left) & (front_left != front_right)),
-            "slip": -0.2 * feet["slip_speed"].sum(1),
+            "slip": -0.2 * feet.slip_speed.sum((1, 2)),
         }
