@@ -15,7 +15,7 @@ def main() -> None:
     folder = parser.parse_args().folder
 
     curve = np.genfromtxt(folder / "curve.csv", delimiter=",", names=True)
-    labels = {column: label for column, label in LABELS.items() if column in curve.dtype.names}
+    labels = {column: label for column, label in LABELS.items() if column in (curve.dtype.names or ())}
     figure = Figure(figsize=(3.5 * len(labels), 2.4), layout="constrained")
     for axes, (column, label) in zip(figure.subplots(1, len(labels)), labels.items()):
         axes.plot(curve["iteration"], curve[column], linewidth=1.2)

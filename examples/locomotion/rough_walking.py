@@ -45,7 +45,7 @@ class RoughWalking(Walking):
     def build(self) -> "RoughWalking":
         self._feet_links = [self.robot.get_link(foot).idx_local for foot in FEET]
         self.levels, self.headings = torch.zeros(2, self.num_envs, device=self.device)
-        self._homes = None
+        self._homes: Tensor | None = None
         super().build()
         self.robot.set_dofs_motor(STALL_TORQUES, FREE_SPEEDS, LEGS)
         return self

@@ -27,6 +27,7 @@ STAND_INS = {
     "genesis.options.morphs": (".morphs",),
     "genesis.options.recorders": (".recorders",),
     "genesis.options.sensors": (".sensors",),
+    "genesis.options.sensors.raycaster": (".sensors.raycaster",),
     "genesis.options.solvers": (".options",),
     "genesis.options.surfaces": (".surfaces",),
     "genesis.recorders": (".recorders",),

@@ -7,7 +7,8 @@ N_DIVERGED = 0  # counts every time that an environment did
 CAPACITY_NEEDED = 1  # the most contact points that did not fit, or 0
 UNCONVERGED = 2  # 1 + the last environment of all that have ever not converged, or 0
 OVERFLOWED = 3  # the last environment of all that have ever run out of room for contacts
-FIRST_DIVERGED, N_LISTED = 4, 10  # a ring of the last environments that diverged
+PAD_BRIDGED, PAD_ADRIFT = 4, 5  # 1 + the last sensor of all whose pads have missed a load in that way, or 0
+FIRST_DIVERGED, N_LISTED = 6, 10  # a ring of the last environments that diverged
 FIRST_REFUSAL = FIRST_DIVERGED + N_LISTED  # from here on, how often each of the host's checks has failed
 
 
@@ -27,3 +28,7 @@ def report_unconverged(env_index: Value) -> None:
 def report_overflow(env_index: Value, n_points: Value) -> None:
     Status.value.update_atomically(Status(OVERFLOWED), "max", env_index)
     Status.value.update_atomically(Status(CAPACITY_NEEDED), "max", n_points)
+
+
+def report_pad(cell: int, sensor: Value) -> None:
+    Status.value.update_atomically(Status(cell), "max", sensor + 1)

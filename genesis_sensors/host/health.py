@@ -14,6 +14,13 @@ POINTS_A_COLLISION_PAIR = 5  # what `max_collision_pairs` stands for
 _MOST_CHECKS = 1024  # by message and line of the user's program; any more share one message
 STATUS_SIZE = status.FIRST_REFUSAL + _MOST_CHECKS
 
+_PAD_FAULTS = {
+    status.PAD_BRIDGED: "a face lies across its pad, but touches the link only at points beyond the pad's edge. Make "
+    "the pad as large as the link's face, or give it a collision shape of its own size",
+    status.PAD_ADRIFT: "something presses on the link above or below its pad. Put the pad on the link's collision "
+    "shape, with pos_offset and euler_offset",
+}
+
 _Check = tuple[type[Exception], str]
 _ANY_OTHER: _Check = GenesisException, "An earlier call was given a bad value in a device tensor."
 
@@ -45,6 +52,7 @@ class Health:
             self._report_divergence(now)
             self._report_overflow(now)
             self._report_unconverged(now)
+            self._report_pads(now)
             self._report_checks(now)
 
     def report_at_end(self) -> None:
@@ -100,6 +108,12 @@ class Health:
                 "trusted. More SimOptions.substeps help most, then more RigidOptions.iterations. This is said once: "
                 "rigid_solver.get_unconverged_envs_mask() tells of each step."
             )
+
+    def _report_pads(self, now: NDArray[np.int32]) -> None:
+        for cell, fault in _PAD_FAULTS.items():
+            is_first, self._reported[cell] = not self._reported[cell], now[cell]
+            if is_first and now[cell]:
+                warn(f"A TactileArray (sensor {now[cell] - 1}, counting from 0) misses a load: {fault}.")
 
     def _report_checks(self, now: NDArray[np.int32]) -> None:
         failed = [(*check, cell) for check, cell in self._cells.items() if now[cell] != self._reported[cell]]

@@ -322,3 +322,8 @@ def any_lane(mask: Value) -> Value:
 
 def lowest_bit(bits: Value) -> Value:
     return _unary("popcnt", (bits & -bits) - 1)
+
+
+def over_lanes(combine: Callable[[Value, Value], Value], numbers: Value) -> Value:
+    """For lanes that hold parts of one environment. The last bits of a sum depend on the width."""
+    return reduce(combine, numbers.split())

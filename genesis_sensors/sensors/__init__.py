@@ -7,6 +7,7 @@ from .contact import Contact
 from .contact_force import ContactForce
 from .contact_state import ContactState, ContactStateReading
 from .custom import Custom
+from .fitting import fit_noise
 from .force_torque import ForceTorque, ForceTorqueReading
 from .group import SensorGroup
 from .imu import IMU, IMUReading
@@ -14,11 +15,16 @@ from .joint_torque import JointTorque
 from .patterns import DepthCameraPattern, GridPattern, RaycastPattern, SphericalPattern
 from .raycaster import DepthCamera, Lidar, Raycaster, RaycasterReading
 from .sensor import Sensor, types
+from .touch.probe_options import ContactDepthProbe, ContactProbe, KinematicTaxel, SurfaceDistanceProbe
+from .touch.probes import KinematicTaxelReading
+from .touch.tactile_array import TactileArray
 
 __all__ = [
     "IMU",
     "Contact",
+    "ContactDepthProbe",
     "ContactForce",
+    "ContactProbe",
     "ContactState",
     "ContactStateReading",
     "Custom",
@@ -29,6 +35,8 @@ __all__ = [
     "GridPattern",
     "IMUReading",
     "JointTorque",
+    "KinematicTaxel",
+    "KinematicTaxelReading",
     "Lidar",
     "RaycastPattern",
     "Raycaster",
@@ -36,10 +44,13 @@ __all__ = [
     "Sensor",
     "SensorGroup",
     "SphericalPattern",
+    "SurfaceDistanceProbe",
+    "TactileArray",
+    "fit_noise",
     "types",
 ]
 
-_OTHER_FAMILIES = ("Lidar", "Raycaster", "Camera", "Pattern", "Tactile", "Taxel", "Probe", "Proximity", "Temperature")
+_OTHER_FAMILIES = ("Camera", "Elastomer", "PointCloud", "Proximity", "Tactile", "Taxel", "Probe", "Temperature")
 
 
 def __getattr__(name: str) -> NoReturn:

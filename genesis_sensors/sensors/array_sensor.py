@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
-from ..common.arrays import Array
+from ..common.arrays import Array, beside
 from ..common.validation import MAX_COUNT
 from ..errors import ArgumentError
 from ..host.env_array import EnvArray
@@ -58,6 +58,10 @@ class ArraySensor(Sensor):
 
     def _constants(self, width: int) -> NDArray[np.float64]:
         raise NotImplementedError
+
+    def _components(self) -> NDArray[np.int64]:
+        """For each channel, its place among those of one cell."""
+        return np.zeros(len(self._laws), np.int64)
 
     def _count(self, shape: tuple[int, ...]) -> int:
         """Call it from `_channel_laws`."""
@@ -111,9 +115,11 @@ class ArraySensor(Sensor):
         return self._terms.part(list(ERROR_TERMS).index(name), slice(len(self._laws)))
 
     def _by_channel(self, values: Array) -> Array:
-        shape, n = self._shape, len(self._laws)
+        shape, n, components = self._shape, len(self._laws), self._components()
         if len(shape) > 1 and tuple(values.shape[-len(shape) :]) == shape:
             return values.reshape(*values.shape[: -len(shape)], n)
+        if components.any() and values.shape[-1:] == (components.max() + 1,):
+            return values[..., beside(components, values)]
         return values
 
     def _readings(self, request: Request, ground_truth: bool) -> Array:

@@ -13,5 +13,6 @@ class Canvas(Protocol):
     def arrows(self, origins: NDArray[Any], vectors: NDArray[Any], color: tuple[float, ...]) -> None:
         """Both are (environments, n, 3), m. A zero vector draws nothing."""
 
-    def markers(self, centers: NDArray[Any], radii: NDArray[Any], color: tuple[float, ...]) -> None:
-        """Spheres: (environments, n, 3) and (environments, n), m. A zero radius draws nothing."""
+    def markers(self, centers: NDArray[Any], radii: NDArray[Any], color: tuple[float, ...] | NDArray[Any]) -> None:
+        """Spheres: (environments, n, 3) and (environments, n), m. A zero radius draws nothing. There is one colour, or
+        (environments, n, 4)."""

@@ -9,10 +9,11 @@ from ..jit.tables import Scope
 from .pipeline import run_pipeline
 from .sensor import Sensor
 from .tables import Channel, Clock, Hold, Response, Sample, SensorInfo
+from .touch.imprints import Imprint
 
 _IN_STEP = [kind for kind in Sensor._kinds.values() if kind._is_in_step]
 TABLES = list(dict.fromkeys(kind._table for kind in Sensor._kinds.values() if kind._table is not None))
-MEMORIES = Channel, Response, Hold, Sample, *TABLES  # whose state a reset clears
+MEMORIES = Channel, Response, Hold, Sample, Imprint, *TABLES  # whose state a reset clears
 
 
 class _SensorObserver:

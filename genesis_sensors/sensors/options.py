@@ -14,11 +14,20 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def finite_array(value: Any) -> NDArray[np.float64] | None:
+    """None if it is not one."""
+    try:
+        array = np.array(value)
+    except ValueError:
+        return None
+    return array.astype(float) if array.dtype.kind in "iuf" and (abs(array) < 1e30).all() else None
+
+
 def _square_matrix(value: Any) -> NDArray[np.float64]:
-    matrix = np.array(value if isinstance(value, list) else None)
-    if matrix.dtype.kind not in "iuf" or matrix.shape != (len(value),) * 2 or not (abs(matrix) < 1e30).all():
+    matrix = finite_array(value)
+    if matrix is None or matrix.ndim != 2 or len(matrix) != matrix.shape[1]:
         raise ValueError("give a square matrix of finite numbers, with a row and a column for each channel")
-    return matrix.astype(float)
+    return matrix
 
 
 Ceiling = Annotated[float, Strict(), Field(gt=0)]  # it may be infinite

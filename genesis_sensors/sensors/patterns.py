@@ -172,7 +172,7 @@ class SphericalPattern(RaycastPattern):
         is_full = extent > 360 - _ROUNDING
         count = np.ceil(extent / resolution * (1 - _ROUNDING)) + (not is_full) if resolution else count
         _refuse_too_many(self, count)
-        return np.linspace(*span, int(count), endpoint=not is_full) if count > 1 else np.array([sum(span) / 2])
+        return np.linspace(span[0], span[1], int(count), not is_full) if count > 1 else np.array([sum(span) / 2])
 
 
 _Opening = Annotated[Positive, Field(lt=180)]
@@ -213,7 +213,7 @@ class DepthCameraPattern(RaycastPattern):
         chosen = _checked(self, _CameraOptions, res=res, fx=fx, fy=fy, cx=cx, cy=cy, **openings)
         self.width, self.height = chosen.res
         _refuse_too_many(self, self.width * self.height)
-        self.fx, self.fy = (chosen.fx, chosen.fy) if chosen.fx and chosen.fy else _focal_lengths(chosen)
+        self.fx, self.fy = _focal_lengths(chosen)
         self.cx = self.width / 2 if chosen.cx is None else chosen.cx
         self.cy = self.height / 2 if chosen.cy is None else chosen.cy
         v, u = np.indices((self.height, self.width)) + 0.5
@@ -221,6 +221,8 @@ class DepthCameraPattern(RaycastPattern):
 
 
 def _focal_lengths(chosen: Any) -> tuple[float, float]:
+    if chosen.fx and chosen.fy:
+        return chosen.fx, chosen.fy
     openings = chosen.fov_horizontal, chosen.fov_vertical
     lengths = [size / 2 / math.tan(math.radians(fov) / 2) for size, fov in zip(chosen.res, openings) if fov]
     if not lengths:

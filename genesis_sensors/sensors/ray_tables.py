@@ -39,7 +39,7 @@ def visible_visuals(assembly: Assembly, entities: Sequence[RigidEntity]) -> list
 def _as_geoms(link: Link) -> Iterator[Geom]:
     for visual in link.visuals:
         for shape in _shapes(visual):
-            if shape.type != GeomType.MESH or np.size(shape.faces):
+            if shape.type != GeomType.MESH or (shape.faces is not None and shape.faces.size):
                 exact = replace(shape, is_exact=True) if shape.type == GeomType.MESH else shape
                 yield Geom(exact, visual.pose, variant=visual.variant)
 

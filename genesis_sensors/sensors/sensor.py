@@ -265,7 +265,7 @@ class Sensor:
         return {}
 
     def _indices(self, n_scene_links: int, geoms: Sequence[PlacedGeom]) -> Indices:
-        """What `SensorInfo.indices` goes through. `geoms` are the scene's, and then the visuals that rays see."""
+        """What `SensorInfo.indices` goes through. `geoms` are the scene's, and for rays the visuals that they see."""
         return arguments.indices("filter_link_idx", getattr(self.options, "filter_link_idx", ()), n_scene_links)
 
     def _present(self, channels: torch.Tensor) -> Any:

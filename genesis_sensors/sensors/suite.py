@@ -34,6 +34,7 @@ from .ray_tables import visible_visuals
 from .raycaster import RaycasterSensor
 from .sensor import Placement, Sensor, types
 from .tables import Channel, Clock, Hold, Index, Reduce, Response, Sample, SensorInfo, Turn
+from .touch.imprints import Imprint, Pad
 
 _FLAGS = types.Contact, types.ContactProbe
 _View = tuple[list[types], list[Items], dict[types, list[Any]]]  # what one form of `read_sensors` gives
@@ -79,11 +80,13 @@ class Suite:
     def pack(self, assembly: Assembly, sight: Sight, seed: int, env_offset: int) -> Blueprint:
         blueprint, sensors = Blueprint(), self.sensors
         blueprint.add(Clock, 1, seed_low=signed(seed), seed_high=signed(seed >> 32), env_offset=env_offset)
-        self._pack_infos(blueprint, len(assembly.links), [*assembly.geoms, *sight.visuals])
+        self._pack_infos(blueprint, len(assembly.links), assembly.geoms, list(sight.visuals))
         self._pack_channels(blueprint)
         for table in TABLES:
             rows = [{"sensor": k, **sensor._settings()} for k, sensor in enumerate(sensors) if sensor._table is table]
-            blueprint.add(table, len(rows), **{name: [record[name] for record in rows] for name in (*rows, {})[0]})
+            names = {name for row in rows for name in row}
+            blueprint.add(table, len(rows), **{name: [row.get(name, 0) for row in rows] for name in names})
+        blueprint.add(Imprint, blueprint.counts[Pad] * len(assembly.body_roots))
         return blueprint
 
     def start(self) -> None:
@@ -115,8 +118,10 @@ class Suite:
     def stop(self) -> None:
         """Let go of the arena."""
         self._views, self._memories = {}, []
-        for holder in (*self.sensors, *self._sensor_groups.values()):
-            holder._stop()
+        for sensor in self.sensors:
+            sensor._stop()
+        for group in self._sensor_groups.values():
+            group._stop()
 
     def after_step(self, scene: Any) -> None:
         """Custom sensors come last, so that they can read this step's samples of the others."""
@@ -220,10 +225,15 @@ class Suite:
             values = np.array([value for _, sensor in numbered for value in sensor._errors[name]])
             blueprint.contents[term.column] = term.stored(values, self._dt)
 
-    def _pack_infos(self, blueprint: Blueprint, n_links: int, geoms: Sequence[PlacedGeom]) -> None:
+    def _pack_infos(
+        self, blueprint: Blueprint, n_links: int, geoms: list[PlacedGeom], visuals: list[PlacedGeom]
+    ) -> None:
         sensors = self.sensors
         options = [sensor.options for sensor in sensors]
-        indices = [sensor._indices(n_links, geoms) for sensor in sensors]
+        indices = [
+            sensor._indices(n_links, geoms + visuals if isinstance(sensor, RaycasterSensor) else geoms)
+            for sensor in sensors
+        ]
         first_channel, end_channel = bounds(range(_n_in_arena(sensor)) for sensor in sensors)
         first_index, end_index = bounds(indices)
         delays = np.array([sensor._in_steps(sensor.options.delay) for sensor in sensors])

@@ -118,6 +118,13 @@ class SensorInfo(Table):
     def indices(self) -> Iterator[Index]:
         return Index.between(self.first_index, self.end_index)
 
+    def lists(self, number: Value) -> Value:
+        """Whether it is among its `indices`."""
+        is_listed = Var(number != number)
+        for index in self.indices():
+            is_listed.value |= number == index.value
+        return is_listed.value
+
     def channel(self, k: Value | int) -> Channel:
         return Channel(self.first_channel + k)
 
@@ -179,10 +186,7 @@ class SensorInfo(Table):
         link = self.link
         for slot in Slot.of(group):
             own, other = select(is_a, slot.link_a, slot.link_b), select(is_a, slot.link_b, slot.link_a)
-            factor = Var(select(own == link, select(is_a, 1.0, -1.0), 0.0))
-            for ignored in self.indices():
-                factor.value = select(other == ignored.value, 0.0, factor.value)
-            yield slot, factor.value
+            yield slot, select((own == link) & ~self.lists(other), select(is_a, 1.0, -1.0), 0.0)
 
 
 @dataclass

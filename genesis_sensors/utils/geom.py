@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..common.arguments import as_array
+from ..common.arguments import as_array, numbers
 from ..common.arrays import upload
 from ..errors import ArgumentError
 
@@ -20,6 +20,7 @@ __all__ = [
     "axis_angle_to_quat",
     "euler_to_R",
     "euler_to_quat",
+    "generate_grid_points_on_plane",
     "identity_quat",
     "inv_quat",
     "inv_transform_by_quat",
@@ -195,3 +196,24 @@ def trans_quat_to_T(trans: Tensor, quat: Tensor) -> Tensor:
     matrix = _eye(4, trans).repeat(*torch.broadcast_shapes(trans.shape[:-1], quat.shape[:-1]), 1, 1)
     matrix[..., :3, :3], matrix[..., :3, 3] = quat_to_R(quat), trans
     return matrix
+
+
+def generate_grid_points_on_plane(lo: Any, hi: Any, normal: Any, nx: int, ny: int) -> np.ndarray:
+    """(ny, nx, 3): a grid from the corner `lo` to the opposite one, in the plane through `lo` that has this normal.
+
+    `nx` counts along the first of the x, y and z axes that the normal is not nearest to, as it lies in the plane.
+    """
+    start, stop, up = (
+        numbers(name, given, np.dtype(float)) for name, given in (("lo", lo), ("hi", hi), ("normal", normal))
+    )
+    if {start.shape, stop.shape, up.shape} != {(3,)} or not up.any():
+        raise ArgumentError("lo, hi and normal must each be three numbers, and the normal must not be zero.")
+    if not all(isinstance(count, int | np.integer) and count > 0 for count in (nx, ny)):
+        raise ArgumentError(f"nx={nx!r} and ny={ny!r} must be whole numbers above 0.")
+    up = up / np.linalg.norm(up)
+    axis = np.eye(3)[int(abs(up).argmax() == 0)]
+    along = normalize(axis - up * (axis @ up))
+    x, y = (
+        np.linspace(0, (stop - start) @ way, n)[:, None] * way for way, n in ((along, nx), (np.cross(up, along), ny))
+    )
+    return start + x + y[:, None]

@@ -66,8 +66,9 @@ class Sketch:
     def arrows(self, origins: NDArray[Any], vectors: NDArray[Any], color: Rgba) -> None:
         self._add(Kind.ARROW, origins, vectors, self._arrow_radius, color)
 
-    def markers(self, centers: NDArray[Any], radii: NDArray[Any], color: Rgba) -> None:
+    def markers(self, centers: NDArray[Any], radii: NDArray[Any], color: Rgba | NDArray[Any]) -> None:
         self._add(Kind.SPHERE, centers, 0, radii, color)
 
-    def _add(self, kind: Kind, starts: NDArray[Any], vectors: ArrayLike, radii: Any, color: Rgba) -> None:
-        self.groups.append(make(kind, starts + self._offsets, vectors, radii, with_alpha(color), self._owners))
+    def _add(self, kind: Kind, starts: NDArray[Any], vectors: ArrayLike, radii: Any, color: Any) -> None:
+        rgba = color if isinstance(color, np.ndarray) else with_alpha(color)
+        self.groups.append(make(kind, starts + self._offsets, vectors, radii, rgba, self._owners))
