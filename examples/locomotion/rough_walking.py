@@ -38,7 +38,7 @@ class RoughWalking(Walking):
         tilt_cost=1.0,
         least_command=(0.3, -0.2, -0.6),
         most_command=(0.9, 0.2, 0.6),
-        iterations=1000,
+        iterations=500,
     )
     env_spacing = (0.0, 0.0)
 

@@ -63,7 +63,7 @@ class Progress:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--n-envs", type=int, default=1024, help="on each rank")
-    parser.add_argument("--iterations", type=int, help="300, or 1000 with --rough")
+    parser.add_argument("--iterations", type=int, help="300, or 500 with --rough")
     parser.add_argument("--rough", action="store_true", help="over stairs and rough ground, from a height scan")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, help="out/walking, or out/rough")

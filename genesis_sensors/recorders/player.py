@@ -11,6 +11,7 @@ from tqdm import tqdm
 from ..errors import ArgumentError
 from ..options.vis import VisOptions
 from ..vis import movies, renderer
+from ..vis.legends import Legend, titled
 from ..vis.marks import FARTHEST
 from ..vis.meshes import unit
 from ..vis.page import Page
@@ -66,7 +67,9 @@ class Player:
         self._traces: dict[str, Trace] = {}
         for name, values in list(recorded.values.items())[:_MOST_CHARTS]:
             if n_lines := len(self._values(values[0], None)):
-                self._traces[name] = Trace(name, numbered(name, n_lines), None)
+                legend = Legend(recorded.channel_names.get(name, []), recorded.units.get(name, [])).head(n_lines)
+                labels = legend.names if len(legend.names) == n_lines else numbered(name, n_lines)
+                self._traces[name] = Trace(titled(name, legend.unit), labels, None)
                 self.page.add_chart(self._traces[name])
 
     def play(self, fps: float, speed: float) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from ..errors import ArgumentError, import_extra, logger, warn
 from ..options.vis import Resolution
 from ..vis.drawn_scene import DrawnScene
 from ..vis.files import output_path, require_writable
+from ..vis.legends import Legend, titled
 from ..vis.traces import UNNAMED, Sample, Trace, numbered, of_env
 from . import figures
 from .recorder import FileName, Recorder, RecorderOptions, Throttle
@@ -38,6 +40,7 @@ class MPLLinePlot(RecorderOptions):
 
     Attributes:
         labels: A name for each line, or a dict of those for each panel. A dict also splits one array into panels.
+            A sensor's own `read` needs none: its `channel_names` and `units` are used.
         history_length: The samples that a live plot shows. A file shows the whole run.
         save_to_filename: A `.png`, `.pdf` or `.svg`, written when recording ends.
         show_window: True opens a window even beside the viewer, and False never does.
@@ -72,7 +75,8 @@ class _Plotter(Recorder):
     def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:
         options, self._page, self._n_envs = self._options, page, drawn.scene.n_envs
         self._env = arguments.index("env_idx", options.env_idx, max(self._n_envs, 1))
-        self._panels = _panels(options.labels, {name: len(values) for name, values in self._flat(first).items()})
+        sizes = {name: len(values) for name, values in self._flat(first).items()}
+        self._panels = _panels(options.labels, sizes, self.legends, with_units=not options.y_label)
         self._wants_window = page is None if options.show_window is None else options.show_window
         if page is None or self._wants_window or self.path is not None:
             import_extra("matplotlib", "plot", f"{type(options).__name__}, outside the viewer,")
@@ -119,7 +123,9 @@ class _Plotter(Recorder):
         return {name: of_env(values, self._env, self._n_envs).ravel() for name, values in sample.items()}
 
 
-def _panels(labels: Any, sizes: dict[str, int]) -> list[tuple[str, slice, list[str]]]:
+def _panels(
+    labels: Any, sizes: dict[str, int], legends: Mapping[str, Legend], with_units: bool
+) -> list[tuple[str, slice, list[str]]]:
     """Each panel's name, its part of the flattened sample, and the names of its lines."""
     if isinstance(labels, dict) and list(sizes) == [UNNAMED] and sum(map(len, labels.values())) == sizes[UNNAMED]:
         sizes = {name: len(lines) for name, lines in labels.items()}
@@ -132,8 +138,11 @@ def _panels(labels: Any, sizes: dict[str, int]) -> list[tuple[str, slice, list[s
         raise ArgumentError(f"The data has {brief(sizes)} values; a panel of a plot takes 1 to {_MOST_LINES}.")
     panels, start = [], 0
     for name, size in sizes.items():
-        lines = list(by_name.get(name) or numbered(name, size))
-        panels.append(("" if name == UNNAMED else name, slice(start, start + size), lines))
+        known = (
+            legends[name] if name in legends and len(legends[name].names) == size else Legend(numbered(name, size), [])
+        )
+        title = titled("" if name == UNNAMED else name, known.unit if with_units else "")
+        panels.append((title, slice(start, start + size), list(by_name.get(name) or known.names)))
         start += size
     return panels
 

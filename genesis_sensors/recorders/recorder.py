@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, StrictBool
@@ -15,6 +16,7 @@ from ..errors import ArgumentError
 from ..options.vis import PASSED_OVER
 from ..vis.drawn_scene import DrawnScene
 from ..vis.files import output_path, require_writable
+from ..vis.legends import Legend
 from ..vis.traces import Sample
 
 if TYPE_CHECKING:
@@ -53,6 +55,7 @@ class Recorder:
     """One destination of samples. It holds on to no scene, so that it can be closed after the scene is gone."""
 
     path: Path | None = None
+    legends: Mapping[str, Legend] = MappingProxyType({})  # of the entries that are a sensor's
 
     def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:
         """Raise if anything is wrong. No file may change yet, as another recorder may still refuse."""

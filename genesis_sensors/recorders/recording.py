@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..common.validation import brief
 from ..errors import ArgumentError, warn
 from ..vis.drawn_scene import DrawnScene
+from ..vis.legends import legends_of
 from ..vis.traces import Sample, as_sample
 from .recorder import Recorder, RecorderOptions
 
@@ -69,6 +70,7 @@ class Recording:
             return
         firsts = [feed.first_sample(drawn.scene.dt) for feed in self._feeds]
         for feed, first in zip(self._feeds, firsts):
+            feed.recorder.legends = legends_of(feed.data_func, first, drawn.scene.n_envs)
             feed.recorder.prepare(first, drawn, page)
         with contextlib.ExitStack() as closing:
             for feed, first in zip(self._feeds, firsts):

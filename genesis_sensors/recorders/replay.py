@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 from ..vis.drawn_scene import DrawnScene
 from ..vis.files import writing
+from ..vis.legends import Legend
 from ..vis.traces import Sample
 from .recorder import FileOptions, FileRecorder, Recorder
 from .replay_format import CameraEntry, Header, PartEntry, encode_frame, encode_start
@@ -28,7 +30,7 @@ class Replay(FileOptions):
 
 class _ReplayWriter(FileRecorder):
     def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:
-        self._start = encode_start(_header(first, drawn), drawn.parts)
+        self._start = encode_start(_header(first, self.legends, drawn), drawn.parts)
         super().prepare(first, drawn, page)
 
     def open(self) -> None:
@@ -46,7 +48,7 @@ class _ReplayWriter(FileRecorder):
             self._file.close()
 
 
-def _header(first: Sample, drawn: DrawnScene) -> Header:
+def _header(first: Sample, legends: Mapping[str, Legend], drawn: DrawnScene) -> Header:
     viewing = drawn.scene.viewer_options
     camera = CameraEntry(pos=viewing.camera_pos, lookat=viewing.camera_lookat, fov=viewing.camera_fov)
     parts = [
@@ -60,5 +62,7 @@ def _header(first: Sample, drawn: DrawnScene) -> Header:
         offsets=drawn.offsets[drawn.envs].tolist(),
         parts=parts,
         values={name: list(values.shape) for name, values in first.items()},
+        channel_names={name: legend.names for name, legend in legends.items()},
+        units={name: legend.units for name, legend in legends.items()},
         camera=camera if "camera_pos" in viewing.model_fields_set else None,
     )

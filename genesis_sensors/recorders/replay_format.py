@@ -63,6 +63,8 @@ class Header(_Entry):
     parts: list[PartEntry]
     values: dict[str, Annotated[list[_Size], Field(max_length=16)]]
     camera: CameraEntry | None = None
+    channel_names: dict[str, list[str]] = {}
+    units: dict[str, list[str]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +85,16 @@ class Recorded:
     _header: Header
     _parts: list[Part]
     _frames: list[Frame]
+
+    @property
+    def channel_names(self) -> dict[str, list[str]]:
+        """For the `values` that are a sensor's: a name for each of one environment's numbers, as they lie flat."""
+        return self._header.channel_names
+
+    @property
+    def units(self) -> dict[str, list[str]]:
+        """As `channel_names`."""
+        return self._header.units
 
 
 def encode_start(header: Header, parts: list[Part]) -> bytes:

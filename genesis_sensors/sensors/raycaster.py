@@ -282,7 +282,8 @@ class RaycasterSensor(ArraySensor):
             quat_to_matrix(quat).swapaxes(1, 2),
         )
         starts = np.unique(self._starts[shown], axis=0)
-        canvas.markers(origin + starts @ axes, radius.repeat(len(starts), axis=1), options.debug_ray_start_color)
+        if options.debug_ray_start_color[3:] != (0,):
+            canvas.markers(origin + starts @ axes, radius.repeat(len(starts), axis=1), options.debug_ray_start_color)
         is_hit = sample[:, shown] < FAR / 2
         hits = self._starts[shown] + (sample[:, shown] * is_hit)[..., None] * self._directions[shown]
         canvas.markers(origin + hits @ axes, radius * is_hit, options.debug_ray_hit_color)

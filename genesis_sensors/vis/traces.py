@@ -22,6 +22,8 @@ def as_sample(data: Any) -> Sample:
         return {UNNAMED: arguments.as_array("The recorded value", data).copy()}
     sample: Sample = {}
     for key, value in entries.items():
+        if value is None and entries is not data:  # a reading's field that was not asked for
+            continue
         name = str(getattr(key, "name", key))  # `read_sensors` has enums for keys
         sample |= {name if inner == UNNAMED else f"{name}.{inner}": array for inner, array in as_sample(value).items()}
     return sample

@@ -11,13 +11,14 @@ from ..entity import RigidEntity
 from ..options.vis import ViewerOptions
 from ..sensors import Sensor
 from .drawn_scene import DrawnScene
+from .legends import Legend, legends_of, place_of, titled
 from .page import Page
-from .traces import UNNAMED, Sample, Trace, as_sample, numbered
+from .traces import UNNAMED, Sample, Trace, as_sample
 from .view import View
 
 _POLL = 0.02  # s between looks at the page's controls, while waiting
 _CHART_LENGTH = 300  # steps
-_MOST_CHARTS = 12
+_MOST_CHARTS, _MOST_LINES = 12, 64
 
 
 class Viewer:
@@ -100,7 +101,7 @@ class Viewer:
         for sensor, traces in self._charts.items():
             reading = self._read(sensor)
             for name, trace in traces.items():
-                trace.add(self._n_steps * self._drawn.scene.dt, reading[name])
+                trace.add(self._n_steps * self._drawn.scene.dt, reading[name].ravel()[: len(trace.labels)])
         if self._page.is_paused or time.monotonic() >= self._next_update:
             self.update()
         while self._is_alive and self._page.is_paused and not self._single_steps.acquire(blocking=False):
@@ -123,20 +124,25 @@ class Viewer:
         """For the sensors that have `draw_debug`."""
         charts: dict[Sensor, dict[str, Trace]] = {}
         sensors = [sensor for sensor in self._drawn.suite.sensors if sensor.options.draw_debug]
-        readings = [(sensor, *entry) for sensor in sensors for entry in self._read(sensor).items()]
-        for sensor, name, values in readings[:_MOST_CHARTS]:
-            is_of_joints = sensor.type.name == "JointTorque"
-            title = f"{(sensor.entity if is_of_joints else sensor.link).name}: "
-            title += sensor.type.name if name == UNNAMED else name
-            labels = list("xyz") if len(values) == 3 and not is_of_joints else numbered("value", len(values))
-            charts.setdefault(sensor, {})[name] = trace = Trace(title, labels, _CHART_LENGTH)
+        lines = [(sensor, *entry) for sensor in sensors for entry in _charted(sensor, self._read(sensor)).items()]
+        for sensor, name, legend in lines[:_MOST_CHARTS]:
+            title = titled(f"{place_of(sensor)}: {sensor.type.name if name == UNNAMED else name}", legend.unit)
+            charts.setdefault(sensor, {})[name] = trace = Trace(title, legend.names, _CHART_LENGTH)
             self._page.add_chart(trace)
         return charts
 
     def _read(self, sensor: Sensor) -> Sample:
-        """The newest reading in the environment that is shown, or in the first of them. Of a reading with several
-        parts, the vectors."""
+        """In the environment that is shown, or in the first of them."""
         env = self._drawn.envs[0] if self._shown[0] is None else self._shown[0]
-        sample = as_sample(sensor.read(env if self._drawn.scene.n_envs else None))
-        newest = {name: values.reshape(-1, values.shape[-1])[0] for name, values in sample.items()}
-        return {name: values for name, values in newest.items() if name == UNNAMED or len(values) == 3}
+        return as_sample(sensor.read(env if self._drawn.scene.n_envs else None))
+
+
+def _charted(sensor: Sensor, sample: Sample) -> dict[str, Legend]:
+    """The newest values. Of a reading with many parts, the vectors; of an array too large for a chart, nothing."""
+    if sensor.n_channels > _MOST_LINES * len(sample):
+        return {}
+    n_ages = max(sensor.options.history_length, 1)
+    legends = {
+        name: lines.head(len(lines.names) // n_ages) for name, lines in legends_of(sensor.read, sample, 0).items()
+    }
+    return {name: legend for name, legend in legends.items() if len(legends) <= 3 or len(legend.names) == 3}
