@@ -73,6 +73,7 @@ class Sizes(NamedTuple):
     first_sample_row: Any
     terms_stride: Any  # in rows, from one environment to the next
     cross_talk_stride: Any  # in numbers; -1 if there is none
+    has_flaws: Any
 
 
 class Workspace(NamedTuple):
@@ -141,7 +142,7 @@ class ChannelPacket:
 
     def __init__(self, space: Workspace, index: Value) -> None:
         self.space, self.index = space, index
-        self.truth = to_real(space.work.packets(Work.TRUTH)[index])
+        self.truth, self.signal = (to_real(space.work.packets(row)[index]) for row in (Work.TRUTH, Work.SIGNAL))
 
     @property
     def key(self) -> Value:
@@ -168,7 +169,7 @@ def array_kernel(name: str, table: Any, measure: Callable[[Workspace], None], pa
             matrix, own_work = cross_talk.after(index * sizes.cross_talk_stride), work.after(task() * sizes.n_work_rows)
             space = Workspace(table(sizes.record), index, sizes, *rows, own_work, constants, matrix)
             with when(env.is_frozen == 0):
-                stage(measure)(space)
+                _measure(measure, space)
                 _take_samples(space, packet)
             with otherwise():
                 for row in loop(sizes.n_memory_rows):
@@ -181,6 +182,11 @@ def array_kernel(name: str, table: Any, measure: Callable[[Workspace], None], pa
 
 
 @stage
+def _measure(measure: Callable[[Workspace], None], space: Workspace) -> None:
+    measure(space)
+
+
+@stage
 def _take_samples(space: Workspace, packet: type[ChannelPacket]) -> None:
     work, n = space.work, space.sizes.n_values
     with when(space.sizes.cross_talk_stride >= 0):
@@ -188,7 +194,10 @@ def _take_samples(space: Workspace, packet: type[ChannelPacket]) -> None:
         for k in loop(n):
             work.numbers(Work.SIGNAL)[k] = mix(space.cross_talk.after(k * n), n, work.numbers(Work.UNMIXED).__getitem__)
     sampling = Sampling(space.info, space.noise())
-    is_due = sampling.advance_hold()
-    for k in loop(work.n_packets):
-        channels = packet(space, k)
-        sampling.take_shaped(channels, channels, to_real(work.packets(Work.SIGNAL)[k]), is_due)
+    with when(space.sizes.has_flaws != 0):
+        is_due = sampling.advance_hold()
+        for channels in (packet(space, k) for k in loop(work.n_packets)):
+            sampling.take_shaped(channels, channels, channels.signal, is_due)
+    with otherwise():
+        for channels in (packet(space, k) for k in loop(work.n_packets)):
+            sampling.take_flawless(channels)

@@ -12,13 +12,14 @@ from pydantic import BeforeValidator
 
 from ..common.arrays import Array, beside
 from ..common.validation import MAX_COUNT
+from ..engine.collision.tables import FAR
 from ..errors import ArgumentError
 from ..host.env_array import EnvArray
 from ..host.request import Request, Store
 from ..jit.launch import Kernel, Launcher
 from ..jit.taichi_ir import Kind
 from .array_kernel import Memory, Sizes, Work
-from .error_terms import ERROR_TERMS
+from .error_terms import ADDED_TERMS, ERROR_TERMS
 from .options import Limits, Offsets, SensorOptions, Spreads
 from .sensor import Label, Placement, Sensor
 from .tables import Turn
@@ -48,8 +49,9 @@ class ArrayOptions(SensorOptions):
 class ArraySensor(Sensor):
     """A kind gives its `_kernel`, its `_shape`, and the `_constants` that the kernel reads."""
 
-    _kernel: ClassVar[Kernel]
+    _kernel: Kernel
     _is_in_step = False
+    _has_own_flaws: ClassVar[bool] = False
     _n_own_memory_rows: ClassVar[int] = 0
     _n_own_work_rows: ClassVar[int] = 0
     _n_extra_channels: ClassVar[int] = 0  # that follow the others through hold, delay and history, and get no error
@@ -75,9 +77,17 @@ class ArraySensor(Sensor):
         return Turn.ARRAY
 
     def _become_shaped(self) -> None:
-        """It always is."""
+        """For it, that is to have any error at all."""
+        if not self._is_shaped:
+            self._is_shaped = True
+            truth = self._memory.part(self._first_rows[True]).read()
+            self._memory.part(Memory.FILTERED).write(truth * (truth < FAR))
+
+    def _review_error(self, request: Request, name: str, values: Array) -> None:
+        self._become_shaped()
 
     def _start(self, placement: Placement) -> None:
+        self._is_shaped |= self._has_own_flaws or any(self._errors[name].any() for name in ADDED_TERMS)
         arena, name, n = self._batch.simulation.arena, type(self.options).__name__, len(self._laws)
         width, first_sample = arena.layout.width, Memory.OWN + self._n_own_memory_rows
         self._length = length = -(-(n + self._n_extra_channels) // width) * width
@@ -92,7 +102,7 @@ class ArraySensor(Sensor):
         self._fixed = arena.new_aligned(Kind.DOUBLE, len(constants))
         self._fixed[:] = arena.device.put(constants)
         self._sizes = Sizes(
-            placement.record, n, length // width, self._memory.shape[0], n_work_rows, first_sample, 0, -1
+            placement.record, n, length // width, self._memory.shape[0], n_work_rows, first_sample, 0, -1, 0
         )
         self._launch = Launcher(self._kernel, arena, arena.is_threaded)
         super()._start(placement)
@@ -103,7 +113,7 @@ class ArraySensor(Sensor):
             vars(self).pop(name, None)
 
     def _measure(self) -> None:
-        sizes, mixing = self._sizes, self._cross_talk
+        sizes, mixing = self._sizes._replace(has_flaws=int(self._is_shaped)), self._cross_talk
         if not self._terms.is_shared:
             sizes = sizes._replace(terms_stride=len(ERROR_TERMS))
         if mixing is not None:

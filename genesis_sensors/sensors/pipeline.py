@@ -54,6 +54,9 @@ class Sampling:
             delay.value = select(jitters, shaken, delay.value)
         self._delay = delay.value
 
+    def take_flawless(self, channel: AnyChannel) -> None:
+        self._store(channel, channel.truth, channel.truth)
+
     def take_plain(self, channel: AnyChannel, signal: Value) -> None:
         measured = _limit(channel, _with_error(channel, signal, self.noise), channel.threshold)
         self._store(channel, _limit(channel, channel.truth, channel.threshold), measured)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine.surfaces.packets import Sharing
 from ..entity import RigidEntity
 from ..loaders.mesh.files import read_parts
 from ..model.assembly import Assembly, PlacedGeom
@@ -18,10 +19,20 @@ _STILL = 1e-20  # in place of a direction's zero
 def pattern_table(starts: NDArray[np.float64], directions: NDArray[np.float64], width: int) -> NDArray[np.float64]:
     """As the engine's `Pattern` reads it, from (n, 3) arrays."""
     packets = _in_lanes(np.concatenate([starts, directions], axis=1), width)
-    least, most = packets.min(axis=2), packets.max(axis=2)
+    groups = _in_lanes(np.concatenate([starts, directions], axis=1), width**2)
+    return np.concatenate([packets.ravel(), *(_in_lanes(_bundles(rays), width).ravel() for rays in (packets, groups))])
+
+
+def _bundles(rays: NDArray[np.float64]) -> NDArray[np.float64]:
+    least, most = rays.min(axis=2), rays.max(axis=2)
     speeds = np.concatenate([least[:, 3:], -most[:, 3:]], axis=1)
-    bundles = np.concatenate([least[:, :3], -most[:, :3], 1 / np.where(abs(speeds) < _STILL, _STILL, speeds)], axis=1)
-    return np.concatenate([packets.ravel(), _in_lanes(bundles, width).ravel()])
+    return np.concatenate([least[:, :3], -most[:, :3], 1 / np.where(abs(speeds) < _STILL, _STILL, speeds)], axis=1)
+
+
+def what_is_shared(starts: NDArray[np.float64], directions: NDArray[np.float64]) -> Sharing:
+    if (starts == starts[0]).all():
+        return Sharing.START
+    return Sharing.DIRECTION if (directions == directions[0]).all() else Sharing.NOTHING
 
 
 def _in_lanes(rows: NDArray[np.float64], width: int) -> NDArray[np.float64]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from ..common.validation import Color, Integer, NonNegative, Positive
 from ..engine.algebra import NO_TURN, Quat, Vec3, Z
 from ..engine.collision.tables import FAR, Geom
 from ..engine.surfaces.frames import Frame, link_pose, placed_geoms
-from ..engine.surfaces.packets import Pattern, Ray
+from ..engine.surfaces.packets import Pattern, Ray, Sharing
 from ..engine.surfaces.rays import cast_rays
 from ..engine.tables import Link
 from ..host.request import Request
@@ -52,7 +53,7 @@ from .array_sensor import ArrayOptions, ArraySensor, cell_labels
 from .canvas import Canvas
 from .options import Integers
 from .patterns import DepthCameraPattern, GridPattern, RaycastPattern, SphericalPattern, checked_rays
-from .ray_tables import pattern_table
+from .ray_tables import pattern_table, what_is_shared
 from .sensor import ChannelLaw, Label, Placement, types
 
 __all__ = [
@@ -149,12 +150,12 @@ class _Viewpoint(Struct):
     size = 11
 
 
-def _measure(space: Workspace) -> None:
+def _measure(sharing: Sharing, space: Workspace) -> None:
     record, n_rays = space.record, space.sizes.n_values
     pos, quat = link_pose(Link(space.info.link))
     turn = select(record.alignment == Alignment.yaw, _heading(quat), quat)
     pos, quat = space.on_carrier(pos, select(record.alignment == Alignment.world, NO_TURN, turn))
-    pattern = Pattern(space.constants.wide, (n_rays + (width() - 1)) // width())
+    pattern = Pattern(space.constants.wide, (n_rays + (width() - 1)) // width(), sharing)
     distances, near, reach = space.work.packets(Work.TRUTH), double(record.min_range), double(record.max_range)
     beyond = reach * (1 + 1e-9)
     for k in loop(pattern.n_packets):
@@ -177,6 +178,9 @@ def _heading(quat: Quat) -> Quat:
 class _RayPacket(ChannelPacket):
     def unless_stuck(self, reading: Value) -> Value:
         return select(self.truth < FAR, reading, self.truth)
+
+
+_KERNELS = {sharing: array_kernel("cast_rays", RayTable, partial(_measure, sharing), _RayPacket) for sharing in Sharing}
 
 
 class _Points(IntEnum):
@@ -212,7 +216,6 @@ def _read_sample(out: Buffer, sample: Buffer, rays: Buffer, n_rays: Value, point
 
 class RaycasterSensor(ArraySensor):
     type, _options_type, _table = types.Raycaster, Raycaster, RayTable
-    _kernel = array_kernel("cast_rays", RayTable, _measure, _RayPacket)
     _sees_surfaces, _n_extra_channels = True, _Viewpoint.size
 
     @property
@@ -222,6 +225,7 @@ class RaycasterSensor(ArraySensor):
     def _channel_laws(self) -> list[ChannelLaw]:
         starts, directions = checked_rays(self.options.pattern.ray_starts, self.options.pattern.ray_dirs)
         self._starts, self._directions = starts.reshape(-1, 3), directions.reshape(-1, 3)
+        self._kernel = _KERNELS[what_is_shared(self._starts, self._directions)]
         return [ChannelLaw()] * self._count(directions.shape[:-1])
 
     def _labels(self) -> list[Label]:

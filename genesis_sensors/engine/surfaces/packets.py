@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 
-from ...jit import Buffer, Struct, Value, double, lanes, loop, maximum, minimum, select, sqrt
+from ...jit import Buffer, Struct, Value, lanes, loop, maximum, minimum, select, sqrt, to_real
 from ...jit.flow import each_set
 from ...jit.lanes import lane_numbers, width
 from ..algebra import Vec3
@@ -14,7 +15,7 @@ from ..collision.tables import FAR
 from .frames import reciprocal
 
 ON_SURFACE = 1e-7  # m. A ray that starts so near a surface meets it if it goes in, and not if it leaves
-_CULLING_SLACK = 1e-5  # m
+_ROUNDING = 2e-6  # of a length, in a cull that is done in the scene's precision
 
 
 class Interval(Struct):
@@ -48,11 +49,13 @@ _EMPTY = Interval.of((FAR, -FAR))
 
 @dataclass
 class Packet:
-    """In a geom's frame. Directions are of unit length, and hits nearer than `near` are passed over."""
+    """In a geom's frame. Directions are of unit length, and hits nearer than `near` are passed over. Those beyond
+    `limit` may be."""
 
     start: Vec3
     direction: Vec3
     near: Value
+    limit: Value
 
     @cached_property
     def reciprocals(self) -> Vec3:
@@ -94,33 +97,65 @@ class Ray(Struct):
 
 
 class Bundle(Struct):
-    """What bounds a packet's rays, as six conditions a + b t: the least start on each axis and the greatest negated,
+    """What bounds some rays, as six conditions a + b t: the least start on each axis and the greatest negated,
     then the reciprocals of the same for directions."""
 
     size = 12
 
 
+class Sharing(Enum):
+    """What all of a pattern's rays have in common. That is a narrow value, and so is worked on once for each geom."""
+
+    NOTHING = auto()
+    START = auto()
+    DIRECTION = auto()
+
+
+def with_slack(length: Value, scale: Vec3) -> Value:
+    """Made longer by more than rounding can take from it, among coordinates of this size."""
+    return length + (sum(scale.abs()) + abs(length) + 1.0) * _ROUNDING
+
+
 @dataclass
 class Pattern:
-    """A sensor's rays, in its own frame: a wide `Ray` for each packet, then a wide `Bundle` for each group of them."""
+    """A sensor's rays, in its own frame: a wide `Ray` for each packet; a `Bundle` for each packet, a group of them in
+    each wide row; and a `Bundle` for each group, likewise."""
 
     table: Buffer
     n_packets: Value
+    sharing: Sharing
+
+    def __post_init__(self) -> None:
+        self._first = self.table.row(0, Ray).map(lambda part: part.at(0)).parts
 
     def rays(self, packet: Value) -> tuple[Vec3, Vec3]:
         parts = self.table.row(packet, Ray).parts
-        return Vec3.of(parts[:3]), Vec3.of(parts[3:])
+        start, direction = (
+            self._first if self.sharing is kind else parts for kind in (Sharing.START, Sharing.DIRECTION)
+        )
+        return Vec3.of(start[:3]), Vec3.of(direction[3:])
 
     def packets_near(self, center: Vec3, extent: Vec3, reach: Value) -> Iterator[Value]:
-        """A loop over the packets that may meet an axis-aligned box within `reach`. Each lane tests one packet."""
-        bundles = self.table.after(self.n_packets * Ray.size)
-        limits = [part + _CULLING_SLACK for part in (*(extent + center), *(extent - center))]
-        for group in loop((self.n_packets + (width() - 1)) // width()):
-            parts = bundles.row(group, Bundle).parts
-            first, last = lanes(double(0.0)), lanes(reach)
+        """A loop over the packets that may meet an axis-aligned box within `reach`."""
+        limits = [to_real(with_slack(part, center)) for part in (*(extent + center), *(extent - center))]
+        n_groups = _n_rows(self.n_packets)
+        of_packets = self.table.after(self.n_packets * Ray.size)
+        of_groups = of_packets.after(n_groups * Bundle.size)
+
+        def near(bundles: Buffer, row: Value, count: Value) -> Iterator[Value]:
+            """Each lane tests one bundle."""
+            parts, first, last = to_real(bundles.row(row, Bundle)).parts, lanes(0.0), lanes(to_real(reach))
             for limit, start, per_speed in zip(limits, parts[:6], parts[6:]):
                 crossing, is_leaving = (limit - start) * per_speed, per_speed > 0.0
-                first = select(is_leaving, first, maximum(first, crossing))
-                last = select(is_leaving, minimum(last, crossing), last)
-            for lane in each_set((first <= last) & (lane_numbers() < self.n_packets - group * width())):
-                yield group * width() + lane
+                first = maximum(first, select(is_leaving, 0.0, crossing))
+                last = minimum(last, select(is_leaving, crossing, FAR))
+            for lane in each_set((first * (1.0 - _ROUNDING) <= last) & (lane_numbers() < count - row * width())):
+                yield row * width() + lane
+
+        for row in loop(_n_rows(n_groups)):
+            for group in near(of_groups, row, n_groups):
+                yield from near(of_packets, group, self.n_packets)
+
+
+def _n_rows(count: Value) -> Value:
+    return (count + (width() - 1)) // width()

@@ -3,17 +3,17 @@ walls as it finds slopes, and cannot slip between two cells."""
 
 from ...jit import Value, Var, any_lane, break_if, clamp, double, floor, forever, maximum, minimum, select, to_int
 from ...jit.lanes import gathered
-from ..algebra import sign
+from ..algebra import Vec3, sign
 from ..collision.tables import FAR, Geom, Height
-from .frames import half_size, reciprocal
+from .frames import reciprocal
 from .packets import ON_SURFACE, Interval, Packet
 
 _SLACK = 1e-4  # m above and below all heights, so that level ground has an inside
 
 
-def meet_terrain(packet: Packet, terrain: Geom, limit: Value) -> Value:
+def meet_terrain(packet: Packet, terrain: Geom, half: Vec3) -> Value:
     """Its outer walls reach down to its lowest point."""
-    half, rise = half_size(terrain), packet.direction.z
+    limit, rise = packet.limit, packet.direction.z
     over = packet.in_slab(0, -half.x - ON_SURFACE, half.x + ON_SURFACE)
     over &= packet.in_slab(1, -half.y - ON_SURFACE, half.y + ON_SURFACE)
     wanted = Interval.of((packet.near + sign(rise) * ON_SURFACE, limit))

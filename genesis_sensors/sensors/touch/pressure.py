@@ -6,7 +6,7 @@ from ...engine import status
 from ...engine.algebra import Vec3, Z
 from ...engine.collision.tables import Body, BodyPair, Geom, GeomPair
 from ...engine.surfaces.frames import Frame, link_pose, placed_geoms
-from ...engine.surfaces.packets import Pattern
+from ...engine.surfaces.packets import Pattern, Sharing
 from ...engine.surfaces.rays import cast_rays
 from ...engine.tables import Link, world
 from ...jit import Value, Var, clamp, double, floor, loop, maximum, minimum, otherwise, select, skip_if, to_int, when
@@ -48,7 +48,7 @@ def _add_patch(space: Workspace, imprint: Imprint, body: Body) -> None:
     center = select(is_loaded, double(imprint.moment) / double(imprint.load), double(Vec3.zero()))
     press = select(is_loaded, double(imprint.press), -Z)
     slope = press.without(Z) / -press.z  # of the contact's plane, which a pad on a round link need not lie in
-    pattern = Pattern(space.constants.wide, (n_cells + (width() - 1)) // width() * len(SAMPLES))
+    pattern = Pattern(space.constants.wide, (n_cells + (width() - 1)) // width() * len(SAMPLES), Sharing.DIRECTION)
     layer = Layer(pattern, space.work.packets(_GAPS), n_cells, cell, center)
     clearance = cell.z * _CLEARANCE + slope.abs().dot(pad.half_size + center.abs())
     _sample_surface(space, imprint, body, layer, start=imprint.lower.z - clearance)

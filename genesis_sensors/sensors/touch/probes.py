@@ -38,6 +38,7 @@ class KinematicTaxelReading(NamedTuple):
 
 class _ProbeSensor(ArraySensor):
     _table, _sees_surfaces, _n_own_memory_rows, _n_own_work_rows = ProbeTable, True, 1, N_WORK_ROWS
+    _has_own_flaws = True
     _has_fillers: ClassVar[bool] = False
 
     @property
