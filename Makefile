@@ -30,6 +30,7 @@ robots: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	$(BIN)/python examples/benchmarks/speed.py --backend $(BACKEND)
+	$(BIN)/python examples/benchmarks/rays.py
 
 costs accuracy stress soak: $(INSTALLED)
 	$(BIN)/python examples/benchmarks/$@.py --backend $(BACKEND)

@@ -65,6 +65,24 @@ def sense(scene, kind, entity, link=None, **options):
     return scene.add_sensor(getattr(gs.sensors, kind)(entity_idx=entity.idx, **options))
 
 
+def add_array_sensors(scene, entity, link=None, **errors):
+    """A lidar, and a pad and taxels on the underside of a cube of 10 cm."""
+    sole = {"pos_offset": (0, 0, -0.05), "euler_offset": (180, 0, 0)}
+    places = np.random.default_rng(0).uniform(-0.05, 0.05, (3, 3, 3))
+    flaws = {
+        "probe_radius_noise": 0.001,
+        "dead_taxel_probability": 0.2,
+        "hysteresis_strength": 0.1,
+        "hysteresis_tau": 0.1,
+    }
+    kinds = {
+        "Lidar": {"pattern": gs.sensors.SphericalPattern(n_points=(9, 5)), "pos_offset": (0, 0, 0.1)},
+        "TactileArray": {"size": (0.1, 0.1), "shape": (7, 5), **sole},
+        "KinematicTaxel": {"probe_local_pos": places, "probe_radius": 0.05, **flaws},
+    }
+    return [sense(scene, kind, entity, link, **options, **errors) for kind, options in kinds.items()]
+
+
 def catch_up(scene):
     """On a GPU, where errors and warnings come late. The CPU's own layouts must give them without this."""
     if gs.runtime.current_layout().is_gpu:

@@ -174,7 +174,7 @@ class MuJoCoRobots(_MuJoCo):
     def __init__(self, work: RobotWorkload, n_envs: int) -> None:
         import mujoco
 
-        spec = mujoco.MjSpec.from_string(_for_mujoco(Path(work.file)))
+        spec = mujoco.MjSpec.from_string(for_mujoco(Path(work.file)))
         base, joints = spec.worldbody.first_body(), list(spec.joints)
         self._is_free = work.height is not None
         if self._is_free:
@@ -232,7 +232,7 @@ class MuJoCoPile(_MuJoCo):
         self._sensors.copy()
 
 
-def _for_mujoco(file: Path) -> str:
+def for_mujoco(file: Path) -> str:
     """The same URDF, with its fixed links kept and its packages' paths written out."""
 
     def resolve(match: re.Match[str]) -> str:

@@ -325,5 +325,5 @@ def lowest_bit(bits: Value) -> Value:
 
 
 def over_lanes(combine: Callable[[Value, Value], Value], numbers: Value) -> Value:
-    """For lanes that hold parts of one environment. The last bits of a sum depend on the width."""
+    """For lanes that hold parts of one environment. A sum that is not exact depends on the width."""
     return reduce(combine, numbers.split())

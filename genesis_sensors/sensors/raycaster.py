@@ -180,7 +180,10 @@ class _RayPacket(ChannelPacket):
         return select(self.truth < FAR, reading, self.truth)
 
 
-_KERNELS = {sharing: array_kernel("cast_rays", RayTable, partial(_measure, sharing), _RayPacket) for sharing in Sharing}
+_KERNELS = {
+    sharing: array_kernel(f"cast_rays_sharing_{sharing.name.lower()}", RayTable, partial(_measure, sharing), _RayPacket)
+    for sharing in Sharing
+}
 
 
 class _Points(IntEnum):

@@ -11,6 +11,7 @@ from scenes import (
     LEGS,
     STANCE,
     G,
+    add_array_sensors,
     add_cube,
     add_go2,
     add_random_bodies,
@@ -46,6 +47,8 @@ class Tumble:
         for kind in ("ContactForce", "ContactState", "ForceTorque", "IMU"):
             sense(scene, kind, robot, FEET[0], **errors)
         sense(scene, "JointTorque", robot, **errors)
+        sense(scene, "IMU", robot, gain=1.1, bandwidth=20, sample_rate=30, **errors)
+        add_array_sensors(scene, add_cube(scene, pos=(-0.6, 0.4, 0.1), euler=(5, 10, 0)), bandwidth=20, **errors)
         scene.build(n_envs=n_envs, env_offset=first_env)
         stand(robot)
         randoms = [np.random.default_rng(env) for env in range(first_env, first_env + n_envs)]

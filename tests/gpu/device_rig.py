@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from scenes import FEET, LEGS, add_cube, add_go2, new_scene, run, sense, stand
+from scenes import FEET, LEGS, add_array_sensors, add_cube, add_go2, new_scene, run, sense, stand
 
 import genesis_sensors as gs
 from genesis_sensors.host.transfer import Items
@@ -34,6 +34,8 @@ class Rig:
         self.sensors = [sense(scene, kind, robot, FEET[0], **late) for kind in kinds]
         self.sensors += [sense(scene, "JointTorque", robot, **late), sense(scene, "Contact", robot, FEET[0])]
         self.sensors.append(scene.add_sensor(Height(entity_idx=robot.idx, **late)))
+        self.sensors += add_array_sensors(scene, self.box, **late)
+        self.lidar, self.pad, self.taxel = self.sensors[-3:]
         self.force, self.state, self.touch = self.sensors[0], self.sensors[1], self.sensors[5]
         scene.build(n_envs=N_ENVS)
         stand(robot)

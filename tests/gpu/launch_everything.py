@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pretend_cuda
 import torch
-from scenes import LEGS, add_go2, add_panda, new_scene, sense
+from scenes import LEGS, add_array_sensors, add_go2, add_panda, new_scene, sense
 
 import genesis_sensors as gs
 from genesis_sensors.jit.launch import Kernel
@@ -34,7 +34,13 @@ gs.init(backend=gs.gpu)
 scene = new_scene()
 robot, terrain = add_go2(scene), scene.add_entity(gs.morphs.Terrain(height_field=[[0, 1], [1, 0]]))
 arm = add_panda(scene)
-sense(scene, "ContactForce", robot)
+sense(scene, "ContactForce", robot, cross_talk=torch.eye(3))
+add_array_sensors(scene, robot)
+for pattern in (gs.sensors.GridPattern(), gs.sensors.RaycastPattern(torch.eye(3), torch.eye(3))):
+    sense(scene, "Raycaster", robot, pattern=pattern)
+sense(scene, "ContactProbe", robot)
+sense(scene, "ContactDepthProbe", robot)
+sense(scene, "SurfaceDistanceProbe", robot, track_link_idx=[0])
 scene.add_sensor(Constant(entity_idx=robot.idx))
 camera = scene.add_camera(res=(8, 8))
 scene.build(n_envs=40)

@@ -145,6 +145,10 @@ def setters(rig, n_rows, select, convert):
         (force.set_jitter, rows(low=0, high=0.01)),
         (force.set_pos_offset, rows(3)),
         (force.set_quat_offset, rows(4)),
+        *((getattr(s, f"set_{name}"), rows(3)) for s in (force, rig.pad) for name in ("gain", "bandwidth", "range")),
+        (force.set_cross_talk, rows(3, 3)),
+        (force.set_sample_rate, rows(low=20, high=90)),
+        (rig.lidar.set_bias, rows(9, 5)),
     ]
 
 
@@ -186,11 +190,13 @@ def test_every_getter(choice, select):
         getters = [(name, getattr(owner, name)) for owner, name in names if name not in apart]
         getters = [(name, get) for name, get in getters if (name, get.__self__) != ("get_AABB", rig.solver)]
         assert len(getters) > 60
+        groups = [rig.scene.group_sensors([sensor] * 2) for sensor in (rig.state, rig.taxel)]
         return lambda: [
             [get(envs_idx=envs) for _, get in getters],
             [get(some, envs) for name, get in getters if name.startswith(("get_dofs", "get_qpos", "get_links_pos"))],
             [read(envs) for sensor in rig.sensors for read in (sensor.read, sensor.read_ground_truth)],
             [list(owner.read_sensors(envs, truth).values()) for owner in (rig.scene, robot) for truth in (True, False)],
+            [group.read(envs) for group in groups],
             robot.get_jacobian(robot.links[3], point, envs),
             robot.forward_kinematics(point, some, some, envs),
             rig.solver.get_error_envs_mask(),

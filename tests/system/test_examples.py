@@ -56,6 +56,17 @@ def test_the_gripper_lifts_and_weighs_each_object(run):
         assert height > 0.17 and grip == pytest.approx(43, abs=3) and weighed == pytest.approx(mass, abs=0.002)
 
 
+def test_the_gripper_tightens_to_little_more_than_holds(run):
+    output = run("sensors/slip_gripper.py")
+    for friction in (0.5, 0.8, 1.2):
+        grip, least, slide = row(output, f"Friction {friction}")
+        assert least < grip < 1.25 * least and 0 < slide < 2
+
+
+def test_the_benchmark_of_rays_finds_what_mujoco_finds(run):
+    assert run("benchmarks/rays.py", "--n-envs", 2, "--rounds", 1).count("100.0%") == 4
+
+
 def test_boxes_on_a_base(run):
     output = run("bindings/boxes_on_base.py")
     assert row(output, "/World/Cube") == pytest.approx([9810, 0, 9810, 0, 0, 0], abs=1)

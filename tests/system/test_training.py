@@ -52,6 +52,28 @@ def test_two_iterations_train_resume_and_play(tmp_path, monkeypatch, capsys):
     assert (tmp_path / "walking.gif").stat().st_size > 1000
 
 
+@may_not_converge
+def test_rough_ground_trains_and_an_untrained_policy_crosses_no_stairs(tmp_path, monkeypatch, capsys):
+    def run(script, *arguments):
+        return run_example(f"locomotion/{script}", "--n-envs", 16, *arguments, monkeypatch=monkeypatch, capsys=capsys)
+
+    run("train.py", "--rough", "--iterations", 1, "--out", tmp_path)
+    assert "terrain_level" in (tmp_path / "curve.csv").read_text()
+    assert "0 of 16 robots crossed" in run("cross_stairs.py", tmp_path / "policy.pt", "--seconds", 0.2)
+
+
+@may_not_converge
+def test_a_robot_that_falls_as_its_time_runs_out_has_not_timed_out(monkeypatch):
+    monkeypatch.syspath_prepend(LOCOMOTION)
+    from walking import Walking
+
+    task = Walking(16, seed=0).build()
+    task.max_episode_length = 1
+    task.robot.set_quat((0, 1, 0, 0), envs_idx=[3])
+    _, _, done, extras = task.step(torch.zeros(16, 12, device=task.device))
+    assert done.all() and (~extras["time_outs"]).nonzero().flatten().tolist() == [3]
+
+
 def test_training_runs_on_two_ranks(tmp_path):
     torchrun(LOCOMOTION / "train.py", "--n-envs", 8, "--iterations", 2, "--out", tmp_path)
     assert torch.load(tmp_path / "policy.pt")["iter"] == 1

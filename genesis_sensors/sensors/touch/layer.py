@@ -13,8 +13,8 @@ from ...engine.algebra import Vec3, X
 from ...engine.collision.tables import FAR
 from ...engine.spatial import Symmetric
 from ...engine.surfaces.packets import Pattern
-from ...jit import Buffer, Value, Var, break_if, double, forever, lanes, loop, maximum, minimum, select
-from ...jit.lanes import lane_numbers, over_lanes, width
+from ...jit import Buffer, Value, Var, break_if, double, floor, forever, lanes, loop, maximum, minimum, select
+from ...jit.lanes import lane_numbers, over_lanes, value, width
 
 # From a cell's centre. No two share a row or a column, so an edge is placed to an eighth of a cell.
 SAMPLES = np.array([(1, 5), (-5, 1), (-1, -5), (5, -1), (7, 3), (-3, 7), (-7, -3), (3, -7)]) / 16
@@ -23,7 +23,8 @@ _TILT_COST = 1.0  # a load on the very edge of a face would otherwise tilt it wi
 _STIFFEST, _SOFTEST, _SOFTENING = 16.0, 1 / 16, 1 / 4  # the first two are a sample's share when it is sunk by a cell
 _SAMPLES_A_CELL = 2.5  # that are loaded, in the mean, in a patch that they show well
 _MOST_STEPS = 40
-_TOLERANCE = 1e-9  # of the load
+_TOLERANCE = 1e-7  # of the load
+_GRAIN = 2.0**-36  # shares are multiples of it and levers are whole, so that sums are exact, whatever the SIMD width
 
 
 def sample_places(shape: tuple[int, int], n_lanes: int) -> NDArray[np.float64]:
@@ -42,6 +43,14 @@ class Layer:
     n_cells: Value
     cell: Vec3
     center: Vec3
+
+    def __post_init__(self) -> None:
+        """Levers are counted from the cell that the centre is in."""
+        self._per_cell = Vec3(1.0 / self.cell.x, 1.0 / self.cell.y, 0.0)
+        self._first_sample = self.pattern.rays(value(0))[0].map(lambda part: part.at(0))
+        center = (self.center - self._first_sample).times(self._per_cell) + Vec3.of([*SAMPLES[0].tolist(), 0.0])
+        self._pivot = center.map(lambda part: floor(part + 0.5))
+        self._target = Vec3(1.0, center.x - self._pivot.x, center.y - self._pivot.y)
 
     def level(self, reach: Value, slope: Vec3) -> Value:
         """Take the rays' distances, m, from a plane of this slope through the centre. Returns the least."""
@@ -83,7 +92,7 @@ class Layer:
                 _, x, y = lever
                 stiffness.value += Symmetric.of((1.0, x * x, y * y, x, y, x * y)) * n_loaded
                 wrench.value += lever * share
-            unbalanced = X - wrench.value.map(_sum) - tilting @ pose.value
+            unbalanced = self._target - wrench.value.map(_sum) - tilting @ pose.value
             break_if(unbalanced.norm() < _TOLERANCE)
             pose.value += (stiffness.value.map(_sum) + tilting).matrix().inverse() @ unbalanced
         return pose.value
@@ -95,16 +104,15 @@ class Layer:
     def _cells(self, packet: Value, pose: Vec3, least: Value, scale: Value) -> tuple[Vec3, Value, Value]:
         """Their levers (1, x, y), the numbers of their samples that are loaded, and their shares."""
         first = packet * len(SAMPLES)
-        arm = self.pattern.rays(first)[0] - self.center
-        lever = Vec3(
-            1.0, arm.x * (1.0 / self.cell.x) - float(SAMPLES[0, 0]), arm.y * (1.0 / self.cell.y) - float(SAMPLES[0, 1])
-        )
+        place = self.pattern.rays(first)[0]
+        i, j, _ = (place - self._first_sample).times(self._per_cell).map(lambda part: floor(part + 0.5)) - self._pivot
+        lever = Vec3(1.0, i, j)
         sink, n_loaded, share = pose.dot(lever), Var(lanes(double(0.0))), Var(lanes(double(0.0)))
         for k in loop(first, first + len(SAMPLES)):
             depth = sink - (self.gaps[k] - least) * scale
             n_loaded.value += select(depth > 0.0, double(1.0), 0.0)
             share.value += maximum(depth, 0.0)
-        return lever, n_loaded.value, share.value
+        return lever, n_loaded.value, floor(share.value * (1 / _GRAIN) + 0.5) * _GRAIN
 
 
 def _sum(numbers: Value) -> Value:
