@@ -102,7 +102,7 @@ def casters(
     """Ours and MuJoCo's, each of which casts from all places; and the share of rays on which they agree to 0.1 mm."""
     scene = gs.Scene(gs.options.SimOptions(gravity=(0, 0, 0)), gs.options.RigidOptions(enable_collision=False))
     entities = [scene.add_entity(morph) for morph in morphs]
-    sensor = scene.add_sensor(gs.sensors.Raycaster(pattern=pattern, return_points=False))
+    sensor: Any = scene.add_sensor(gs.sensors.Raycaster(pattern=pattern, return_points=False))
     scene.build(n_envs=len(places))
     sensor.set_pos_offset(places)
     scene.step()

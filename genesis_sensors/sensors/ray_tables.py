@@ -14,6 +14,7 @@ from ..model.records import Geom, Link, Visual
 from ..model.shapes import GeomType, MeshFile, Shape
 
 _STILL = 1e-20  # in place of a direction's zero
+_LEAST_RUN = 8
 
 
 def pattern_table(starts: NDArray[np.float64], directions: NDArray[np.float64], width: int) -> NDArray[np.float64]:
@@ -27,6 +28,19 @@ def _bundles(rays: NDArray[np.float64]) -> NDArray[np.float64]:
     least, most = rays.min(axis=2), rays.max(axis=2)
     speeds = np.concatenate([least[:, 3:], -most[:, 3:]], axis=1)
     return np.concatenate([least[:, :3], -most[:, :3], 1 / np.where(abs(speeds) < _STILL, _STILL, speeds)], axis=1)
+
+
+def coherent_order(points: NDArray[np.float64]) -> NDArray[np.int64]:
+    """An order of points (n, 3) in which each run of 8, 16, 32 and so on lies close together: that of a k-d tree."""
+    order, spans = np.arange(len(points)), [(0, len(points))]
+    while spans:
+        first, end = spans.pop()
+        if end - first > _LEAST_RUN:
+            own = points[order[first:end]]
+            order[first:end] = order[first:end][own[:, np.ptp(own, axis=0).argmax()].argsort(kind="stable")]
+            middle = first + 2 ** ((end - first - 1).bit_length() - 1)
+            spans += (first, middle), (middle, end)
+    return order
 
 
 def what_is_shared(starts: NDArray[np.float64], directions: NDArray[np.float64]) -> Sharing:

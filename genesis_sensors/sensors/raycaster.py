@@ -41,9 +41,10 @@ from ..jit import (
     minimum,
     select,
     stage,
+    to_int,
     when,
 )
-from ..jit.lanes import width
+from ..jit.lanes import gathered, width
 from ..jit.launch import task
 from ..model.assembly import PlacedGeom
 from ..model.pose import quat_to_matrix
@@ -53,7 +54,7 @@ from .array_sensor import ArrayOptions, ArraySensor, cell_labels
 from .canvas import Canvas
 from .options import Integers
 from .patterns import DepthCameraPattern, GridPattern, RaycastPattern, SphericalPattern, checked_rays
-from .ray_tables import pattern_table, what_is_shared
+from .ray_tables import coherent_order, pattern_table, what_is_shared
 from .sensor import ChannelLaw, Label, Placement, types
 
 __all__ = [
@@ -155,15 +156,16 @@ def _measure(sharing: Sharing, space: Workspace) -> None:
     pos, quat = link_pose(Link(space.info.link))
     turn = select(record.alignment == Alignment.yaw, _heading(quat), quat)
     pos, quat = space.on_carrier(pos, select(record.alignment == Alignment.world, NO_TURN, turn))
-    pattern = Pattern(space.constants.wide, (n_rays + (width() - 1)) // width(), sharing)
-    distances, near, reach = space.work.packets(Work.TRUTH), double(record.min_range), double(record.max_range)
+    pattern = Pattern(space.constants.packets(1), (n_rays + (width() - 1)) // width(), sharing)
+    distances, near, reach = space.work.packets(Work.OWN), double(record.min_range), double(record.max_range)
     beyond = reach * (1 + 1e-9)
     for k in loop(pattern.n_packets):
         distances[k] = beyond
     for geom, frame in placed_geoms(space.geoms(Geom), Frame(pos, quat.matrix())):
         cast_rays(pattern, frame, geom, near, reach, distances)
     for k in loop(pattern.n_packets):
-        distances[k] = space.work.packets(Work.SIGNAL)[k] = select(distances[k] < beyond, distances[k], FAR)
+        found = gathered([space.work.numbers(Work.OWN)[to_int(place)] for place in space.constants.wide[k].split()])
+        space.work.packets(Work.TRUTH)[k] = space.work.packets(Work.SIGNAL)[k] = select(found < beyond, found, FAR)
     for row in (Work.TRUTH, Work.SIGNAL):
         space.work.numbers(row).after(n_rays)[0] = _Viewpoint.of((*pos, *quat, *space.info.quat_offset))
 
@@ -219,7 +221,7 @@ def _read_sample(out: Buffer, sample: Buffer, rays: Buffer, n_rays: Value, point
 
 class RaycasterSensor(ArraySensor):
     type, _options_type, _table = types.Raycaster, Raycaster, RayTable
-    _sees_surfaces, _n_extra_channels = True, _Viewpoint.size
+    _sees_surfaces, _n_extra_channels, _n_own_work_rows = True, _Viewpoint.size, 1
 
     @property
     def n_channels(self) -> int:
@@ -248,7 +250,10 @@ class RaycasterSensor(ArraySensor):
         )
 
     def _constants(self, width: int) -> NDArray[np.float64]:
-        return pattern_table(self._starts, self._directions, width)
+        """Each ray's place among those that are cast, which go in packets of neighbours; and then those."""
+        order = coherent_order(self._starts + self._directions)
+        places = np.pad(order.argsort(), (0, self._length - len(order)))
+        return np.append(places, pattern_table(self._starts[order], self._directions[order], width))
 
     def _start(self, placement: Placement) -> None:
         super()._start(placement)

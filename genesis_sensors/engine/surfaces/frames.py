@@ -28,7 +28,9 @@ class Frame(Struct):
 
     @staticmethod
     def of_pose(pos: Vec3, quat: Quat) -> Frame:
-        return Frame(double(pos), double(quat).unit().matrix())
+        """One step of Newton's takes the quaternion from unit length in float32 to that in doubles."""
+        turn = double(quat)
+        return Frame(double(pos), (turn * (1.5 - 0.5 * turn.dot(turn))).matrix())
 
     def place(self, local: Vec3) -> Vec3:
         return self.pos + self.rotation @ local
@@ -56,7 +58,11 @@ def placed_geoms(geoms: Iterator[Geom], seen_from: Frame) -> Iterator[tuple[Geom
             skip_if(geom.is_absent)
         with when(geom.link != link.value):
             link.value, in_link.value = geom.link, Frame.of_pose(*link_pose(Link(geom.link))).inverse() @ seen_from
-        yield geom, Frame(double(geom.local_pos), double(geom.local_rotation)).inverse() @ in_link.value
+        in_geom = Var(Frame(in_link.value.pos - geom.local_pos, in_link.value.rotation))
+        with when(geom.is_turned != 0):
+            back = double(geom.local_rotation).T
+            in_geom.value = Frame(back @ in_geom.value.pos, back @ in_geom.value.rotation)
+        yield geom, in_geom.value
 
 
 def half_size(geom: Geom) -> Vec3:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from ...jit import Buffer, Struct, Value, lanes, loop, maximum, minimum, select, sqrt, to_real
 from ...jit.flow import each_set
-from ...jit.lanes import lane_numbers, width
+from ...jit.lanes import lane_numbers, value, width
 from ..algebra import Vec3
 from ..collision.tables import FAR
 from .frames import reciprocal
@@ -111,9 +111,9 @@ class Sharing(Enum):
     DIRECTION = auto()
 
 
-def with_slack(length: Value, scale: Vec3) -> Value:
-    """Made longer by more than rounding can take from it, among coordinates of this size."""
-    return length + (sum(scale.abs()) + abs(length) + 1.0) * _ROUNDING
+def rounding_slack(center: Vec3, extent: Vec3) -> Value:
+    """More than rounding can take from a box, in a cull."""
+    return to_real(sum(center.abs() + extent, start=value(1.0)) * _ROUNDING)
 
 
 @dataclass
@@ -137,7 +137,9 @@ class Pattern:
 
     def packets_near(self, center: Vec3, extent: Vec3, reach: Value) -> Iterator[Value]:
         """A loop over the packets that may meet an axis-aligned box within `reach`."""
-        limits = [to_real(with_slack(part, center)) for part in (*(extent + center), *(extent - center))]
+        center, extent = to_real(center), to_real(extent)
+        slack = rounding_slack(center, extent)
+        limits = [part + slack for part in (*(extent + center), *(extent - center))]
         n_groups = _n_rows(self.n_packets)
         of_packets = self.table.after(self.n_packets * Ray.size)
         of_groups = of_packets.after(n_groups * Bundle.size)

@@ -19,7 +19,7 @@ from ...model.shapes import TRIANGLE_MESH, GeomType
 from ..algebra import Vec3, Z
 from ..collision.tables import FAR, Geom, MeshTriangle, TreeNode
 from .frames import Frame, half_size, reciprocal
-from .packets import Interval, Packet, Pattern, with_slack
+from .packets import Interval, Packet, Pattern, rounding_slack
 from .terrain_rays import meet_terrain
 
 _EDGE_SLACK = 1e-9  # of a triangle, or m of a box: no ray slips through a seam, or off a face that it runs along
@@ -71,7 +71,7 @@ def _meet_mesh(packet: Packet, mesh: Geom, half: Vec3) -> Value:
     """The whole packet goes down the tree, into each node that some ray meets. Nodes only cull, so they are tested in
     the scene's precision. A ray that has gone into a hull can meet nothing nearer, and seeks no more."""
     coarse = Packet(to_real(packet.start), to_real(packet.direction), packet.near, packet.limit)
-    pad, _ = to_real(with_slack(half.norm(), packet.start) - half.norm()), coarse.reciprocals
+    pad, _ = rounding_slack(coarse.start, to_real(half)), coarse.reciprocals
     nearest, sought, cursor = Var(packet.limit), Var(to_real(packet.limit)), Var(mesh.first_node)
     with forever():
         break_if(cursor.value >= mesh.end_node)
