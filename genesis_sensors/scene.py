@@ -346,7 +346,8 @@ class Scene(Showing):
 
         Noise is not rewound, so episodes differ. With a `state`, that run repeats bit for bit, noise included, and
         its positions and velocities become the initial ones. It may come from another scene with the same `dt`,
-        `substeps`, `n_envs`, precision, bodies and sensors; parameters such as masses and gains may differ.
+        `substeps`, `n_envs`, precision, bodies and sensors; parameters such as masses, gains and the seed stay
+        as they are.
         """
         simulation, request = self._batch.simulation, self._batch.writing(envs_idx)
         if state is None:

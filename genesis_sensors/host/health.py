@@ -15,10 +15,10 @@ _MOST_CHECKS = 1024  # by message and line of the user's program; any more share
 STATUS_SIZE = status.FIRST_REFUSAL + _MOST_CHECKS
 
 _PAD_FAULTS = {
-    status.PAD_BRIDGED: "a face lies across its pad, but touches the link only at points beyond the pad's edge. Make "
+    status.PAD_BRIDGED: "a face lies across its edge, and the face's contact points beyond that are not counted. Make "
     "the pad as large as the link's face, or give it a collision shape of its own size",
-    status.PAD_ADRIFT: "something presses on the link above or below its pad. Put the pad on the link's collision "
-    "shape, with pos_offset and euler_offset",
+    status.PAD_ADRIFT: "something presses on the link above or below its pad, or on its back. Put the pad on the "
+    "link's collision shape with its +z outwards, by pos_offset and euler_offset",
 }
 
 _Check = tuple[type[Exception], str]

@@ -1,10 +1,16 @@
 """A terrain's surface, as cells. Each has its own four corners, so a wall stands wherever two cells disagree."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
 from .pose import Array
-from .shapes import Shape
+
+if TYPE_CHECKING:
+    from .shapes import Shape
 
 _ROUNDING = 1 + 1e-9  # a slope that equals the threshold stays a slope
 

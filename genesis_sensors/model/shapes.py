@@ -1,12 +1,13 @@
 """Shapes, for collision and for looks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .heightfield import corner_grid
 from .pose import Array
 
 _NO_WALLS = 1e14  # a slope; finite, as all of a model's figures are
@@ -63,7 +64,7 @@ class Shape:
         if self.vertices is not None:
             return self.vertices.min(axis=0) + self.half_size
         if self.heights is not None:
-            return np.array([0.0, 0.0, self.heights.min()]) + self.half_size
+            return np.array([0.0, 0.0, corner_grid(self)[0].min()]) + self.half_size
         return np.zeros(3)
 
 
@@ -107,8 +108,7 @@ def mesh(vertices: ArrayLike, faces: ArrayLike) -> Shape:
 
 def terrain(heights: ArrayLike, cell: float, slope_threshold: float | None = None) -> Shape:
     grid = np.array(heights, dtype=float)
-    extents = [(grid.shape[0] - 1) * cell, (grid.shape[1] - 1) * cell, np.ptp(grid)]
     steepest = _NO_WALLS if slope_threshold is None else min(slope_threshold, _NO_WALLS)
-    return Shape(
-        GeomType.TERRAIN, np.array(extents) / 2, heights=grid, cell=cell, slope_threshold=steepest, is_solid=True
-    )
+    shape = Shape(GeomType.TERRAIN, np.zeros(3), heights=grid, cell=cell, slope_threshold=steepest, is_solid=True)
+    rise = np.ptp(corner_grid(shape)[0])  # a slope that runs on up to a wall may pass all the given heights
+    return replace(shape, half_size=np.array([*(np.array(grid.shape) - 1) * cell, rise]) / 2)

@@ -192,7 +192,7 @@ def _take_samples(space: Workspace, packet: type[ChannelPacket]) -> None:
     with when(space.sizes.cross_talk_stride >= 0):
         work.copy(Work.SIGNAL, Work.UNMIXED)
         for k in loop(n):
-            work.numbers(Work.SIGNAL)[k] = mix(space.cross_talk.after(k * n), n, work.numbers(Work.UNMIXED).__getitem__)
+            work.numbers(Work.SIGNAL)[k] = mix(space.cross_talk, k, n, work.numbers(Work.UNMIXED).__getitem__)
     sampling = Sampling(space.info, space.noise())
     with when(space.sizes.has_flaws != 0):
         is_due = sampling.advance_hold()

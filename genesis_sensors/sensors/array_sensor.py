@@ -4,11 +4,12 @@ environment, and each kind has a kernel of its own that runs after the step."""
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BeforeValidator
+from pydantic import WrapValidator
 
 from ..common.arrays import Array, beside
 from ..common.validation import MAX_COUNT
@@ -25,13 +26,28 @@ from .sensor import Label, Placement, Sensor
 from .tables import Turn
 
 
-def _flat(value: Any) -> Any:
-    while isinstance(value, list) and value and all(isinstance(row, list) for row in value):
-        value = [item for row in value for item in row]
-    return value
+class _Flattened(tuple[float, ...]):
+    """Numbers that were given as an array of several axes."""
+
+    shape: tuple[int, ...]
 
 
-flattened = BeforeValidator(_flat)
+def _flat(value: Any, validate: Callable[[Any], tuple[float, ...]]) -> tuple[float, ...]:
+    array = np.array(value, object)
+    if array.ndim < 2:
+        return validate(value)
+    numbers = _Flattened(validate(array.ravel().tolist()))
+    numbers.shape = array.shape
+    return numbers
+
+
+flattened = WrapValidator(_flat)
+
+
+def require_shape(options: Any, names: Iterable[str], shape: tuple[int, ...]) -> None:
+    for name in names:
+        if isinstance(given := getattr(options, name), _Flattened) and given.shape != shape:
+            raise ArgumentError(f"{name} has shape {given.shape}; give {shape}, or a flat list.")
 
 
 class ArrayOptions(SensorOptions):
@@ -49,7 +65,7 @@ class ArrayOptions(SensorOptions):
 class ArraySensor(Sensor):
     """A kind gives its `_kernel`, its `_shape`, and the `_constants` that the kernel reads."""
 
-    _kernel: Kernel
+    _kernel: ClassVar[Kernel]
     _is_in_step = False
     _has_own_flaws: ClassVar[bool] = False
     _n_own_memory_rows: ClassVar[int] = 0
@@ -57,6 +73,9 @@ class ArraySensor(Sensor):
     _n_extra_channels: ClassVar[int] = 0  # that follow the others through hold, delay and history, and get no error
     _shape: tuple[int, ...]  # of the channels that take errors
     _memory: EnvArray
+
+    def _choose_kernel(self) -> Kernel:
+        return self._kernel
 
     def _constants(self, width: int) -> NDArray[np.float64]:
         raise NotImplementedError
@@ -68,6 +87,7 @@ class ArraySensor(Sensor):
     def _count(self, shape: tuple[int, ...]) -> int:
         """Call it from `_channel_laws`."""
         self._shape = shape
+        require_shape(self.options, ERROR_TERMS, shape)
         if (count := math.prod(shape)) > MAX_COUNT:
             raise ArgumentError(f"{type(self.options).__name__} would have {count} channels; the most is {MAX_COUNT}.")
         return count
@@ -104,7 +124,7 @@ class ArraySensor(Sensor):
         self._sizes = Sizes(
             placement.record, n, length // width, self._memory.shape[0], n_work_rows, first_sample, 0, -1, 0
         )
-        self._launch = Launcher(self._kernel, arena, arena.is_threaded)
+        self._launch = Launcher(self._choose_kernel(), arena, arena.is_threaded)
         super()._start(placement)
 
     def _stop(self) -> None:

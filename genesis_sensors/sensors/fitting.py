@@ -13,8 +13,9 @@ LEAST_SAMPLES = 256
 _LEAST_WINDOWS = 8  # of the longest averaging time
 _REWEIGHTINGS = 8
 _SIGNIFICANCE = 2.0  # standard errors by which a drift must show
-_LATTICE_SLACK = 0.02  # of a step, as a log may have been printed with few digits
-_FINEST = 1e-6  # of the largest reading; finer steps are those of float32
+_LATTICE_SLACK = 0.1  # of a step, as a log may have been printed with few digits
+_FINEST = 1e-6, 0.01  # of the largest reading, and of their spread: a step under both is that of the number format
+_SPIKE, _SPIKE_WINDOW = 20.0, 17  # typical changes from one sample to the next; and samples
 
 Floats = NDArray[np.float64]
 
@@ -46,13 +47,32 @@ def fit_noise(samples: Any, dt: float, truth: Any = 0.0) -> dict[str, tuple[floa
         raise ArgumentError(
             f"truth has shape {truths.shape}; give one number, or one for each of {len(channels)} channels."
         )
-    level, noise, random_walk, resolution = np.array([_fit_channel(channel) for channel in channels]).T
+    steady = [_without_spikes(channel, number) for number, channel in enumerate(channels)]
+    level, noise, random_walk, resolution = np.array([_fit_channel(channel) for channel in steady]).T
     if (coarse := np.flatnonzero(noise < resolution / 3)).size:
         warn(
             f"On channels {coarse.tolist()} the noise is under a third of the resolution, which hides it and the bias."
         )
     terms = {"bias": level - truths, "noise": noise, "random_walk": random_walk, "resolution": resolution}
     return {name: tuple(values.tolist()) for name, values in terms.items()}
+
+
+def _without_spikes(readings: Floats, channel: int) -> Floats:
+    changes = abs(np.diff(readings))
+    if not changes.any():
+        return readings
+    limit = _SPIKE * np.median(changes[changes > 0])
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(readings, _SPIKE_WINDOW // 2, "reflect"), _SPIKE_WINDOW)
+    kept = readings[abs(readings - np.median(windows, axis=1)) <= limit]
+    if len(kept) < len(readings):
+        warn(
+            f"{len(readings) - len(kept)} samples of channel {channel} lie far from their neighbours, and are left out."
+        )
+    if (abs(np.diff(kept)) > 2 * limit).any():
+        warn(
+            f"Channel {channel} jumps, so the sensor was not at rest and the fit is wrong. Cut that part from the log."
+        )
+    return kept
 
 
 def _fit_channel(readings: Floats) -> tuple[float, float, float, float]:
@@ -76,10 +96,7 @@ def _fit_allan_variance(readings: Floats) -> tuple[float, float]:
     for _ in range(_REWEIGHTINGS):
         errors = laws @ variances * shares
         variances = np.linalg.lstsq(laws / errors[:, None], measured / errors, rcond=1e-300)[0].clip(0)
-    if (
-        variances[1] * np.linalg.norm(laws[:, 1] / (variances[0] * laws[:, 0] * shares + 1e-150 * errors))
-        < _SIGNIFICANCE
-    ):
+    if not variances[1] or np.linalg.norm(variances[1] * laws[:, 1] / errors) < _SIGNIFICANCE:
         return measured[0], 0.0
     return variances[0], variances[1]
 
@@ -94,7 +111,7 @@ def _lattice_step(readings: Floats) -> float:
     """The step that all differences between readings are multiples of, or 0."""
     levels = np.unique(readings)
     gaps = np.diff(levels)
-    if not len(gaps) or gaps.min() < _FINEST * abs(levels).max():
+    if not len(gaps) or gaps.min() < min(_FINEST[0] * abs(levels).max(), _FINEST[1] * readings.std()):
         return 0.0
     counts = np.append(0, np.cumsum(np.round(gaps / gaps[gaps < 1.5 * gaps.min()].mean())))
     step, first = np.polyfit(counts, levels, 1)

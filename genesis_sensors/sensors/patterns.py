@@ -66,14 +66,14 @@ def checked_rays(ray_starts: Any, ray_dirs: Any) -> tuple[NDArray[np.float64], N
         arguments.numbers(name, given, np.dtype(float))
         for name, given in (("ray_starts", ray_starts), ("ray_dirs", ray_dirs))
     )
+    if dirs.shape[-1:] != (3,) or starts.shape[-1:] != (3,) or not dirs.size * starts.size:
+        raise ArgumentError(f"ray_dirs and ray_starts have shapes {dirs.shape} and {starts.shape}; give (..., 3).")
     try:
         starts, dirs = np.broadcast_arrays(starts, np.atleast_2d(dirs))
     except ValueError:
         raise ArgumentError(
             f"ray_starts has shape {starts.shape}, which does not fit ray_dirs' {dirs.shape}."
         ) from None
-    if dirs.shape[-1] != 3 or not dirs.size:
-        raise ArgumentError(f"ray_dirs has shape {dirs.shape}; give (..., 3), with at least one ray.")
     if ((lengths := np.linalg.norm(dirs, axis=-1, keepdims=True)) < 1e-12).any():
         raise ArgumentError(f"ray_dirs={brief(ray_dirs)} holds a direction of zero length.")
     return starts.copy(), dirs / lengths

@@ -119,16 +119,16 @@ def add_cross_talk(matrices: Buffer, stride: Value, sensor: Value) -> None:
     for env_index in each_env():
         n = info.end_channel - info.first_channel
         for k in loop(n):
-            mixed = mix(matrices.after(env_index * stride + k * n), n, lambda j: info.channel(j).truth)
+            mixed = mix(matrices.after(env_index * stride), k, n, lambda j: info.channel(j).truth)
             Response(info.first_channel + k).leak = mixed - info.channel(k).truth
 
 
-def mix(weights: Buffer, n: Value, truth: Callable[[Value], Value]) -> Value:
-    """One row of a cross-talk matrix times the truth."""
-    total = Var(double(0.0))
+def mix(matrix: Buffer, k: Value, n: Value, truth: Callable[[Value], Value]) -> Value:
+    """Row k of a cross-talk matrix times the truth. A ray that misses stays a miss, and moves no other ray."""
+    total, own = Var(double(0.0)), truth(k)
     for j in loop(n):
-        total.value += select(truth(j) < FAR, double(truth(j)) * weights[j], 0.0)
-    return total.value
+        total.value += double(select(truth(j) < FAR, truth(j), own)) * matrix[k * n + j]
+    return select(own < FAR, total.value, own)
 
 
 def _with_error(channel: AnyChannel, signal: Value, noise: Noise) -> Value:

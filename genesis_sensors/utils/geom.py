@@ -216,4 +216,6 @@ def generate_grid_points_on_plane(lo: Any, hi: Any, normal: Any, nx: int, ny: in
     x, y = (
         np.linspace(0, (stop - start) @ way, n)[:, None] * way for way, n in ((along, nx), (np.cross(up, along), ny))
     )
+    if any(len(line) > 1 and np.linalg.norm(line[-1]) <= 1e-9 * np.linalg.norm(stop - start) for line in (x, y)):
+        raise ArgumentError(f"lo={lo} and hi={hi} are not opposite corners in a plane whose normal is {normal}.")
     return start + x + y[:, None]

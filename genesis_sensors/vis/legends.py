@@ -30,15 +30,17 @@ def legends_of(source: Any, sample: Sample, n_envs: int) -> dict[str, Legend]:
     owner = getattr(source, "__self__", None)
     if not isinstance(owner, Sensor | SensorGroup) or source not in (owner.read, owner.read_ground_truth):
         return {}
-    is_group = isinstance(owner, SensorGroup)
     sensors = owner.sensors if isinstance(owner, SensorGroup) else (owner,)
+    places = [place_of(sensor) if len(sensors) > 1 else "" for sensor in sensors]
+    if len(set(places)) < len(places):
+        places = [f"{place} {k}" for k, place in enumerate(places)]
     ages = range(max(sensors[0].options.history_length, 1))
     legends, first = {}, 0
     for entry, values in sample.items():
         channels = slice(first, first := first + values.size // (max(n_envs, 1) * len(ages) * len(sensors)))
         lines = [
-            (_line_name(entry, name, place_of(sensor) if is_group else "", age), unit)
-            for age, sensor in itertools.product(ages, sensors)
+            (_line_name(entry, name, place, age), unit)
+            for age, (sensor, place) in itertools.product(ages, zip(sensors, places))
             for name, unit in zip(sensor.channel_names[channels], _units(sensor)[channels])
         ]
         legends[entry] = Legend(*map(list, zip(*lines)))

@@ -25,7 +25,7 @@ from scenes import (
 from stress_scenes import sheet
 
 import genesis_sensors as gs
-from genesis_sensors.sensors.suite import step_with_sensors
+from genesis_sensors.sensors.observer import step_with_sensors
 
 
 class Tumble:

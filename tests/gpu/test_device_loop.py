@@ -377,7 +377,7 @@ def test_a_hundred_thousand_go2s_fit_a_gpu_of_twelve_gigabytes(gpu_layout, monke
     layout = dataclasses.replace(gs.runtime.current_layout(), max_workers=132 * 256)
     monkeypatch.setattr(gs.runtime, "current_layout", lambda: layout)
     monkeypatch.setattr(TorchDevice, "free_bytes", lambda _: 12e9)
-    monkeypatch.setattr(Arena, "_allocate", lambda arena, *_: stop(arena))
+    monkeypatch.setattr(Arena, "new_aligned", lambda arena, *_: stop(arena))
     scene = new_scene()
     robot = add_go2(scene)
     for foot in FEET:

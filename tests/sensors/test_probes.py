@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 import torch
 import trimesh
+from floors import fixed_mesh
 from scenes import add_ball, add_cube, add_mjcf, close, new_scene, run, sense
+from stress_scenes import sheet
 
 import genesis_sensors as gs
 from genesis_sensors.utils import geom
@@ -96,6 +98,22 @@ def test_depth_is_the_radius_less_the_distance_to_what_touches_the_link():
     run(scene, 20)
     close(probe.read(), [0.01, 0.006, 0, 0.006, 0], atol=1e-4)
     close(filtered.read(), [0.01, 0.016, 0, 0, 0], atol=1e-4)
+
+
+def test_a_probe_that_has_gone_through_a_sheet_is_in_it(tmp_path):
+    scene, floor = new_scene(ground=False), sheet(*[np.linspace(-0.3, 0.3, 4)] * 2, lambda x, y: 0 * x)
+    scene.add_entity(fixed_mesh(floor, str(tmp_path / "floor.stl")))
+    places = [(0, 0, -0.048), (0, 0, -0.05), (0, 0, -0.052), (0.5, 0, -0.052)]
+    taxel = sense(scene, "KinematicTaxel", add_cube(scene), probe_local_pos=places, probe_radius=0.005)
+    scene.build()
+    run(scene, 20)
+    close(taxel.read().force, np.outer((3, 5, 7, 0), UP), atol=0.05)
+
+
+def test_a_flawed_distance_probe_keeps_its_range_and_starts_settled():
+    options = {"probe_local_pos": [(0, 0, 0.35), (0, 0, 0.5)], "hysteresis_strength": 0.5, "hysteresis_tau": 1.0}
+    probe = resting_cube("SurfaceDistanceProbe", track_link_idx=[0], probe_gain=0.8, **options)[2]
+    close(probe.read(), [0.32, 0.5], atol=1e-4)
 
 
 def test_a_contact_probe_comes_on_at_one_depth_and_goes_off_at_another():
@@ -190,6 +208,7 @@ def test_crosstalk_spreads_one_taxels_force_over_its_neighbours():
         ("ContactProbe", {"probe_local_pos": [(0, 0)]}, "shape"),
         ("ContactProbe", {"probe_local_pos": [(0, 0, 0), (0, 0)]}, "shape"),
         ("ContactProbe", {"probe_radius": (1, 2)}, "probe_radius has 2 values"),
+        ("ContactProbe", {"probe_local_pos": GRID, "probe_radius": np.ones((5, 3))}, "has shape"),
         ("ContactProbe", {"release_threshold": 1.0}, "must not exceed"),
         ("ContactDepthProbe", {"hysteresis_strength": 0.1}, "hysteresis_tau"),
         ("ContactDepthProbe", {"dead_taxel_value_range": (1, 0)}, "must not fall"),

@@ -1,5 +1,7 @@
 """Ray sensors, against MuJoCo's `mj_ray`, trimesh and geometry."""
 
+import pickle
+
 import mujoco
 import numpy as np
 import pytest
@@ -141,6 +143,27 @@ def test_rays_meet_the_risers_of_stairs_and_a_scan_reads_the_terrains_height():
     close(points[:, 2], stairs.get_terrain_height(points[:, :2]), atol=1e-5)
 
 
+def test_a_scan_down_the_walls_of_jagged_ground_reads_the_terrains_height():
+    scene, heights = new_scene(ground=False), np.random.default_rng(0).uniform(0, 0.3, (21, 21))
+    heights[:2, :2] = (0.25, 0.34), (0.34, -1)  # the first cell runs on to above all the given heights
+    ground = scene.add_entity(
+        gs.morphs.Terrain(height_field=heights, horizontal_scale=0.1, vertical_scale=1, slope_threshold=1)
+    )
+    starts = GridPattern(0.02, (1.9, 1.9)).ray_starts.reshape(-1, 3).numpy() + (0.95, 0.95, 1)
+    close(1 - cast(scene, starts, (0, 0, -1)), ground.get_terrain_height(starts[:, :2]), atol=1e-5)
+
+
+def test_a_miss_leaks_into_no_other_ray_and_a_scene_with_rays_can_be_pickled():
+    scene = new_scene()
+    options = {"pattern": RaycastPattern([(0, 0, -1), (0, 0, 1)]), "pos_offset": (0, 0, 5), "bias": [0.0, 0.0]}
+    scene, sensor = pickle.loads(
+        pickle.dumps((scene, scene.add_sensor(gs.sensors.Lidar(cross_talk=[[0.5] * 2] * 2, **options))))
+    )
+    scene.build()
+    scene.step()
+    close(sensor.read().distances, [5, 20])
+
+
 def test_rays_follow_moving_links_in_each_environment():
     scene, random = new_scene(), np.random.default_rng(0)
     robot, ball = add_go2(scene, pos=(0, 0, 0.6)), add_ball(scene, radius=0.2)
@@ -258,6 +281,7 @@ def test_a_site_on_the_world_holds_a_range_finder():
         (lambda: GridPattern(resolution=1e-4), "resolution"),
         (lambda: GridPattern(0.001, (100, 100)), "the most is"),
         (lambda: GridPattern(direction=(0, 0, 0)), "zero length"),
+        (lambda: RaycastPattern([[1], [2]]), "shapes"),
         (lambda: SphericalPattern(fov=(400, 10)), "at most 360"),
         (lambda: gs.sensors.Raycaster(), "pattern"),
         (lambda: gs.sensors.Raycaster(pattern=DOWN, min_range=30), "under max_range"),

@@ -167,6 +167,22 @@ def test_fit_noise_tells_noise_from_drift_at_any_scale(noise, walk, scale):
     assert not any(fitted["resolution"])
 
 
+@pytest.mark.parametrize(("level", "step", "digits"), [(8e6, 1, 0), (101325, 0.01, 2), (1, 0.002394, 4)])
+def test_fit_noise_finds_the_resolution_of_a_printed_log(level, step, digits):
+    counts = np.round(level / step + np.random.default_rng(0).normal(size=5000) * 0.8)
+    fitted = fit_noise(np.round(counts * step, digits), DT)
+    close([*fitted["resolution"], *fitted["noise"]], [step, 0.8 * step], rtol=0.03)
+
+
+def test_fit_noise_leaves_out_spikes_and_tells_of_a_jump():
+    log = G + np.random.default_rng(0).normal(size=2000) * 0.01
+    log[[0, 1, 900]] = 0
+    with pytest.warns(gs.GenesisWarning, match="3 samples"):
+        close(fit_noise(log, DT)["noise"], 0.01, rtol=0.05)
+    with pytest.warns(gs.GenesisWarning, match="not at rest"):
+        fit_noise(log[1000:] + (np.arange(1000) > 500), DT)
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [

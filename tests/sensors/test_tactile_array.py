@@ -210,12 +210,47 @@ def test_errors_go_by_axis():
     close(pad.read(), np.array([[1, 2, 3], [4, 5, 6]])[:, None, None])
 
 
+def test_pads_side_by_side_count_a_load_on_their_seam_once():
+    scene, base, whole = plate_scene()
+    half = {"size": (SIDE / 2, SIDE), "shape": (N // 2, N)}
+    halves = [sense(scene, "TactileArray", base, pos_offset=(x, 0, 0.01), **half) for x in (-SIDE / 4, SIDE / 4)]
+    ball = add_ball(scene)
+    scene.build(n_envs=3)
+    ball.set_pos([(x, 0, 0.05) for x in (-5e-4, 0, 5e-4)])
+    run(scene, 10)
+    close(-scene.group_sensors(halves).read()[..., 2].sum((2, 3)), [(G, 0), (G, 0), (0, G)], atol=0.01)
+    close(-whole.read()[..., 2].sum((1, 2)), G, atol=0.01)
+
+
+def test_a_face_that_slides_through_substeps_shows_no_ramp():
+    scene, _, pad = plate_scene(substeps=4)
+    cube = add_cube(scene, pos=(0, 0, 0.02), side=0.04, contact=gs.materials.ContactMaterial(friction=0, priority=1))
+    scene.build()
+    run(scene, 10)
+    cube.set_dofs_velocity((1, 0, 0, 0, 0, 0))
+    scene.step()
+    close(-pad.read()[7:15, :, 2].sum(1), G / 10, rtol=0.03)
+
+
 @pytest.mark.parametrize(
-    ("pad", "side", "complaint"),
-    [({}, 0.1, "lies across its pad"), ({"pos_offset": (0, 0, -0.02)}, 0.02, "above or below")],
+    ("pad", "side", "x", "share", "complaint"),
+    [
+        ({}, 0.1, 0, 0, "lies across its edge"),
+        ({}, 0.04, 0.025, 0.5, "lies across its edge"),
+        ({"pos_offset": (0, 0, -0.02)}, 0.02, 0, 0, "above or below"),
+        ({"euler_offset": (180, 0, 0)}, 0.02, 0, 0, "on its back"),
+    ],
 )
-def test_a_load_that_the_pad_cannot_read_is_not_lost_in_silence(pad, side, complaint):
+def test_a_load_that_the_pad_cannot_read_is_not_lost_in_silence(pad, side, x, share, complaint):
     scene, _, sensor = plate_scene(pad=pad)
-    add_cube(scene, pos=(0, 0, side / 2), side=side)
+    add_cube(scene, pos=(x, 0, side / 2), side=side)
     with pytest.warns(gs.GenesisWarning, match=complaint):
-        assert not settled(scene, sensor).any()
+        close(settled(scene, sensor).sum(), share * G, rtol=1e-3)
+
+
+def test_a_ball_rolls_onto_a_pad_and_off_it_without_a_warning():
+    scene, _, pad = plate_scene(substeps=4)
+    ball = add_ball(scene, pos=(-0.06, -0.03, 0.05))
+    scene.build()
+    ball.set_dofs_velocity((0.3, 0.1, 0, -2, 6, 0))
+    close(run(scene, 40, lambda: -pad.read()[..., 2].sum())[[3, 20, 38]], [0, G, 0], atol=0.01)

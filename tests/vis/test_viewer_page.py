@@ -118,7 +118,7 @@ def test_the_page_shows_robots_arrows_and_plots_and_drives_the_run(tab):
         wait_for_field(tab, "Drawn", "2 arrows, 0 spheres")
         blue, green = wait_for_picture(tab, lambda blue, green: np.ptp(green[:, 0]) > 150)
         assert green[:, 1].mean() < blue[:, 1].min() and abs(green[:, 0].mean() - blue[:, 0].mean()) < 10
-        for text in (f"{NAME}: ContactForce", "Place", NAME + "x"):
+        for text in (f"{NAME}: ContactForce (N)", "Place", NAME + "x"):
             assert tab.get_by_text(text, exact=True).count() == 1
         assert tab.locator("img[src=x]").count() == 0
 

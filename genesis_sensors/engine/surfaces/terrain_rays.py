@@ -9,6 +9,7 @@ from .frames import reciprocal
 from .packets import ON_SURFACE, Interval, Packet
 
 _SLACK = 1e-4  # m above and below all heights, so that level ground has an inside
+_NUDGE = 1e-4  # of a cell: a ray down a wall meets its +x or +y side, as `get_terrain_height` does
 
 
 def meet_terrain(packet: Packet, terrain: Geom, half: Vec3) -> Value:
@@ -50,7 +51,8 @@ class _Axis:
         self._start = (packet.start.parts[axis] + terrain.core.parts[axis]) * per_cell
         self.speed = packet.direction.parts[axis] * per_cell
         self._per_speed = packet.reciprocals.parts[axis] * terrain.cell
-        self.cell = Var(clamp(floor(self._start + self.speed * entry), 0.0, self._last))
+        place = self._start + select(self.speed == 0.0, _NUDGE, self.speed * entry)
+        self.cell = Var(clamp(floor(place), 0.0, self._last))
 
     def at(self, distance: Value | float) -> Value:
         """From 0 to 1 within the present cell."""

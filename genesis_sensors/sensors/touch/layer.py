@@ -52,14 +52,17 @@ class Layer:
         self._pivot = center.map(lambda part: floor(part + 0.5))
         self._target = Vec3(1.0, center.x - self._pivot.x, center.y - self._pivot.y)
 
-    def level(self, reach: Value, slope: Vec3) -> Value:
-        """Take the rays' distances, m, from a plane of this slope through the centre. Returns the least."""
-        least = Var(lanes(double(FAR)))
+    def level(self, reach: Value, slope: Vec3, inner: Vec3) -> tuple[Value, Value]:
+        """Take the rays' distances, m, from a plane of this slope through the centre. Returns the least, and the least
+        of those that start outside a rectangle of half size `inner`."""
+        least, least_outside = Var(lanes(double(FAR))), Var(lanes(double(FAR)))
         for k in loop(self.pattern.n_packets):
             is_real = (self.gaps[k] < reach) & (lane_numbers() < self.n_cells - k // len(SAMPLES) * width())
             self.gaps[k] = select(is_real, self.gaps[k] - slope.dot(self.pattern.rays(k)[0] - self.center), FAR)
             least.value = minimum(least.value, self.gaps[k])
-        return over_lanes(minimum, least.value)
+            x, y, _ = self.pattern.rays(k)[0].abs() - inner
+            least_outside.value = minimum(least_outside.value, select(maximum(x, y) > 0.0, self.gaps[k], FAR))
+        return over_lanes(minimum, least.value), over_lanes(minimum, least_outside.value)
 
     def press(self, least: Value, per_metre: Value, shares: Buffer) -> None:
         """Give each cell's part of the load. `per_metre` is the share that a sample bears for each metre of depth.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...engine import status
-from ...engine.algebra import Vec3, Z
+from ...engine.algebra import Vec3, Z, ratio
 from ...engine.collision.tables import Body, BodyPair, Geom, GeomPair
 from ...engine.surfaces.frames import Frame, link_pose, placed_geoms
 from ...engine.surfaces.packets import Pattern, Sharing
@@ -12,7 +12,7 @@ from ...engine.tables import Link, world
 from ...jit import Value, Var, clamp, double, floor, loop, maximum, minimum, otherwise, select, skip_if, to_int, when
 from ...jit.lanes import width
 from ..array_kernel import Work, Workspace
-from .imprints import Imprint, Pad
+from .imprints import EDGE_SLACK, Imprint, Pad
 from .layer import SAMPLES, Layer
 
 _SHARES, _GAPS = Work.OWN, Work.OWN + 1
@@ -31,15 +31,16 @@ def measure_pressure(space: Workspace) -> None:
         skip_if(imprint.is_touched == 0)
         with when(imprint.is_adrift != 0):
             status.report_pad(status.PAD_ADRIFT, pad.sensor)
-        with when((imprint.load > 0.0) | _may_cover(imprint, pad)):
+        with when((imprint.load > 0.0) | _may_cross_edge(imprint, pad)):
             _add_patch(space, imprint, body)
         imprint.clear(*Imprint.columns())
     space.work.copy(Work.TRUTH, Work.SIGNAL)
 
 
-def _may_cover(imprint: Imprint, pad: Pad) -> Value:
+def _may_cross_edge(imprint: Imprint, pad: Pad) -> Value:
     overlap = imprint.upper.map(minimum, pad.half_size) - imprint.lower.map(maximum, -pad.half_size)
-    return (minimum(overlap.x, overlap.y) >= 0.0) & (maximum(overlap.x, overlap.y) > 0.0)
+    is_over = (minimum(overlap.x, overlap.y) >= 0.0) & (maximum(overlap.x, overlap.y) > pad.cell.z * EDGE_SLACK)
+    return is_over & (maximum(pad.overhang(imprint.lower), pad.overhang(imprint.upper)) > EDGE_SLACK)
 
 
 def _add_patch(space: Workspace, imprint: Imprint, body: Body) -> None:
@@ -52,12 +53,14 @@ def _add_patch(space: Workspace, imprint: Imprint, body: Body) -> None:
     layer = Layer(pattern, space.work.packets(_GAPS), n_cells, cell, center)
     clearance = cell.z * _CLEARANCE + slope.abs().dot(pad.half_size + center.abs())
     _sample_surface(space, imprint, body, layer, start=imprint.lower.z - clearance)
-    least = layer.level(double(_REACH), slope)
-    is_found = least < clearance + (imprint.upper.z - imprint.lower.z) + cell.z + world.max_margin
+    least, least_at_edge = layer.level(double(_REACH), slope, inner=pad.half_size - cell * 0.5)
+    touching = clearance + (imprint.upper.z - imprint.lower.z) + world.max_margin + cell.z * _CLEARANCE
+    with when(_may_cross_edge(imprint, pad) & (least_at_edge < touching)):
+        status.report_pad(status.PAD_BRIDGED, pad.sensor)
     with when(is_loaded):
         dt = double(world.h) * world.substeps
         per_metre = cell.x * cell.y * pad.stiffness * dt / (double(imprint.load) * len(SAMPLES))
-        with when(is_found):
+        with when(least < touching + cell.z):
             layer.press(least, per_metre, space.work.packets(_SHARES))
         with otherwise():  # a needle, which passes between the rays
             space.work.clear(_SHARES)
@@ -65,14 +68,12 @@ def _add_patch(space: Workspace, imprint: Imprint, body: Body) -> None:
             space.work.numbers(_SHARES)[_cell_at(pad, i, j)] = 1.0
         force = space.pose()[1].inverse().rotate(double(imprint.impulse)) / dt
         _spread(space, Vec3(force.x, force.y, minimum(force.z, 0.0)), center)
-    with when(~is_loaded & is_found):
-        status.report_pad(status.PAD_BRIDGED, pad.sensor)
 
 
 def _sample_surface(space: Workspace, imprint: Imprint, body: Body, layer: Layer, start: Value) -> None:
-    """As the body lay on the pad, which it may have left since."""
-    in_body = Frame.of_pose(imprint.pos, imprint.quat)
-    in_world = Frame.of_pose(*link_pose(Link(body.link))) @ Frame(in_body.place(Z * start), in_body.rotation)
+    """As the body lay on the pad in the mean. It may have left since."""
+    in_body, lead = Frame.of_pose(imprint.pos, imprint.quat), imprint.lead.without(Z) * ratio(1.0, imprint.load)
+    in_world = Frame.of_pose(*link_pose(Link(body.link))) @ Frame(in_body.place(lead + Z * start), in_body.rotation)
     for k in loop(layer.pattern.n_packets):
         layer.gaps[k] = double(_REACH)
     for geom, frame in placed_geoms(_partners(space, BodyPair(imprint.body_pair), body), in_world):

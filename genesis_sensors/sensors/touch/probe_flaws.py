@@ -106,11 +106,12 @@ def draw_if_new(record: ProbeTable) -> None:
     record.drawn_at = select(record.drawn_at == 0, Clock().samples, record.drawn_at)
 
 
-def add_hysteresis(space: Workspace) -> None:
+def add_hysteresis(space: Workspace, starts_settled: bool = False) -> None:
+    """The first sample is a change from zero, unless it `starts_settled`."""
     record, signal, relaxed = space.record, space.work.numbers(Work.SIGNAL), space.memory.numbers(_RELAXED)
     with when(record.hysteresis > 0.0):
         for k in loop(space.sizes.n_values):
-            changes = signal[k] - relaxed[k]
+            changes = select((record.drawn_at == Clock().samples) & starts_settled, 0.0, signal[k] - relaxed[k])
             relaxed[k] = signal[k] - changes * record.fading
             signal[k] += changes * record.hysteresis
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
 from ...common.validation import Color, Fraction, NonNegative, Number, Positive
-from ..array_sensor import ArrayOptions, flattened
+from ..array_sensor import ArrayOptions, flattened, require_shape
 from ..options import Integers, Spreads, finite_array
 
 
@@ -59,6 +59,7 @@ class ProbeOptions(ArrayOptions):
     @model_validator(mode="after")
     def _check_probes(self) -> ProbeOptions:
         n_probes = self.probe_local_pos.size // 3
+        require_shape(self, ("probe_radius", "probe_gain"), self.probe_local_pos.shape[:-1])
         for name in ("probe_radius", "probe_gain"):
             if (count := len(getattr(self, name))) not in (1, n_probes):
                 raise ValueError(f"{name} has {count} values; give one, or one for each of {n_probes} probes")
