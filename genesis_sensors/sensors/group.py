@@ -56,7 +56,7 @@ class SensorGroup:
 
 
 def _checked(given: Any, batch: Batch) -> tuple[Sensor, ...]:
-    sensors = tuple(given) if isinstance(given, Iterable) and getattr(given, "ndim", 1) else ()
+    sensors = tuple(given) if isinstance(given, Iterable) and getattr(given, "shape", None) != () else ()
     if not sensors or not all(isinstance(sensor, Sensor) and sensor._batch is batch for sensor in sensors):
         raise ArgumentError(f"sensors={brief(given)}: give a list of what this scene's add_sensor has returned.")
     for subject, values in _traits(sensors).items():
