@@ -14,6 +14,17 @@ from ..jit.taichi_ir import Kind
 _MOST_NUMBERS = 2**31 - 1
 
 
+def new_checked(arena: Arena, owner: str, kind: Kind, size: int) -> Array:
+    """As `Arena.new_aligned`, if there is room."""
+    n_bytes, free = size * arena.dtype(kind).itemsize, arena.device.free_bytes()
+    if n_bytes > free or size > _MOST_NUMBERS:
+        raise ArgumentError(
+            f"{owner} needs {n_bytes / 1e9:.1f} GB in {arena.n_envs} environments; {free / 1e9:.1f} GB are free, and "
+            f"it may hold {_MOST_NUMBERS} numbers. Use fewer channels or environments, or less delay and history."
+        )
+    return arena.new_aligned(kind, size)
+
+
 class _Rows:
     """The last row is a spare, which takes the writes to `SKIPPED`."""
 
@@ -22,14 +33,7 @@ class _Rows:
         self.allocate(shape, 1 if is_shared else arena.n_envs + 1)
 
     def allocate(self, shape: tuple[int, ...], n_rows: int) -> None:
-        size, free = n_rows * math.prod(shape), self.arena.device.free_bytes()
-        if (n_bytes := size * self.arena.dtype(Kind.REAL).itemsize) > free or size > _MOST_NUMBERS:
-            raise ArgumentError(
-                f"{self.owner} needs {n_bytes / 1e9:.1f} GB in {self.arena.n_envs} environments; {free / 1e9:.1f} GB "
-                f"are free, and it may hold {_MOST_NUMBERS} numbers. Use fewer channels or environments, or less delay "
-                "and history."
-            )
-        self.array = self.arena.new_aligned(Kind.REAL, size).reshape(n_rows, *shape)
+        self.array = new_checked(self.arena, self.owner, Kind.REAL, n_rows * math.prod(shape)).reshape(n_rows, *shape)
 
 
 class EnvArray:

@@ -18,7 +18,6 @@ from .taichi_ir import Kind, Parameter
 INT = Parameter(Kind.INT)
 INTS = Parameter(Kind.INT, is_array=True)
 REALS = Parameter(Kind.REAL, is_array=True)
-DOUBLES = Parameter(Kind.DOUBLE, is_array=True)
 
 _ARENA = [Parameter(kind, True, wide, is_scratch) for kind, is_scratch in POOLS for wide in (False, True)]
 _lock = threading.RLock()  # tracing, and a call's arguments, belong to one Python thread at a time

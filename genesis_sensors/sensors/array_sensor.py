@@ -15,7 +15,7 @@ from ..common.arrays import Array, beside
 from ..common.validation import MAX_COUNT
 from ..engine.collision.tables import FAR
 from ..errors import ArgumentError
-from ..host.env_array import EnvArray
+from ..host.env_array import EnvArray, new_checked
 from ..host.request import Request, Store
 from ..jit.launch import Kernel, Launcher
 from ..jit.taichi_ir import Kind
@@ -118,7 +118,7 @@ class ArraySensor(Sensor):
             values = np.append(self._errors[term_name], [term.neutral] * (length - n))
             self._terms.part(row).write(term.stored(values, self._dt))
         n_work_rows, constants = Work.OWN + self._n_own_work_rows, self._constants(width).ravel()
-        self._work = arena.new_aligned(Kind.DOUBLE, arena.n_workers * n_work_rows * length)
+        self._work = new_checked(arena, name, Kind.DOUBLE, arena.n_workers * n_work_rows * length)
         self._fixed = arena.new_aligned(Kind.DOUBLE, len(constants))
         self._fixed[:] = arena.device.put(constants)
         self._sizes = Sizes(

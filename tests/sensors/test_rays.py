@@ -292,3 +292,10 @@ def test_a_site_on_the_world_holds_a_range_finder():
 def test_bad_options_are_refused(make, complaint):
     with pytest.raises(gs.GenesisException, match=complaint):
         make()
+
+
+def test_a_sensor_too_large_for_the_memory_is_refused():
+    scene = new_scene()
+    scene.add_sensor(gs.sensors.Lidar(pattern=SphericalPattern(), history_length=100_000))
+    with pytest.raises(gs.GenesisException, match="Raycaster needs .* GB in 64 environments"):
+        scene.build(n_envs=64)

@@ -63,6 +63,11 @@ def test_the_gripper_tightens_to_little_more_than_holds(run):
         assert least < grip < 1.25 * least and 0 < slide < 2
 
 
+def test_the_tactile_pictures_are_drawn(run, tmp_path):
+    run("sensors/tactile_pictures.py", tmp_path / "pads.png")
+    assert (tmp_path / "pads.png").stat().st_size > 5000
+
+
 def test_the_benchmark_of_rays_finds_what_mujoco_finds(run):
     assert run("benchmarks/rays.py", "--n-envs", 2, "--rounds", 1).count("100.0%") == 4
 
