@@ -5,7 +5,12 @@ import genesis_sensors as gs
 
 # Each variant of the step takes a minute or two to compile, so tests that share variants go to one process.
 SHARING_KERNELS = {
-    "other-layouts": ("tests/gpu/", "tests/api/test_repeatability.py", "tests/system/test_examples.py"),
+    "other-layouts": (
+        "tests/gpu/test_device_loop.py",
+        "tests/gpu/test_late_reports.py",
+        "tests/api/test_repeatability.py",
+        "tests/system/test_examples.py",
+    ),
     "float64-and-threads": ("tests/physics/", "tests/system/test_training.py", "tests/api/test_entities.py"),
 }
 

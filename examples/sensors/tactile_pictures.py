@@ -43,7 +43,7 @@ def main() -> None:
     gs.init()
     figure = Figure(figsize=(2.1 * len(LOADS), 2.5), layout="constrained")
     for axes, (name, bodies) in zip(figure.subplots(1, len(LOADS)), LOADS.items()):
-        image = axes.imshow(pressure_under(bodies).T, origin="lower", cmap="magma_r", vmin=0)
+        image = axes.imshow(pressure_under(bodies).T.numpy(), origin="lower", cmap="magma_r", vmin=0)
         axes.set(title=name, xticks=[], yticks=[])
         figure.colorbar(image, orientation="horizontal", label="kPa")
     file.parent.mkdir(parents=True, exist_ok=True)

@@ -186,6 +186,23 @@ def test_a_sole_far_from_the_origin_reads_the_ground_in_its_own_frame():
     assert top.read().shape == (3, 5, 3) and not top.read().any()
 
 
+@may_not_converge
+def test_a_sole_that_lands_on_its_edges_and_corners_loses_no_force():
+    scene, random = new_scene(substeps=2), np.random.default_rng(0)
+    foot = scene.add_entity(gs.morphs.Box(size=(SIDE, SIDE, 0.03), pos=(0, 0, 0.15)))
+    frame = {"pos_offset": (0, 0, -0.015), "euler_offset": (180, 0, 0)}
+    pad, force = (
+        sense(scene, "TactileArray", foot, size=(SIDE, SIDE), shape=(80, 80), **frame),
+        sense(scene, "ContactForce", foot, **frame),
+    )
+    scene.build(n_envs=16)
+    foot.set_quat(gs.utils.geom.euler_to_quat(random.uniform(-20, 20, (16, 3))))
+    for _ in range(30):
+        scene.step()
+        close(pad.read().sum((1, 2)), force.read(), atol=1e-4 * float(force.read().abs().max()))
+    assert force.read().any(1).all()
+
+
 def test_a_pad_changes_no_physics_and_a_reset_clears_it():
     poses = []
     for has_pad in (False, True):

@@ -89,10 +89,12 @@ class _Touch:
     """A contact as a pad sees it. `factor` is as `SensorInfo.contacts` gives it."""
 
     def __init__(self, pad: Pad, slot: Slot, factor: Value) -> None:
-        info, half_gap = SensorInfo(pad.sensor), abs(slot.gap) * 0.5
+        info = SensorInfo(pad.sensor)
         self.point = pad.locate(slot.origin - Link(info.link).origin + slot.point)
-        self.normal, self.overhang = info.world_to_sensor.rotate(slot.normal * factor), pad.overhang(self.point)
-        is_loaded, is_over, height = slot.impulse.x > 0.0, self.overhang <= EDGE_SLACK, abs(self.point.z) - half_gap
+        self.normal = info.world_to_sensor.rotate(slot.normal * factor)
+        on_link = self.point + self.normal * (slot.gap * 0.5)  # a point that has yet to touch is midway across its gap
+        self.overhang, self.on_other = pad.overhang(on_link), on_link - Z * (slot.gap * self.normal.z)
+        is_loaded, is_over, height = slot.impulse.x > 0.0, self.overhang <= EDGE_SLACK, abs(on_link.z)
         presses = is_loaded & (self.normal.z < -_LEAST_FACING)
         is_from_behind = is_loaded & (self.normal.z > _LEAST_FACING) & (height < _IN_PLANE)
         self.is_level = presses & (height <= pad.depth)
@@ -122,7 +124,7 @@ def _take_imprint(imprint: Imprint, pad: Pad, group: Group, is_a: Value, other: 
     for slot, factor in info.contacts_in(group, is_a):
         touch, load = _Touch(pad, slot, factor), slot.impulse.x
         imprint.set_where(touch.is_adrift, is_touched=1, is_adrift=1)
-        surface, belongs = touch.point + Z * (slot.gap * 0.5), _belongs_to(pad, touch, slot, factor)
+        surface, belongs = touch.on_other, _belongs_to(pad, touch, slot, factor)
         lower.value = select(touch.is_level, lower.value.map(minimum, surface), lower.value)
         upper.value = select(touch.is_level, upper.value.map(maximum, surface), upper.value)
         sliding.value = select(belongs, sliding.value - slot.slip * (factor * load), sliding.value)
