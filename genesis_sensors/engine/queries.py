@@ -187,8 +187,8 @@ def terrain_heights(out: Buffer, points: Buffer, origins: Buffer, quats: Buffer,
         n_envs = Header.read(Header.N_ENVS)
         for turn in loop((n_rows - env_index + n_envs - 1) // n_envs):
             row = env_index + turn * n_envs
-            rotation = double(Quat.of([quats[row * 4 + k] for k in range(4)])).unit().matrix()
-            center = Vec3.of([origins[row * 3 + k] for k in range(3)]) + rotation @ terrain.local_pos
+            rotation = double(quats.row(row, Quat)).unit().matrix()
+            center = origins.row(row, Vec3) + rotation @ terrain.local_pos
             for k in loop(n_points):
                 place = (row % n_point_rows * n_points + k) * 2
                 start = rotation.T @ (Vec3(points[place], points[place + 1], center.z) - center)

@@ -298,6 +298,11 @@ def width() -> int:
     return ir.trace().layout.width
 
 
+def n_wide(count: Value) -> Value:
+    """How many wide values hold so many numbers."""
+    return (count + (width() - 1)) // width()
+
+
 def gathered(numbers: Sequence[Value | float]) -> Value:
     """A wide value, from a narrow one for each lane."""
     parts = list(map(value, numbers))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +60,7 @@ class Shape:
         """Its `GeomType`, or `TRIANGLE_MESH`."""
         return TRIANGLE_MESH if self.is_exact else self.type
 
-    @property
+    @cached_property
     def center(self) -> Array:
         if self.vertices is not None:
             return self.vertices.min(axis=0) + self.half_size

@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from ..common.validation import Color, NonNegative, Positive
 from ..engine.algebra import Vec3, ratio
-from ..engine.solver.contact_torques import SlotTorque
+from ..engine.solver.contact_torques import rolling_moment
 from ..engine.tables import world
 from ..jit import Int, Real, Struct, Table, Value, Var, constant, lanes, minimum, scratch, select, state, when
 from .canvas import Canvas
@@ -154,10 +154,8 @@ def _sum_loads(info: SensorInfo) -> Loads:
     total = Var(lanes(Loads.zero()))
     for slot, factor in info.contacts():
         load, friction = slot.impulse.x * abs(factor), slot.friction_impulse * factor
-        moment = Var((slot.origin + slot.point) * load)
-        with when(world.has_contact_torques != 0):
-            moment.value += slot.normal.cross(SlotTorque(slot.index).impulse) * abs(factor)
-        vectors = *slot.normal * (slot.impulse.x * factor), *friction, *moment.value
+        moment = (slot.origin + slot.point) * load + rolling_moment(slot) * abs(factor)
+        vectors = *slot.normal * (slot.impulse.x * factor), *friction, *moment
         weighted = Vec3(slot.is_sliding, slot.slip.norm(), slot.friction) * load
         total.value += Loads.of((*vectors, load, *weighted, friction.norm()))
     return total.value

@@ -31,7 +31,7 @@ from ..jit import (
     to_int,
     when,
 )
-from ..jit.lanes import gathered, width
+from ..jit.lanes import gathered, n_wide
 from ..jit.launch import task
 from .array_kernel import ChannelPacket, Work, Workspace, array_kernel
 
@@ -61,7 +61,7 @@ def _measure(sharing: Sharing, space: Workspace) -> None:
     pos, quat = link_pose(Link(space.info.link))
     turn = select(record.alignment == Alignment.yaw, _heading(quat), quat)
     pos, quat = space.on_carrier(pos, select(record.alignment == Alignment.world, NO_TURN, turn))
-    pattern = Pattern(space.constants.packets(1), (n_rays + (width() - 1)) // width(), sharing)
+    pattern = Pattern(space.constants.packets(1), n_wide(n_rays), sharing)
     distances, near, reach = space.work.packets(Work.OWN), double(record.min_range), double(record.max_range)
     beyond = reach * (1 + 1e-9)
     for k in loop(pattern.n_packets):

@@ -19,9 +19,9 @@ _LEAST_RUN = 8
 
 def pattern_table(starts: NDArray[np.float64], directions: NDArray[np.float64], width: int) -> NDArray[np.float64]:
     """As the engine's `Pattern` reads it, from (n, 3) arrays."""
-    packets = _in_lanes(np.concatenate([starts, directions], axis=1), width)
-    groups = _in_lanes(np.concatenate([starts, directions], axis=1), width**2)
-    return np.concatenate([packets.ravel(), *(_in_lanes(_bundles(rays), width).ravel() for rays in (packets, groups))])
+    rays = np.concatenate([starts, directions], axis=1)
+    packets, groups = _in_lanes(rays, width), _in_lanes(rays, width**2)
+    return np.concatenate([packets.ravel(), *(_in_lanes(_bundles(runs), width).ravel() for runs in (packets, groups))])
 
 
 def _bundles(rays: NDArray[np.float64]) -> NDArray[np.float64]:

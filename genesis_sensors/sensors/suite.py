@@ -15,7 +15,7 @@ from ..common.validation import brief
 from ..entity import RigidEntity
 from ..errors import ArgumentError
 from ..host.batch import Batch
-from ..host.packing import bounds
+from ..host.packing import bounds, columns_of
 from ..host.packing.shapes import Sight
 from ..host.request import Request
 from ..host.transfer import Items
@@ -84,8 +84,7 @@ class Suite:
         self._pack_channels(blueprint)
         for table in TABLES:
             rows = [{"sensor": k, **sensor._settings()} for k, sensor in enumerate(sensors) if sensor._table is table]
-            names = {name for row in rows for name in row}
-            blueprint.add(table, len(rows), **{name: [row.get(name, 0) for row in rows] for name in names})
+            blueprint.add(table, len(rows), **columns_of(rows))
         blueprint.add(Imprint, blueprint.counts[Pad] * len(assembly.body_roots))
         return blueprint
 

@@ -35,13 +35,14 @@ def legends_of(source: Any, sample: Sample, n_envs: int) -> dict[str, Legend]:
     if len(set(places)) < len(places):
         places = [f"{place} {k}" for k, place in enumerate(places)]
     ages = range(max(sensors[0].options.history_length, 1))
+    labels = [list(zip(sensor.channel_names, _units(sensor))) for sensor in sensors]
     legends, first = {}, 0
     for entry, values in sample.items():
         channels = slice(first, first := first + values.size // (max(n_envs, 1) * len(ages) * len(sensors)))
         lines = [
             (_line_name(entry, name, place, age), unit)
-            for age, (sensor, place) in itertools.product(ages, zip(sensors, places))
-            for name, unit in zip(sensor.channel_names[channels], _units(sensor)[channels])
+            for age, (own, place) in itertools.product(ages, zip(labels, places))
+            for name, unit in own[channels]
         ]
         legends[entry] = Legend(*map(list, zip(*lines)))
     return legends

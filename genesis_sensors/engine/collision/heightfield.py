@@ -55,7 +55,7 @@ class Heightfield:
         u, v, _ = ((point - self._corner(i, j, 0, 0, point.z)) / double(cell)).map(lambda part: clamp(part, 0.0, 1.0))
         first, last = self._height(i, j, 0, 0), self._height(i, j, 1, 1)
         middle = select(u > v, self._height(i, j, 1, 0), self._height(i, j, 0, 1))
-        return first + (middle - first) * maximum(u, v) + (last - middle) * minimum(u, v)
+        return height_in_cell(first, middle, last, u, v)
 
     def may_reach(self, center: Vec3, half_axes: Mat3, pad: Value) -> Value:
         """Whether a padded box may touch the ground. This cull is in the scene's precision."""
@@ -146,6 +146,11 @@ class Heightfield:
     def _corner(self, i: Value, j: Value, di: Value | int, dj: Value | int, z: Value) -> Vec3:
         cell, core = double(self._terrain.cell), self._terrain.core
         return Vec3((i + di) * cell - core.x, (j + dj) * cell - core.y, z)
+
+
+def height_in_cell(first: Value, middle: Value, last: Value, u: Value, v: Value) -> Value:
+    """At (u, v), from 0 to 1, on the triangle whose corners have these heights."""
+    return first + (middle - first) * maximum(u, v) + (last - middle) * minimum(u, v)
 
 
 def _advance(ends_cell: Value) -> None:

@@ -152,13 +152,18 @@ def _is_over(corners: Corners, normal: Vec3, point: Vec3) -> Value:
     return reduce(and_, (edge.cross(point - start).dot(normal) >= 0.0 for start, edge in _edges(*corners)))
 
 
-def _from_triangle(corners: Corners, normal: Vec3, point: Vec3) -> tuple[Vec3, Value]:
-    """The direction and the distance from a triangle's closest point."""
+def from_edges(corners: Corners, point: Vec3) -> Vec3:
+    """The way to a point from the closest one on a triangle's edges."""
     arms = [
         point - start - edge * clamp(ratio((point - start).dot(edge), edge.norm2()), 0.0, 1.0)
         for start, edge in _edges(*corners)
     ]
-    arm = reduce(lambda a, b: select(a.norm2() < b.norm2(), a, b), arms)
+    return reduce(lambda a, b: select(a.norm2() < b.norm2(), a, b), arms)
+
+
+def _from_triangle(corners: Corners, normal: Vec3, point: Vec3) -> tuple[Vec3, Value]:
+    """The direction and the distance from a triangle's closest point."""
+    arm = from_edges(corners, point)
     height, is_over = (point - corners[0]).dot(normal), _is_over(corners, normal, point)
     is_over |= height * height > arm.norm2() * SAME_DIRECTION**2  # so that rounding opens no seam
     return select(is_over, normal * sign(height), arm.unit()), select(is_over, abs(height), arm.norm())

@@ -152,3 +152,11 @@ def _frame(normal: Vec3, towards: Vec3) -> Mat3:
     flat = towards.without(normal)
     along = select(flat.norm2() > towards.norm2() * 1e-8 + 1e-24, flat.unit(), normal.frame().axes[1])
     return Mat3(normal, along, normal.cross(along))
+
+
+def rolling_moment(slot: Slot) -> Vec3:
+    """Rolling friction is pressure that stands ahead of the contact point: this is its load times how far."""
+    moment = Var(lanes(Vec3.zero()))
+    with when(world.has_contact_torques != 0):
+        moment.value = slot.normal.cross(SlotTorque(slot.index).impulse)
+    return moment.value

@@ -17,8 +17,9 @@ from ...jit import (
     when,
 )
 from ...model.shapes import TRIANGLE_MESH, GeomType
-from ..algebra import Vec3, X, Y, Z, ratio, sign
+from ..algebra import Vec3, X, Y, Z, sign
 from ..collision.heightfield import Heightfield
+from ..collision.rounded import from_edges
 from ..collision.support import Triangle
 from ..collision.tables import FAR, Geom, MeshTriangle, TreeNode, search
 from ..collision.triangles import lies_within
@@ -112,10 +113,8 @@ class _TriangleSearch:
 
     def consider(self, p: Vec3, q: Vec3, r: Vec3) -> None:
         point, normal = self._point, (q - p).cross(r - p).unit()
-        a, b, c = (_from_segment(point, *ends) for ends in ((p, q), (q, r), (r, p)))
-        arm = select(a.norm2() < minimum(b.norm2(), c.norm2()), a, select(b.norm2() < c.norm2(), b, c))
         is_over = lies_within(p, q, r, point, normal) & (normal.norm2() > 0.5)
-        arm = select(is_over, normal * normal.dot(point - p), arm)
+        arm = select(is_over, normal * normal.dot(point - p), from_edges((p, q, r), point))
         gain = self.distance.value - arm.norm()
         is_squarer = abs(arm.dot(normal)) > abs(self._arm.value.dot(self._normal.value))
         with when((gain > _TIE) | ((gain > -_TIE) & is_squarer)):
@@ -128,11 +127,6 @@ class _TriangleSearch:
     def result(self, is_inside: Value) -> Nearest:
         side, distance = select(is_inside, -1.0, 1.0), self.distance.value
         return Nearest(distance * side, select(distance > _TIE, self._arm.value.unit() * side, self._normal.value))
-
-
-def _from_segment(point: Vec3, start: Vec3, stop: Vec3) -> Vec3:
-    edge, arm = stop - start, point - start
-    return arm - edge * clamp(ratio(arm.dot(edge), edge.norm2()), 0.0, 1.0)
 
 
 def _on_mesh(mesh: Geom, point: Vec3) -> Nearest:

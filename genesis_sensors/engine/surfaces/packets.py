@@ -9,7 +9,7 @@ from functools import cached_property
 
 from ...jit import Buffer, Struct, Value, lanes, loop, maximum, minimum, select, sqrt, to_real
 from ...jit.flow import each_set
-from ...jit.lanes import lane_numbers, value, width
+from ...jit.lanes import lane_numbers, n_wide, value, width
 from ..algebra import Vec3
 from ..collision.tables import FAR
 from .frames import reciprocal
@@ -140,7 +140,7 @@ class Pattern:
         center, extent = to_real(center), to_real(extent)
         slack = rounding_slack(center, extent)
         limits = [part + slack for part in (*(extent + center), *(extent - center))]
-        n_groups = _n_rows(self.n_packets)
+        n_groups = n_wide(self.n_packets)
         of_packets = self.table.after(self.n_packets * Ray.size)
         of_groups = of_packets.after(n_groups * Bundle.size)
 
@@ -154,10 +154,6 @@ class Pattern:
             for lane in each_set((first * (1.0 - _ROUNDING) <= last) & (lane_numbers() < count - row * width())):
                 yield row * width() + lane
 
-        for row in loop(_n_rows(n_groups)):
+        for row in loop(n_wide(n_groups)):
             for group in near(of_groups, row, n_groups):
                 yield from near(of_packets, group, self.n_packets)
-
-
-def _n_rows(count: Value) -> Value:
-    return (count + (width() - 1)) // width()

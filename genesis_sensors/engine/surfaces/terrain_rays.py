@@ -4,6 +4,7 @@ walls as it finds slopes, and cannot slip between two cells."""
 from ...jit import Value, Var, any_lane, break_if, clamp, double, floor, forever, maximum, minimum, select, to_int
 from ...jit.lanes import gathered
 from ..algebra import Vec3, sign
+from ..collision.heightfield import height_in_cell
 from ..collision.tables import FAR, Geom, Height
 from .frames import reciprocal
 from .packets import ON_SURFACE, Interval, Packet
@@ -79,5 +80,4 @@ class _Cell:
 
     def height(self, u: Value, v: Value) -> Value:
         first, along_x, along_y, last = self._corners
-        middle = select(u > v, along_x, along_y)
-        return first + (middle - first) * maximum(u, v) + (last - middle) * minimum(u, v)
+        return height_in_cell(first, select(u > v, along_x, along_y), last, u, v)

@@ -1,6 +1,6 @@
 """From an assembly to the contents of the engine's tables."""
 
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -21,3 +21,8 @@ def give(spring: Spring | None, h: float) -> tuple[float, float]:
         return 0.0, 0.0
     resistance = spring.damping + h * spring.stiffness
     return 1 / (h * resistance), h * spring.stiffness / resistance
+
+
+def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """What a row leaves out is zero."""
+    return {name: [row.get(name, 0) for row in rows] for name in {name for row in rows for name in row}}

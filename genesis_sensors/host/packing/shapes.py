@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from ...model.heightfield import corner_grid
 from ...model.polyhedron import Polyhedron, polyhedron
 from ...model.pose import Array, Pose
 from ...model.shapes import GeomType, Shape
-from . import bounds
+from . import bounds, columns_of
 
 _START_DIRECTIONS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
 
@@ -115,7 +115,7 @@ def pack_geoms(blueprint: Blueprint, assembly: Assembly, sight: Sight) -> Array:
         friction_ratio=1.0,
         variant=[-1 if geom.record.variant is None else assembly.links[geom.link].entity for geom in geoms],
         variant_number=[geom.record.variant or 0 for geom in geoms],
-        **_columns(rows),
+        **columns_of(rows),
     )
     blueprint.contents[World.n_geoms] = len(assembly.geoms)
     blueprint.add(Vertex, len(shape_data.vertices["pos"]), **shape_data.vertices)
@@ -126,7 +126,3 @@ def pack_geoms(blueprint: Blueprint, assembly: Assembly, sight: Sight) -> Array:
     blueprint.add(TreeNode, len(nodes.get("end", ())), **nodes)
     blueprint.add(MeshTriangle, len(shape_data.triangles), **dict(zip("pqr", shape_data.triangles.swapaxes(0, 1))))
     return np.array([row["core"] + row.get("rounding", 0.0) for row in rows[: len(assembly.geoms)]]).reshape(-1, 3)
-
-
-def _columns(rows: Iterable[dict[str, Any]]) -> dict[str, list[Any]]:
-    return {name: [row.get(name, 0) for row in rows] for name in {name for row in rows for name in row}}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...engine.algebra import Quat, Vec3, Z, ratio
 from ...engine.collision.tables import FAR, Body, BodyPair, Group
-from ...engine.solver.contact_torques import SlotTorque
+from ...engine.solver.contact_torques import rolling_moment
 from ...engine.solver.tables import Slot
 from ...engine.tables import Link, world
 from ...jit import (
@@ -21,7 +21,6 @@ from ...jit import (
     select,
     skip_if,
     state,
-    when,
 )
 from ..tables import SensorInfo
 
@@ -128,7 +127,7 @@ def _take_imprint(imprint: Imprint, pad: Pad, group: Group, is_a: Value, other: 
         lower.value = select(touch.is_level, lower.value.map(minimum, surface), lower.value)
         upper.value = select(touch.is_level, upper.value.map(maximum, surface), upper.value)
         sliding.value = select(belongs, sliding.value - slot.slip * (factor * load), sliding.value)
-        moment = touch.point * load + to_pad.rotate(_rolling_moment(slot))
+        moment = touch.point * load + to_pad.rotate(rolling_moment(slot))
         imprint.add_where(
             belongs, impulse=slot.world_impulse * factor, press=touch.normal * load, load=load, moment=moment
         )
@@ -144,11 +143,3 @@ def _take_imprint(imprint: Imprint, pad: Pad, group: Group, is_a: Value, other: 
         pos=to_other.rotate(origin - other.origin + center - other.pos),
         quat=to_other @ to_pad.inverse(),
     )
-
-
-def _rolling_moment(slot: Slot) -> Vec3:
-    """Rolling friction is pressure that stands ahead of the contact point."""
-    moment = Var(lanes(Vec3.zero()))
-    with when(world.has_contact_torques != 0):
-        moment.value = slot.normal.cross(SlotTorque(slot.index).impulse)
-    return moment.value

@@ -27,9 +27,14 @@ _TOLERANCE = 1e-7  # of the load
 _GRAIN = 2.0**-36  # shares are multiples of it and levers are whole, so that sums are exact, whatever the SIMD width
 
 
+def cell_centers(shape: tuple[int, int]) -> NDArray[np.float64]:
+    """(cells, 2), in cells from the pad's centre."""
+    return np.indices(shape).reshape(2, -1).T - (np.array(shape) - 1) / 2
+
+
 def sample_places(shape: tuple[int, int], n_lanes: int) -> NDArray[np.float64]:
     """(packets of cells, samples, lanes, 2), in cells from the pad's centre."""
-    centers = np.indices(shape).reshape(2, -1).T - (np.array(shape) - 1) / 2
+    centers = cell_centers(shape)
     packets = np.pad(centers, ((0, -len(centers) % n_lanes), (0, 0)), "edge").reshape(-1, 1, n_lanes, 2)
     return packets + SAMPLES[:, None]
 

@@ -10,7 +10,7 @@ from ...engine.surfaces.packets import Pattern, Sharing
 from ...engine.surfaces.rays import cast_rays
 from ...engine.tables import Link, world
 from ...jit import Value, Var, clamp, double, floor, loop, maximum, minimum, otherwise, select, skip_if, to_int, when
-from ...jit.lanes import width
+from ...jit.lanes import n_wide
 from ..array_kernel import Work, Workspace
 from .imprints import EDGE_SLACK, Imprint, Pad
 from .layer import SAMPLES, Layer
@@ -49,7 +49,7 @@ def _add_patch(space: Workspace, imprint: Imprint, body: Body) -> None:
     center = select(is_loaded, double(imprint.moment) / double(imprint.load), double(Vec3.zero()))
     press = select(is_loaded, double(imprint.press), -Z)
     slope = press.without(Z) / -press.z  # of the contact's plane, which a pad on a round link need not lie in
-    pattern = Pattern(space.constants.wide, (n_cells + (width() - 1)) // width() * len(SAMPLES), Sharing.DIRECTION)
+    pattern = Pattern(space.constants.wide, n_wide(n_cells) * len(SAMPLES), Sharing.DIRECTION)
     layer = Layer(pattern, space.work.packets(_GAPS), n_cells, cell, center)
     clearance = cell.z * _CLEARANCE + slope.abs().dot(pad.half_size + center.abs())
     _sample_surface(space, imprint, body, layer, start=imprint.lower.z - clearance)

@@ -19,7 +19,7 @@ from ..ray_tables import pattern_table
 from ..sensor import ChannelLaw, Label, types
 from ..tables import SensorInfo
 from .imprints import Pad, take_imprints
-from .layer import sample_places
+from .layer import cell_centers, sample_places
 from .pressure import N_WORK_ROWS, measure_pressure
 
 _LEAST_DEPTH, _DEPTH_SHARE = 2e-3, 0.25  # m, and of the pad's shorter side
@@ -91,9 +91,7 @@ class TactileArraySensor(ArraySensor):
     def _draw(self, canvas: Canvas) -> None:
         (pos, quat), shape = self._frame(canvas), self.options.shape
         loads = -self._newest_truth(canvas)[:, 0, 2::3]
-        centers = np.pad(
-            (np.indices(shape).reshape(2, -1).T + 0.5 - np.array(shape) / 2) * self._cell, ((0, 0), (0, 1))
-        )
+        centers = np.pad(cell_centers(shape) * self._cell, ((0, 0), (0, 1)))
         levels = loads / np.maximum(loads.max(axis=1, keepdims=True), 1e-30)
         stops = np.linspace(0, 1, len(_PRESSURE_COLORS))
         colors = np.stack([np.interp(levels, stops, channel) for channel in _PRESSURE_COLORS.T], axis=-1)
