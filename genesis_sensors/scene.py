@@ -360,7 +360,7 @@ class Scene(Showing):
         if envs_idx is None:
             self._steps_before_start = simulation.n_steps - (0 if state is None else state._t)
             self._recording.after_reset()
-            self.visualizer.update()
+            self._show_reset()
 
     def reset_sensors(self, envs_idx: Any = None) -> None:
         """Clear readings, filters, delay, history, drift and timers, for loops that reset by `set_qpos`."""

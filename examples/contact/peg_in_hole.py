@@ -30,7 +30,9 @@ def write_socket(file: Path, n_sides: int = 64) -> None:
 
 
 def new_scene(file: Path, show_viewer: bool = False) -> tuple[gs.Scene, Any, Any]:
-    view = gs.options.ViewerOptions(camera_pos=(0.9, -0.3, 0.25), camera_lookat=(SOCKET_X, 0, 0.06))
+    view = gs.options.ViewerOptions(
+        camera_pos=(0.9, -0.3, 0.25), camera_lookat=(SOCKET_X, 0, 0.06), wait_for_browser=True
+    )
     scene = gs.Scene(gs.options.SimOptions(dt=0.005), viewer_options=view, show_viewer=show_viewer)
     steel = gs.materials.Rigid(rho=7800, friction=0.3)
     scene.add_entity(gs.morphs.Plane())

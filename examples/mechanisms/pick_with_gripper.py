@@ -31,7 +31,7 @@ def main() -> None:
     args = parser.parse_args()
 
     gs.init(backend=args.backend)
-    scene = gs.Scene(show_viewer=args.vis)
+    scene = gs.Scene(show_viewer=args.vis, viewer_options=gs.options.ViewerOptions(wait_for_browser=True))
     scene.add_entity(gs.morphs.Plane())
     arm = scene.add_entity(gs.morphs.MJCF(file="xml/franka_emika_panda/panda_nohand.xml"))
     gripper = scene.add_entity(gs.morphs.MJCF(file="xml/four_bar_gripper/gripper.xml"))

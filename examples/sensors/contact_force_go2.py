@@ -23,7 +23,7 @@ VIEW: dict[str, Any] = {"pos": (0.7, -1.4, 0.6), "lookat": (0.02, 0.0, 0.17)}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--n-envs", type=int, default=4096, help="0 is one environment, without a batch axis")
+    parser.add_argument("--n-envs", type=int, help="4096 stand and one steps by default; 0 has no batch axis")
     parser.add_argument("--no-force", action="store_true", help="use Contact in place of ContactForce")
     parser.add_argument("--seconds", type=float, default=3.0)
     parser.add_argument("--vis", action="store_true", help="watch it step in a browser, until Ctrl-C")
@@ -32,11 +32,11 @@ def main() -> None:
     args = parser.parse_args()
 
     gs.init(backend=args.backend)
-    stand(args.n_envs, args.seconds, args.no_force)
+    stand(4096 if args.n_envs is None else args.n_envs, args.seconds, args.no_force)
     if args.record:
         record_steps(args.record, args.no_force)
     if args.vis:
-        watch_steps(args.no_force)
+        watch_steps(args.n_envs or 0, args.no_force)
 
 
 def make_scene(no_force: bool, **showing: Any) -> tuple[gs.Scene, Any, list[Any]]:
@@ -130,13 +130,14 @@ def record_steps(folder: Path, no_force: bool) -> None:
     print(f"Wrote go2.gif (slow motion), go2_forces.png and go2.replay in {folder}.")
 
 
-def watch_steps(no_force: bool) -> None:
-    view = gs.options.ViewerOptions(camera_pos=VIEW["pos"], camera_lookat=VIEW["lookat"])
+def watch_steps(n_envs: int, no_force: bool) -> None:
+    rows = math.ceil(math.sqrt(min(max(n_envs, 1), 16)))  # of those that are drawn
+    view = gs.options.ViewerOptions(camera_pos=[x * rows**1.1 for x in VIEW["pos"]], camera_lookat=VIEW["lookat"])
     scene, robot, _ = make_scene(no_force, show_viewer=True, viewer_options=view)
-    scene.build()
+    scene.build(n_envs=n_envs, env_spacing=(1.0, 0.8))
     get_ready_to_step(robot)
-    assert scene.viewer is not None
-    scene.viewer.follow_entity(robot)
+    if scene.viewer is not None and n_envs <= 1:
+        scene.viewer.follow_entity(robot)
     with contextlib.suppress(KeyboardInterrupt):
         while True:
             step_in_place(scene, robot)

@@ -32,7 +32,9 @@ def main() -> None:
     scene = gs.Scene(
         sim_options=gs.options.SimOptions(dt=0.005),
         vis_options=gs.options.VisOptions(arrow_radius=0.003),
-        viewer_options=gs.options.ViewerOptions(camera_pos=VIEW["pos"], camera_lookat=VIEW["lookat"]),
+        viewer_options=gs.options.ViewerOptions(
+            camera_pos=VIEW["pos"], camera_lookat=VIEW["lookat"], wait_for_browser=True
+        ),
         show_viewer=args.vis,
     )
     scene.add_entity(gs.morphs.Plane())
@@ -51,16 +53,7 @@ def main() -> None:
         scene.add_recorder(forces, gs.recorders.MPLLinePlot(**look, save_to_filename=file, show_window=False))
         camera.start_recording(args.record / "grasp.gif", fps=20)
     scene.build()
-    robot.set_qpos((0.0, -0.3, 0.0, -2.0, 0.0, 1.7, 0.785, 0.04, 0.04))
-    goal = arm_pose(robot, 0.15)
-    robot.set_qpos(goal, ARM)
-
-    for name, height, grips, seconds in PHASES:
-        start, goal = goal, arm_pose(robot, height)
-        robot.control_dofs_force(-GRIP if grips else 1.0, FINGER_DOFS)
-        move(scene, robot, start, goal, seconds, camera if args.record else None)
-        readings = (f"{finger} ({x:6.2f}, {y:6.2f}, {z:6.2f}) N" for finger, (x, y, z) in forces().items())
-        print(f"{name:5}", *readings, sep="  ")
+    grasp(scene, robot, forces, camera if args.record else None)
     carried, weight = -sum(force[2] for force in forces().values()), 9.81 * float(cube.get_mass())
     print(f"The cube is {cube.get_pos()[2]:.3f} m up. The fingers carry {carried:.2f} N of its {weight:.2f} N.")
 
@@ -69,7 +62,20 @@ def main() -> None:
         scene.stop_recording()
         print(f"Wrote grasp.gif and grasp_forces.png in {args.record}.")
     if scene.viewer is not None:
-        scene.viewer.wait()
+        scene.viewer.wait(again=lambda: grasp(scene, robot, forces, None))
+
+
+def grasp(scene: gs.Scene, robot: Any, forces: Any, camera: Any) -> None:
+    robot.set_qpos((0.0, -0.3, 0.0, -2.0, 0.0, 1.7, 0.785, 0.04, 0.04))
+    goal = arm_pose(robot, 0.15)
+    robot.set_qpos(goal, ARM)
+
+    for name, height, grips, seconds in PHASES:
+        start, goal = goal, arm_pose(robot, height)
+        robot.control_dofs_force(-GRIP if grips else 1.0, FINGER_DOFS)
+        move(scene, robot, start, goal, seconds, camera)
+        readings = (f"{finger} ({x:6.2f}, {y:6.2f}, {z:6.2f}) N" for finger, (x, y, z) in forces().items())
+        print(f"{name:5}", *readings, sep="  ")
 
 
 def pad_sensor(robot: Any, finger: str) -> gs.sensors.ContactForce:

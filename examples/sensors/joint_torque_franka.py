@@ -28,7 +28,9 @@ def main() -> None:
     scene = gs.Scene(
         sim_options=gs.options.SimOptions(dt=0.005),
         vis_options=gs.options.VisOptions(show_contacts=True, contact_force_scale=0.003),
-        viewer_options=gs.options.ViewerOptions(camera_pos=VIEW["pos"], camera_lookat=VIEW["lookat"]),
+        viewer_options=gs.options.ViewerOptions(
+            camera_pos=VIEW["pos"], camera_lookat=VIEW["lookat"], wait_for_browser=True
+        ),
         show_viewer=args.vis,
     )
     scene.add_entity(gs.morphs.Plane())
@@ -48,22 +50,24 @@ def main() -> None:
         add_recorders(scene, torques, args.record)
     scene.build()
     robot.set_dofs_frictionloss(GEARBOX_FRICTION, ARM)
-    robot.set_qpos(HOME)
 
-    home, near, beyond = robot.get_qpos(), pose_at(robot, WALL_X - 0.01), pose_at(robot, WALL_X + 0.002)
-    move(scene, robot, home, home, seconds=0.1)
-    holding = torques()
-    move(scene, robot, home, near, seconds=1.5)
-    move(scene, robot, near, beyond, seconds=1.0)
-    print_table(holding, torques())
-    print(f"The fingers press the wall with {on_wall.read()[0]:.1f} N.")
+    def hold_and_press() -> None:
+        robot.set_qpos(HOME)
+        home, near, beyond = robot.get_qpos(), pose_at(robot, WALL_X - 0.01), pose_at(robot, WALL_X + 0.002)
+        move(scene, robot, home, home, seconds=0.1)
+        holding = torques()
+        move(scene, robot, home, near, seconds=1.5)
+        move(scene, robot, near, beyond, seconds=1.0)
+        print_table(holding, torques())
+        print(f"The fingers press the wall with {on_wall.read()[0]:.1f} N.")
 
+    hold_and_press()
     if args.record:
         scene.add_camera(res=(720, 600), debug=True, **VIEW).save_image(args.record / "franka_wall.png")
         scene.stop_recording()
         print(f"Wrote franka_torques.png, franka_torques.csv and franka_wall.png in {args.record}.")
     if scene.viewer is not None:
-        scene.viewer.wait()
+        scene.viewer.wait(again=hold_and_press)
 
 
 def add_recorders(scene: gs.Scene, torques: Any, folder: Path) -> None:

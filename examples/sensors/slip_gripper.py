@@ -65,7 +65,9 @@ def main() -> None:
     scene = gs.Scene(
         sim_options=gs.options.SimOptions(dt=0.005),
         vis_options=gs.options.VisOptions(rendered_envs_idx=[0]),
-        viewer_options=gs.options.ViewerOptions(camera_pos=VIEW["pos"], camera_lookat=VIEW["lookat"]),
+        viewer_options=gs.options.ViewerOptions(
+            camera_pos=VIEW["pos"], camera_lookat=VIEW["lookat"], wait_for_browser=True
+        ),
         show_viewer=args.vis,
     )
     gripper = scene.add_entity(gs.morphs.MJCF(file=GRIPPER, default_armature=0))

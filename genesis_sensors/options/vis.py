@@ -54,6 +54,7 @@ class ViewerOptions(Options):
         host: The address to listen on. The page has no password, so anyone who can reach it can see and pause the run.
         port: If it is taken, the next free one is used. 0 lets the system choose.
         paused: Wait after the first step, until the page's buttons say to go on.
+        wait_for_browser: Wait after the first step until the page is opened, so that a short run is not missed.
     """
 
     _passed_over = PASSED_OVER["ViewerOptions"]
@@ -68,6 +69,7 @@ class ViewerOptions(Options):
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     port: Annotated[Count, Field(le=65535)] = 8080
     paused: StrictBool = False
+    wait_for_browser: StrictBool = False
 
     @model_validator(mode="after")
     def _check_view(self) -> "ViewerOptions":

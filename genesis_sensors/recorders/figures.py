@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _DPI = 100
 _STYLE: Any = {
     "text.parse_math": False,  # a "$" in a label is text
+    "axes.formatter.useoffset": False,  # or a steady 612.144 would be labelled 0.144, with "+6.12e2" in a corner
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,

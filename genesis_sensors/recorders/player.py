@@ -1,6 +1,9 @@
 """Showing a replay: on a page, or as a movie."""
 
 import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +14,16 @@ from tqdm import tqdm
 from ..errors import ArgumentError
 from ..options.vis import VisOptions
 from ..vis import movies, renderer
-from ..vis.legends import Legend, titled
+from ..vis.charts import CHART_LENGTH, Chart, Pick, Series, charts_of
 from ..vis.marks import FARTHEST
 from ..vis.meshes import unit
 from ..vis.page import Page
+from ..vis.page_input import SLIDER
 from ..vis.scenery import Frame
-from ..vis.traces import Trace, numbered, of_env
 from ..vis.view import View
 from .replay_format import Recorded
 
 _MOST_MOVIE_BYTES = 4 * 2**30
-_CHART_LENGTH, _MOST_CHARTS, _MOST_LINES = 300, 12, 16
 
 
 def first_view(recorded: Recorded, env: int | None, pos: Any, lookat: Any, fov: float | None) -> View:
@@ -58,34 +60,35 @@ class Player:
     """A page that plays a replay in a loop, with a slider to move through it."""
 
     def __init__(self, recorded: Recorded, view: View, env: int | None, host: str, port: int) -> None:
-        self._recorded, self._is_open = recorded, True
-        self.page = Page(recorded._parts, view, host, port)
-        self.page.add_transport(self._step)
-        self._slider = self.page.gui.add_slider("Frame", 0, max(len(recorded.times) - 1, 1), 1, 0, order=2.5)
+        self._recorded, self._is_open, self._index = recorded, True, 0
+        self._moves: deque[Callable[[int], int]] = deque()  # that the page has asked for, each from a frame to another
+        self.page = page = Page(recorded._parts, view, host, port)
+        page.controls.on_step = lambda: self._moves.append(lambda index: (index + 1) % len(recorded.times))
+        with page.controls.folder:
+            self._slider = page.gui.add_slider("Frame", 0, max(len(recorded.times) - 1, 1), 1, 0)
+        self._slider.on_update(self._seek)
         if len(recorded.envs) > 1:
-            self.page.offer_environments(int(recorded.envs.max()) + 1, env)
-        self._traces: dict[str, Trace] = {}
-        for name, values in list(recorded.values.items())[:_MOST_CHARTS]:
-            if n_lines := len(self._values(values[0], None)):
-                legend = Legend(recorded.channel_names.get(name, []), recorded.units.get(name, [])).head(n_lines)
-                labels = legend.names if len(legend.names) == n_lines else numbered(name, n_lines)
-                self._traces[name] = Trace(titled(name, legend.unit), labels, None)
-                self.page.add_chart(self._traces[name])
+            page.controls.offer_environments(recorded.envs.tolist(), env)
+        self._add_charts()
+        page.start(int(recorded.envs[0]), lambda: "Paused." if self._is_held() else "Playing a replay.")
 
     def play(self, fps: float, speed: float) -> None:
         """Until `close`."""
-        times, shown, reached = self._recorded.times, None, 0
+        times, shown = self._recorded.times, None
         moment, last_tick = times[0], time.monotonic()
         while self._is_open:
-            elapsed, last_tick = time.monotonic() - last_tick, time.monotonic()
-            index = int(np.clip(self._slider.value, 0, len(times) - 1))
-            if self.page.is_paused or index != reached:  # the page has moved the slider
+            elapsed, last_tick, index = time.monotonic() - last_tick, time.monotonic(), self._index
+            if self._moves or self._is_held():
+                while self._moves:
+                    index = min(max(self._moves.popleft()(index), 0), len(times) - 1)
                 moment = times[index]
             else:
                 moment = times[0] if index == len(times) - 1 else moment + elapsed * speed
-                self._slider.value = index = int(_frames_at(self._recorded, moment))
-            reached = index
-            if shown != (shown := (index, self.page.choices)):
+                index = int(_frames_at(self._recorded, moment))
+            self._index = index
+            if not self._is_slider_held():
+                self._slider.value = index
+            if shown != (shown := (index, self.page.controls.choices)):
                 self._show(index)
             time.sleep(1 / fps)
 
@@ -93,21 +96,42 @@ class Player:
         self._is_open = False
         self.page.close()
 
-    def _step(self) -> None:
-        self._slider.value = (self._slider.value + 1) % len(self._recorded.times)
+    async def _seek(self, update: Any) -> None:
+        if update.client_id is not None:  # playback moves the slider too
+            wanted = int(self._slider.value)
+            self._moves.append(lambda _: wanted)
+
+    def _is_slider_held(self) -> bool:
+        return any(event.key == SLIDER for event in self.page.input.held)
+
+    def _is_held(self) -> bool:
+        return self.page.controls.is_paused or self._is_slider_held()
 
     def _show(self, index: int) -> None:
-        recorded = self._recorded
-        env = self.page.env if self.page.env in recorded.envs.tolist() else None
-        for name, trace in self._traces.items():
-            trace.rows.clear()
-            for k in range(max(index + 1 - _CHART_LENGTH, 0), index + 1):
-                trace.add(recorded.times[k], self._values(recorded.values[name][k], env))
+        recorded, env = self._recorded, self.page.controls.env
         self.page.show(_frame(recorded, index, env), _center(recorded, env), f"frame {index}")
+        self.page.charts.note_change()
 
-    def _values(self, values: NDArray[Any], env: int | None) -> NDArray[Any]:
-        recorded = self._recorded
-        return of_env(values, recorded.envs[0] if env is None else env, recorded._header.n_envs).ravel()[:_MOST_LINES]
+    def _add_charts(self) -> None:
+        """The recorded values' first; then the debug sensors', less those that are among them."""
+        recorded, charts = self._recorded, set()
+        for name, values in recorded.values.items():
+            legend = recorded._header.legend(name)
+            rows = {env: env for env in recorded.envs.tolist()} if legend.is_by_env else None
+            for chart, pick in charts_of(name, values.shape[1 + legend.is_by_env :], legend):
+                charts.add(chart)
+                self.page.charts.add(chart, partial(self._series, chart, values, rows, pick))
+        rows = {env: k for k, env in enumerate(recorded.envs.tolist())}
+        for chart, values in recorded._charts:
+            if chart not in charts:
+                self.page.charts.add(chart, partial(self._series, chart, values, rows, np.asarray))
+
+    def _series(self, chart: Chart, values: NDArray[Any], rows: dict[int, int] | None, pick: Pick, env: int) -> Series:
+        """`rows` has each environment's place along the second axis of `values`, if that is for environments."""
+        recorded, end = self._recorded, self._index + 1
+        frames = slice(max(end - (1 if chart.grid else CHART_LENGTH), 0), end)
+        numbers = pick(values[frames] if rows is None else values[frames, rows[env]]).astype(float)
+        return Series(recorded.times[frames], numbers, env if rows and recorded._header.n_envs > 1 else None)
 
 
 def _frames_at(recorded: Recorded, moments: Any) -> Any:

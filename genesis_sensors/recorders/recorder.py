@@ -55,7 +55,7 @@ class Recorder:
     """One destination of samples. It holds on to no scene, so that it can be closed after the scene is gone."""
 
     path: Path | None = None
-    legends: Mapping[str, Legend] = MappingProxyType({})  # of the entries that are a sensor's
+    legends: Mapping[str, Legend] = MappingProxyType({})  # of each entry of its samples
 
     def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:
         """Raise if anything is wrong. No file may change yet, as another recorder may still refuse."""

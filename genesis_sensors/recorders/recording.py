@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..common.validation import brief
 from ..errors import ArgumentError, warn
 from ..vis.drawn_scene import DrawnScene
-from ..vis.legends import legends_of
+from ..vis.origins import first_sample
 from ..vis.traces import Sample, as_sample
 from .recorder import Recorder, RecorderOptions
 
@@ -27,12 +27,13 @@ class _Feed:
     interval: int = 1
     shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
-    def first_sample(self, dt: float) -> Sample:
+    def start(self, drawn: DrawnScene) -> Sample:
+        dt = drawn.scene.dt
         if (hz := self.options.hz) is not None:
             self.interval = max(round(min(1 / hz / dt, 1e18)), 1)
             if abs(self.interval * dt * hz - 1) > 1e-3:
                 warn(f"hz={hz:g} is not a whole number of {dt:g} s steps; it is taken as {1 / self.interval / dt:.4g}.")
-        sample = as_sample(self.data_func())
+        sample, self.recorder.legends = first_sample(self.data_func, drawn)
         self.shapes = _shapes(sample)
         return sample
 
@@ -68,9 +69,8 @@ class Recording:
     def start(self, drawn: DrawnScene, page: Page | None) -> None:
         if not self._feeds:
             return
-        firsts = [feed.first_sample(drawn.scene.dt) for feed in self._feeds]
+        firsts = [feed.start(drawn) for feed in self._feeds]
         for feed, first in zip(self._feeds, firsts):
-            feed.recorder.legends = legends_of(feed.data_func, first, drawn.scene.n_envs)
             feed.recorder.prepare(first, drawn, page)
         with contextlib.ExitStack() as closing:
             for feed, first in zip(self._feeds, firsts):

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, ClassVar
 from ..vis.drawn_scene import DrawnScene
 from ..vis.files import writing
 from ..vis.legends import Legend
+from ..vis.sensor_charts import SensorChart, read_charts, sensor_charts
 from ..vis.traces import Sample
 from .recorder import FileOptions, FileRecorder, Recorder
-from .replay_format import CameraEntry, Header, PartEntry, encode_frame, encode_start
+from .replay_format import CameraEntry, ChartEntry, Header, PartEntry, encode_frame, encode_start
 
 if TYPE_CHECKING:
     from ..vis.page import Page
 
 
 class Replay(FileOptions):
-    """The rendered environments' shapes, poses and marks, with the recorded values, in one file that needs no other.
+    """The rendered environments' shapes, poses, marks and charts, with the recorded values, in one file.
 
     Each frame is written at once. `python -m genesis_sensors replay FILE` plays it, and `read_replay` reads it.
     """
@@ -30,7 +31,8 @@ class Replay(FileOptions):
 
 class _ReplayWriter(FileRecorder):
     def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:
-        self._start = encode_start(_header(first, self.legends, drawn), drawn.parts)
+        self._charts = sensor_charts(drawn)
+        self._start = encode_start(_header(first, self.legends, self._charts, drawn), drawn.parts)
         super().prepare(first, drawn, page)
 
     def open(self) -> None:
@@ -40,7 +42,7 @@ class _ReplayWriter(FileRecorder):
 
     def _append(self, time: float, sample: Sample, drawn: DrawnScene) -> None:
         with writing(self.path):
-            self._file.write(encode_frame(time, drawn.frame(), sample))
+            self._file.write(encode_frame(time, drawn.frame(), sample, read_charts(self._charts, drawn.envs, drawn)))
             self._file.flush()
 
     def close(self) -> None:
@@ -48,7 +50,7 @@ class _ReplayWriter(FileRecorder):
             self._file.close()
 
 
-def _header(first: Sample, legends: Mapping[str, Legend], drawn: DrawnScene) -> Header:
+def _header(first: Sample, legends: Mapping[str, Legend], charts: list[SensorChart], drawn: DrawnScene) -> Header:
     viewing = drawn.scene.viewer_options
     camera = CameraEntry(pos=viewing.camera_pos, lookat=viewing.camera_lookat, fov=viewing.camera_fov)
     parts = [
@@ -62,7 +64,10 @@ def _header(first: Sample, legends: Mapping[str, Legend], drawn: DrawnScene) -> 
         offsets=drawn.offsets[drawn.envs].tolist(),
         parts=parts,
         values={name: list(values.shape) for name, values in first.items()},
-        channel_names={name: legend.names for name, legend in legends.items()},
-        units={name: legend.units for name, legend in legends.items()},
+        channel_names={name: list(legend.names) for name, legend in legends.items() if legend.names},
+        units={name: list(legend.units) for name, legend in legends.items() if legend.names},
+        sources={name: legend.source for name, legend in legends.items() if legend.source},
+        by_env={name: legend.is_by_env for name, legend in legends.items()},
+        charts=[ChartEntry(**vars(each.chart)) for each in charts],
         camera=camera if "camera_pos" in viewing.model_fields_set else None,
     )

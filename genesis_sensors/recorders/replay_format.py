@@ -4,6 +4,7 @@ Nothing in a file is compressed or executed, and each count is checked against t
 takes memory in proportion to the file's size.
 """
 
+import itertools
 import math
 import os
 import struct
@@ -20,13 +21,16 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ..common.validation import Count, Fraction, Number, brief
 from ..errors import ArgumentError, FileFormatError, MissingFileError, warn
 from ..options.vis import FieldOfView
+from ..vis.charts import Chart
+from ..vis.legends import Legend, guess_legend
 from ..vis.marks import FARTHEST, MARK, is_drawable
 from ..vis.meshes import Mesh
 from ..vis.scenery import Frame, Part, PartKind
-from ..vis.traces import Sample
+from ..vis.traces import MOST_LINES, Sample
 
 MAGIC = b"GSREPLAY"
-VERSION = 1
+VERSION = 2
+_READABLE = range(1, VERSION + 1)  # a file of version 1 is one without `sources`, `by_env` and `charts`
 
 _WORD = struct.Struct("<I")
 _BLOCK = struct.Struct("<III")  # the length, the checksum of that length, and the checksum of the content
@@ -55,6 +59,14 @@ class CameraEntry(_Entry):
     fov: FieldOfView
 
 
+class ChartEntry(_Entry):
+    title: str
+    unit: str
+    names: Annotated[tuple[str, ...], Field(max_length=MOST_LINES)]
+    grid: tuple[Annotated[_Size, Field(gt=0)], Annotated[_Size, Field(gt=0)]] | None
+    x_label: str
+
+
 class Header(_Entry):
     n_envs: _Size
     n_links: _Size
@@ -65,6 +77,15 @@ class Header(_Entry):
     camera: CameraEntry | None = None
     channel_names: dict[str, list[str]] = {}
     units: dict[str, list[str]] = {}
+    sources: dict[str, str] = {}
+    by_env: dict[str, bool] = {}
+    charts: list[ChartEntry] = []
+
+    def legend(self, name: str) -> Legend:
+        shape, names = self.values[name], self.channel_names.get(name, [])
+        is_by_env = len(names) < math.prod(shape) if names else guess_legend(shape, self.n_envs).is_by_env
+        is_by_env = self.by_env.get(name, is_by_env) and shape[:1] == [self.n_envs]
+        return Legend(names, self.units.get(name, []), self.sources.get(name, ""), is_by_env)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +106,11 @@ class Recorded:
     _header: Header
     _parts: list[Part]
     _frames: list[Frame]
+    _charts: list[tuple[Chart, NDArray[Any]]]  # with numbers (frames, environments, chart.size)
 
     @property
     def channel_names(self) -> dict[str, list[str]]:
-        """For the `values` that are a sensor's: a name for each of one environment's numbers, as they lie flat."""
+        """For `values` that a sensor or getter gave: a name for each of one environment's numbers, as they lie flat."""
         return self._header.channel_names
 
     @property
@@ -102,9 +124,10 @@ def encode_start(header: Header, parts: list[Part]) -> bytes:
     return MAGIC + _WORD.pack(VERSION) + b"".join(map(block, (header.model_dump_json().encode(), *meshes)))
 
 
-def encode_frame(time: float, frame: Frame, sample: Sample) -> bytes:
+def encode_frame(time: float, frame: Frame, sample: Sample, charted: list[NDArray[Any]]) -> bytes:
     numbers = np.concatenate([[time], *(values.ravel() for values in sample.values())], dtype="<f8")
-    return block(numbers.tobytes() + frame.poses.astype("<f4").tobytes() + frame.marks.tobytes())
+    singles = b"".join(array.astype("<f4").tobytes() for array in (frame.poses, *charted))
+    return block(numbers.tobytes() + singles + frame.marks.tobytes())
 
 
 def block(content: bytes) -> bytes:
@@ -137,14 +160,14 @@ def _read_file(path: Path) -> memoryview:
     try:
         with path.open("rb") as file:
             magic, version = file.read(len(MAGIC)), int.from_bytes(file.read(_WORD.size), "little")
-            data = file.read() if (magic, version) == (MAGIC, VERSION) else b""
+            data = file.read() if magic == MAGIC and version in _READABLE else b""
     except (OSError, ValueError) as error:
         raise MissingFileError(f"{path} cannot be read: {getattr(error, 'strerror', error)}.") from None
     if magic != MAGIC:
         raise FileFormatError(f"{path} is not a replay; give a file that gs.recorders.Replay wrote.")
-    if version != VERSION:
+    if version not in _READABLE:
         raise FileFormatError(
-            f"{path} has format version {version}, and this release reads version {VERSION}. "
+            f"{path} has format version {version}, and this release reads versions 1 to {VERSION}. "
             "Update genesis_sensors, unless the file is damaged."
         )
     return memoryview(data)
@@ -168,9 +191,12 @@ def _decode(blocks: Iterator[memoryview | None]) -> Recorded:
     header = _decode_header(_whole(next(blocks, None)))
     parts = [_decode_part(entry, header, _whole(next(blocks, None))) for entry in header.parts]
     envs, rest = np.array(header.envs), list(blocks)
-    rows = [_decode_frame(header, envs, _whole(next(iter(rest), None)))]
-    rows += [_decode_frame(header, envs, content) for content in rest[1:] if content is not None]
-    frames, numbers = [frame for frame, _ in rows], np.stack([values for _, values in rows])
+    charts = [Chart(**vars(entry)) for entry in header.charts]
+    _require(all(chart.size for chart in charts), "a chart has nothing to show")
+    chart_ends = list(itertools.accumulate(len(envs) * chart.size for chart in charts))
+    contents = [_whole(next(iter(rest), None)), *(content for content in rest[1:] if content is not None)]
+    rows = [_decode_frame(header, envs, max(chart_ends, default=0), content) for content in contents]
+    frames, numbers, charted = [row[0] for row in rows], *(np.stack([row[k] for row in rows]) for k in (1, 2))
     times = np.array([frame.time for frame in frames])
     _require((np.diff(times) > 0).all(), "its times do not rise")
     ends = np.cumsum([math.prod(shape) for shape in header.values.values()], dtype=int)
@@ -178,7 +204,9 @@ def _decode(blocks: Iterator[memoryview | None]) -> Recorded:
     values = {name: column.reshape(len(frames), *shape) for (name, shape), column in columns}
     if rest[-1] is None:
         warn(f"The replay ends within a frame, as when a run is killed. The {len(frames)} frames before it were read.")
-    return Recorded(times, envs, np.stack([frame.poses for frame in frames]), values, header, parts, frames)
+    by_chart = [part.reshape(len(frames), len(envs), -1) for part in np.split(charted, chart_ends, axis=1)[:-1]]
+    poses = np.stack([frame.poses for frame in frames])
+    return Recorded(times, envs, poses, values, header, parts, frames, list(zip(charts, by_chart)))
 
 
 def _whole(content: memoryview | None) -> memoryview:
@@ -211,14 +239,16 @@ def _decode_part(entry: PartEntry, header: Header, content: memoryview) -> Part:
     return Part(entry.name, entry.link, entry.kind, entry.color, Mesh(vertices, faces))
 
 
-def _decode_frame(header: Header, envs: NDArray[Any], content: memoryview) -> tuple[Frame, NDArray[Any]]:
+def _decode_frame(header: Header, envs: NDArray[Any], n_charted: int, content: memoryview) -> tuple[Any, ...]:
+    """The frame, its recorded values and its charts' numbers."""
     n_numbers, n_poses = 1 + sum(map(math.prod, header.values.values())), len(envs) * header.n_links
-    room = len(content) - 8 * n_numbers - 28 * n_poses
+    room = len(content) - 8 * n_numbers - 28 * n_poses - 4 * n_charted
     _require(room >= 0 and room % MARK.itemsize == 0, "a frame has the wrong length")
     numbers = np.frombuffer(content, "<f8", n_numbers)
     poses = np.frombuffer(content, "<f4", 7 * n_poses, numbers.nbytes).reshape(len(envs), header.n_links, 7)
+    charted = np.frombuffer(content, "<f4", n_charted, numbers.nbytes + poses.nbytes)
     marks = np.frombuffer(content[len(content) - room :], MARK)
     _require(0 <= numbers[0] <= 1e12, "a time is negative or not finite")
     _require((abs(poses[..., :3]) <= FARTHEST).all() and (abs(poses[..., 3:]) <= 2).all(), "a pose is not finite")
     _require(is_drawable(marks).all(), "an arrow or other mark cannot be drawn")
-    return Frame(float(numbers[0]), envs, poses, marks), numbers[1:]
+    return Frame(float(numbers[0]), envs, poses, marks), numbers[1:], charted

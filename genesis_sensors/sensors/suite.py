@@ -163,6 +163,10 @@ class Suite:
             tables[kind] = rows if self._longest_history[kind] else rows[:, 0]
         return {kind: request.result(rows != 0 if kind in _FLAGS else rows) for kind, rows in tables.items()}
 
+    @property
+    def groups(self) -> list[SensorGroup]:
+        return list(self._sensor_groups.values())
+
     def draw(self, canvas: Canvas) -> None:
         for sensor in self.sensors:
             if sensor.options.draw_debug:

@@ -47,6 +47,7 @@ class SceneSource(Protocol):
     @property
     def t(self) -> int: ...
     def get_contacts(self) -> dict[str, Tensor]: ...
+    def reset(self) -> None: ...
 
 
 class DrawnScene:
@@ -74,9 +75,9 @@ class DrawnScene:
         firsts = zip(self.scene.entities, self._first_extras.tolist())
         return [part for entity, first_extra in firsts for part in parts_of(entity, records, first_extra)]
 
-    def frame(self, env: int | None = None, with_marks: bool = True) -> Frame:
-        """The present state of one environment, or of all that are rendered."""
-        envs = self.envs if env is None else np.array([env])
+    def frame(self, env: int | list[int] | None = None, with_marks: bool = True) -> Frame:
+        """The present state of some environments, or of all that are rendered."""
+        envs = self.envs if env is None else np.atleast_1d(env)
         poses = self._poses(envs)
         drawn = np.where(self._is_shown(envs)[..., None], poses[:, self.real_links], _OUT_OF_SIGHT).astype("f4")
         all_marks = marks.together(self._marks(envs, poses) if with_marks else [])

@@ -1,8 +1,11 @@
 """A web page, served by viser, that shows frames and charts. The live viewer and the replay player both use it."""
 
+import atexit
 import contextlib
 import io
 import socket
+import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -11,16 +14,21 @@ from numpy.typing import NDArray
 
 from ..errors import ArgumentError, import_extra, logger
 from ..model.pose import quat_to_matrix
+from .chart_board import ChartBoard
+from .chart_html import seconds
+from .controls import Controls
+from .page_input import PageInput
 from .scenery import Copies, Frame, Part, copies_of_marks, copies_of_part, turn_z_to
-from .traces import LINE_COLORS, Trace
 from .view import View
 
 _SEE_THROUGH = 0.35
-_ALL = -1
+_PANEL_WIDTH = 380  # pixels
+_CHART_PERIOD, _CHART_SHARE = 0.1, 0.2  # s between redraws, and the most of the time that they may take
+_LAST_WORDS = 0.1  # s for the last messages to leave
 
 
 class Page:
-    """Names reach the page only as labels, which are text, and never through viser's Markdown or HTML."""
+    """Call `start` once it has its charts and controls."""
 
     def __init__(self, parts: list[Part], view: View, host: str, port: int, shadow: bool = True) -> None:
         self.server = _serve(host, port)
@@ -29,16 +37,13 @@ class Page:
         self.url = f"http://{f'[{address}]' if ':' in address else address}:{self.server.get_port()}"
         self.gui.configure_theme(show_logo=False, show_share_button=False)
         self.gui.main_panel.dock_right()
+        self.gui.main_panel.set_width(_PANEL_WIDTH)
         self.server.scene.configure_default_lights(cast_shadow=shadow)
         self._world = self.server.scene.add_frame("/world", show_axes=False)
         self._nodes: dict[str, Any] = {}
-        self._charts: dict[Trace, Any] = {}
         self.set_view(view)
-        self.is_paused = False
-        self._clock = self.gui.add_text("Time", "", disabled=True, order=2)
-        self._counts = self.gui.add_text("Drawn", "", disabled=True, order=3)
-        self._see_through = self.gui.add_checkbox("See through", False, hint="Shows arrows inside bodies", order=4)
-        self._env_choice: Any = None
+        self.controls, self.input, self.charts = Controls(self.gui), PageInput(self.server), ChartBoard(self.gui)
+        self._closing = threading.Event()
         logger.info("The viewer is at %s", self.url)
 
     def set_view(self, view: View) -> None:
@@ -47,46 +52,21 @@ class Page:
             camera.position, camera.look_at, camera.fov = view.pos, view.lookat, np.radians(view.fov)
         self.server.initial_camera.up = view.up
 
-    def add_transport(self, step: Callable[[], None]) -> None:
-        """The buttons Pause and Step. Step pauses, or calls `step` if the page is paused already."""
-        self._pause_button = self.gui.add_button("Pause", order=0)
-        self._pause_button.on_click(lambda _: self.set_paused(not self.is_paused))
-        self.gui.add_button("Step", order=1).on_click(lambda _: step() if self.is_paused else self.set_paused(True))
-
-    def set_paused(self, is_paused: bool) -> None:
-        self.is_paused, self._pause_button.label = is_paused, "Resume" if is_paused else "Pause"
-
-    def offer_environments(self, n_envs: int, env: int | None = None) -> None:
-        first, hint = _ALL if env is None else env, "-1 shows all that are rendered"
-        self._env_choice = self.gui.add_number(
-            "Environment", first, min=_ALL, max=n_envs - 1, step=1, hint=hint, order=5
-        )
-
     @property
-    def env(self) -> int | None:
-        """The environment that the page asks for; None is all."""
-        choice = self._env_choice
-        return int(min(choice.value, choice.max)) if choice is not None and choice.value >= 0 else None
+    def is_open(self) -> bool:
+        """In any browser."""
+        return bool(self.server.get_clients())
 
-    @property
-    def choices(self) -> tuple[Any, ...]:
-        """Changes when the page wants the same moment drawn differently."""
-        return self.env, self._see_through.value
-
-    def add_chart(self, trace: Trace, heading: str = "") -> None:
-        lines = [
-            {"label": label, "stroke": LINE_COLORS[k % len(LINE_COLORS)], "width": 1.5, "points": {"show": False}}
-            for k, label in enumerate(trace.labels)
-        ]
-        series, scales = ({"label": "s"}, *lines), {"x": {"time": False}}
-        title, order = ": ".join(filter(None, (heading, trace.title))), 10 + len(self._charts)
-        self._charts[trace] = self.gui.add_uplot(
-            _chart_data(trace), series, title=title, scales=scales, height=150, order=order
-        )
+    def start(self, first_env: int, tick: Callable[[], str]) -> None:
+        """Keep the charts and the status up to date, from a thread. `tick` is called there, and gives the status."""
+        self._first_env = first_env
+        self._thread = threading.Thread(target=self._refresh, args=(tick,), name="genesis_sensors page", daemon=True)
+        self._thread.start()
+        atexit.register(self.close)
 
     def show(self, frame: Frame, center: NDArray[Any], caption: str) -> None:
         """`center` is the point of the world that is drawn at the page's origin."""
-        opacity, drawn = _SEE_THROUGH if self._see_through.value else 1.0, copies_of_marks(frame.marks)
+        opacity, drawn = _SEE_THROUGH if self.controls.is_see_through else 1.0, copies_of_marks(frame.marks)
         with self.server.atomic():
             self._world.position = -center
             for k, part in enumerate(self.parts):
@@ -97,13 +77,36 @@ class Page:
                     self._place(name, copies, opacity)
             for name, copies in drawn.items():
                 self._place(f"/world/{name}", copies, 1.0)
-            self._clock.value = f"{frame.time:.3f} s, {caption}"
-            self._counts.value = f"{len(drawn['heads'].colors)} arrows, {len(drawn['spheres'].colors)} spheres"
-            for trace, chart in self._charts.items():
-                chart.data = _chart_data(trace)
+            self.controls.clock.value = f"{seconds(frame.time)}, {caption}"
+            self.controls.counts.value = f"{len(drawn['heads'].colors)} arrows, {len(drawn['spheres'].colors)} spheres"
 
     def close(self) -> None:
+        """An open page keeps its last picture, and says that it is the last."""
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        atexit.unregister(self.close)
+        self._thread.join()
+        if self.is_open:
+            self._draw_charts()
+            self.controls.set_ended(True)
+            self.controls.say("The script has closed this page.")
+            self.server.flush()
+            time.sleep(_LAST_WORDS)
         self.server.stop()
+
+    def _refresh(self, tick: Callable[[], str]) -> None:
+        pause = _CHART_PERIOD
+        while not self._closing.wait(pause):
+            start = time.thread_time()
+            if self.is_open:
+                self.controls.say(tick())
+                self._draw_charts()
+            pause = max(_CHART_PERIOD, (time.thread_time() - start) / _CHART_SHARE)
+
+    def _draw_charts(self) -> None:
+        env = self.controls.env
+        self.charts.draw(self._first_env if env is None else env)
 
     def _place(self, name: str, copies: Copies, opacity: float) -> None:
         """viser sends only the properties that have changed."""
@@ -136,10 +139,6 @@ class Page:
             )  # fmt: skip
         grid, normals = self._nodes[name], quat_to_matrix(copies.quats) @ copies.mesh.normals[0]
         grid.position, grid.wxyz = normals[0] * (normals[0] @ copies.vertices()[0, 0]), turn_z_to(normals)[0]
-
-
-def _chart_data(trace: Trace) -> tuple[NDArray[Any], ...]:
-    return tuple(np.ascontiguousarray(trace.columns()))
 
 
 def _serve(host: str, port: int) -> Any:

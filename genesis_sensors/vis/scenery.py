@@ -37,8 +37,8 @@ class Frame:
     poses: NDArray[Any]
     marks: Marks
 
-    def only(self, env: int) -> "Frame":
-        is_chosen, marks = self.envs == env, self.marks[np.isin(self.marks["env"], (env, -1))]
+    def only(self, envs: Any) -> "Frame":
+        is_chosen, marks = np.isin(self.envs, envs), self.marks[np.isin(self.marks["env"], np.append(envs, -1))]
         return replace(self, envs=self.envs[is_chosen], poses=self.poses[is_chosen], marks=marks)
 
 

@@ -109,6 +109,10 @@ class Showing(DebugDrawing):
         if self._viewer is not None:
             self._viewer._after_step(update_visualizer)
 
+    def _show_reset(self) -> None:
+        if self._viewer is not None:
+            self._viewer._after_reset()
+
     def _stop_showing(self) -> None:
         """It may be called twice. One failure does not keep the other films unfinished."""
         with contextlib.ExitStack() as closing:

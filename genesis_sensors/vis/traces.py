@@ -12,26 +12,26 @@ from ..common import arguments
 Sample = dict[str, NDArray[Any]]
 
 UNNAMED = "data"
+MOST_LINES = 64  # of a plot's panel
 LINE_COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#882255")
 
 
 def as_sample(data: Any) -> Sample:
-    """Copies of a number, an array, or the entries of a dict or named tuple. Nested names are joined with dots."""
+    return {name: arguments.as_array("The recorded value", value).copy() for name, value in entries_of(data).items()}
+
+
+def entries_of(data: Any) -> dict[str, Any]:
+    """A number, an array, or the entries of a dict or named tuple, by name. Nested names are joined with dots."""
     entries = data._asdict() if hasattr(data, "_asdict") else data
     if not isinstance(entries, Mapping):
-        return {UNNAMED: arguments.as_array("The recorded value", data).copy()}
-    sample: Sample = {}
+        return {UNNAMED: data}
+    found: dict[str, Any] = {}
     for key, value in entries.items():
         if value is None and entries is not data:  # a reading's field that was not asked for
             continue
         name = str(getattr(key, "name", key))  # `read_sensors` has enums for keys
-        sample |= {name if inner == UNNAMED else f"{name}.{inner}": array for inner, array in as_sample(value).items()}
-    return sample
-
-
-def of_env(array: NDArray[Any], env: int, n_envs: int) -> NDArray[Any]:
-    """One environment's row, if the array has an axis for environments."""
-    return array[env] if n_envs and array.shape[:1] == (n_envs,) else array
+        found |= {name if inner == UNNAMED else f"{name}.{inner}": part for inner, part in entries_of(value).items()}
+    return found
 
 
 def numbered(name: str, count: int) -> list[str]:

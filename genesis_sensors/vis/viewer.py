@@ -3,70 +3,71 @@
 import math
 import threading
 import time
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NoReturn
 
 import numpy as np
 
+from ..common import arguments
+from ..common.validation import brief
 from ..entity import RigidEntity
+from ..errors import ArgumentError, UnsupportedError, logger
 from ..options.vis import ViewerOptions
-from ..sensors import Sensor
 from .drawn_scene import DrawnScene
-from .legends import Legend, legends_of, place_of, titled
+from .keybindings import KeyAction, Keybind
+from .keyboard import Keyboard
 from .page import Page
-from .traces import UNNAMED, Sample, Trace, as_sample
+from .scenery import Frame
+from .sensor_charts import LiveCharts
 from .view import View
 
-_POLL = 0.02  # s between looks at the page's controls, while waiting
-_CHART_LENGTH = 300  # steps
-_MOST_CHARTS, _MOST_LINES = 12, 64
+_POLL = 0.01  # s between looks at the page's controls, while waiting
+_QUIET = 1.0  # s without an update, after which the page says so
 
 
 class Viewer:
     """A web page at `url` that follows the scene. Its buttons pause `scene.step()` and let it go one step at a time.
 
-    The page's threads only set flags; the scene is read from the thread that steps it.
+    The scene is read only from the thread that steps it. The page's thread redraws what that has left for it.
     """
 
     def __init__(self, drawn: DrawnScene, options: ViewerOptions) -> None:
         self._drawn, self._options = drawn, options
         self._view = View.of(options.camera_pos, options.camera_lookat, options.camera_up, options.camera_fov)
-        self._page = Page(drawn.parts, self._view, options.host, options.port, drawn.options.shadow)
-        self.url = self._page.url
-        self._is_alive, self._single_steps = True, threading.Semaphore(0)
+        self._period = 1 / (options.max_FPS or options.refresh_rate)
+        self._charts = LiveCharts(drawn)
+        self._page = page = Page(drawn.parts, self._view, options.host, options.port, drawn.options.shadow)
+        self.url, self._controls, self._keyboard = page.url, page.controls, Keyboard(page.input, self._period)
+        self._is_alive, self._has_ended, self._awaits_browser = True, False, options.wait_for_browser
+        self._single_steps = threading.Semaphore(0)
         self._followed: RigidEntity | None = None
-        self._next_update = self._next_step = -math.inf
-        self._shown: tuple[Any, ...] = self._page.choices
-        self._n_steps = 0
-        self._page.add_transport(self._single_steps.release)
-        self._page.set_paused(options.paused)
+        self._last_update, self._next_step = time.monotonic(), -math.inf
+        self._moment: tuple[Frame, int] | None = None  # the last that was read, and its step
+        self._shown: tuple[Any, ...] = ()  # the choices that it was drawn for
+        self._drawing = threading.Lock()
+        self._controls.on_step = self._single_steps.release
+        self._controls.set_paused(options.paused)
         if len(drawn.offsets) > 1:
-            self._page.offer_environments(len(drawn.offsets))
-        self._charts = self._add_sensor_charts()
+            self._controls.offer_any_environment(len(drawn.offsets))
+        self._charts.show_on(page.charts)
+        page.start(int(drawn.envs[0]), self._tick)
 
     def is_alive(self) -> bool:
         return self._is_alive
 
     def pause(self) -> None:
         """Make the next `scene.step()` wait at its end, as the page's button does."""
-        self._page.set_paused(True)
+        self._controls.set_paused(True)
 
     def resume(self) -> None:
-        self._page.set_paused(False)
+        self._controls.set_paused(False)
 
     def update(self) -> None:
-        """Show the scene as it is now. `step` does that; call this after a change that no step follows."""
-        if not self._is_alive:
-            return
-        if self._page.env != self._shown[0]:
-            for trace in (trace for traces in self._charts.values() for trace in traces.values()):
-                trace.rows.clear()
-        self._shown = self._page.choices
-        env, drawn = self._shown[0], self._drawn
-        center = np.zeros(3) if env is None else drawn.offsets[env]
-        if self._followed is not None:
-            center = drawn.place_of(self._followed, env) * (1, 1, 0)
-        self._page.show(drawn.frame(env), center, f"step {drawn.scene.t}")
-        self._next_update = time.monotonic() + 1 / (self._options.max_FPS or self._options.refresh_rate)
+        """Show the scene as it is now, and call the keys that are due. `step` does that; call this after a change that
+        no step follows."""
+        self._keyboard.call_due()
+        self._show()
 
     def set_camera_pose(self, pose: Any = None, pos: Any = None, lookat: Any = None) -> None:
         """Move every open page's view: to a transform (4, 4) that looks along its -z, or by points (3,) in m."""
@@ -79,14 +80,48 @@ class Viewer:
             self._drawn.place_of(entity, None)
         self._followed = entity
 
-    def wait(self) -> None:
-        """Keep the page up, at the end of a script, until Ctrl-C or `stop`."""
-        self.update()
+    def register_keybinds(self, /, *keybinds: Keybind, overwrite: bool = False) -> None:
+        """Bind keys on the page, where each also gets a button. One that has the name of an earlier one, or its key,
+        modifiers and action, raises unless `overwrite` is set."""
+        self._keyboard.change(keybinds, overwrite=arguments.flag("overwrite", overwrite))
+
+    def remap_keybind(
+        self, keybind_name: str, new_key: Any, new_key_mods: Any = None, new_key_action: KeyAction | None = None
+    ) -> None:
+        """Without `new_key_action`, it keeps its action."""
+        old = self._keyboard.find(keybind_name)
+        action = old.key_action if new_key_action is None else new_key_action
+        self._keyboard.change((replace(old, key=new_key, key_mods=new_key_mods, key_action=action),), old.name)
+
+    def remove_keybind(self, keybind_name: str) -> None:
+        self._keyboard.change(removed=self._keyboard.find(keybind_name).name)
+
+    def add_plugin(self, plugin: Any) -> NoReturn:
+        raise UnsupportedError("add_plugin: plugins draw in an OpenGL window, and this viewer is a web page.")
+
+    def wait(self, again: Callable[[], Any] | None = None) -> None:
+        """Keep the page up at the end of a script, until Ctrl-C or `stop`. The page says that the run has ended.
+
+        With `again`, it also gets a button that resets the scene and calls that function.
+        """
+        if again is not None and not callable(again):
+            raise ArgumentError(f"again={brief(again)}: give a function that runs the scene from its start.")
+        if self._is_alive:
+            logger.info("The run has ended. Its page stays at %s until Ctrl-C.", self.url)
         try:
             while self._is_alive:
-                self._idle()
+                self._set_ended(True, can_repeat=again is not None)
+                self.update()
+                while self._is_alive and not self._controls.wants_again:
+                    self._idle()
+                if self._is_alive and again is not None:
+                    self._set_ended(False)
+                    self._drawn.scene.reset()
+                    again()
         except KeyboardInterrupt:
             return
+        finally:
+            self._set_ended(False)
 
     def stop(self) -> None:
         """Close the page. The scene runs on without it."""
@@ -95,23 +130,30 @@ class Viewer:
             self._page.close()
 
     def _after_step(self, redraw: bool) -> None:
-        self._n_steps += 1
         if not (self._is_alive and redraw):
             return
-        for sensor, traces in self._charts.items():
-            reading = self._read(sensor)
-            for name, trace in traces.items():
-                trace.add(self._n_steps * self._drawn.scene.dt, reading[name].ravel()[: len(trace.labels)])
-        if self._page.is_paused or time.monotonic() >= self._next_update:
-            self.update()
-        while self._is_alive and self._page.is_paused and not self._single_steps.acquire(blocking=False):
+        self._charts.sample_lines(self._watched())
+        has_called = self._keyboard.call_due()
+        is_waiting = self._controls.is_paused or self._awaits_browser
+        if has_called or is_waiting or time.monotonic() >= self._last_update + self._period:
+            self._show()
+        if self._awaits_browser and not self._page.is_open:
+            logger.info("The run starts when you open %s", self.url)
+        while self._is_alive and self._awaits_browser and not self._page.is_open:
+            self._idle()
+        self._awaits_browser = False
+        while self._is_alive and self._controls.is_paused and not self._single_steps.acquire(blocking=False):
             self._idle()
         self._keep_time()
 
+    def _after_reset(self) -> None:
+        self._charts.clear()
+        self._show()
+
     def _idle(self) -> None:
         time.sleep(_POLL)
-        if self._page.choices != self._shown:
-            self.update()
+        if self._keyboard.call_due() or self._controls.choices != self._shown:
+            self._show()
 
     def _keep_time(self) -> None:
         """A short delay is made up for by the next steps, and a long one is let go."""
@@ -120,29 +162,48 @@ class Viewer:
             self._next_step = max(self._next_step + self._drawn.scene.dt / self._options.realtime_factor, now - 0.05)
             time.sleep(max(self._next_step - now, 0))
 
-    def _add_sensor_charts(self) -> dict[Sensor, dict[str, Trace]]:
-        """For the sensors that have `draw_debug`."""
-        charts: dict[Sensor, dict[str, Trace]] = {}
-        sensors = [sensor for sensor in self._drawn.suite.sensors if sensor.options.draw_debug]
-        lines = [(sensor, *entry) for sensor in sensors for entry in _charted(sensor, self._read(sensor)).items()]
-        for sensor, name, legend in lines[:_MOST_CHARTS]:
-            title = titled(f"{place_of(sensor)}: {sensor.type.name if name == UNNAMED else name}", legend.unit)
-            charts.setdefault(sensor, {})[name] = trace = Trace(title, legend.names, _CHART_LENGTH)
-            self._page.add_chart(trace)
-        return charts
+    def _set_ended(self, has_ended: bool, can_repeat: bool = False) -> None:
+        self._has_ended = has_ended
+        if self._is_alive:
+            self._controls.set_ended(has_ended, can_repeat)
 
-    def _read(self, sensor: Sensor) -> Sample:
-        """In the environment that is shown, or in the first of them."""
-        env = self._drawn.envs[0] if self._shown[0] is None else self._shown[0]
-        return as_sample(sensor.read(env if self._drawn.scene.n_envs else None))
+    def _watched(self) -> list[int]:
+        """The environments that are rendered, and the one that the page has chosen."""
+        chosen = self._controls.env
+        return sorted({*self._drawn.envs.tolist(), *([] if chosen is None else [chosen])})
 
+    def _show(self) -> None:
+        if not self._is_alive:
+            return
+        envs = self._watched()
+        self._charts.sample_lines(envs)
+        self._charts.sample_heat_maps(envs)
+        self._moment = self._drawn.frame(envs), self._drawn.scene.t
+        self._draw()
+        self._last_update = time.monotonic()
 
-def _charted(sensor: Sensor, sample: Sample) -> dict[str, Legend]:
-    """The newest values. Of a reading with many parts, the vectors; of an array too large for a chart, nothing."""
-    if sensor.n_channels > _MOST_LINES * len(sample):
-        return {}
-    n_ages = max(sensor.options.history_length, 1)
-    legends = {
-        name: lines.head(len(lines.names) // n_ages) for name, lines in legends_of(sensor.read, sample, 0).items()
-    }
-    return {name: legend for name, legend in legends.items() if len(legends) <= 3 or len(legend.names) == 3}
+    def _draw(self) -> bool:
+        """The last moment that was read, as the page wants it. False if that lacks the page's environment."""
+        with self._drawing:
+            choices, drawn = self._controls.choices, self._drawn
+            env = choices[0]
+            if self._moment is None or (env is not None and env not in self._moment[0].envs):
+                return False
+            frame = self._moment[0].only(drawn.envs if env is None else env)
+            center = np.zeros(3) if env is None else drawn.offsets[env]
+            if self._followed is not None:
+                center = frame.poses[0, self._followed.base_link_idx, :3] * (1, 1, 0)
+            self._page.show(frame, center, f"step {self._moment[1]}")
+            self._shown = choices
+            return True
+
+    def _tick(self) -> str:
+        """In the page's thread. Returns what the page is to say."""
+        is_drawn = self._controls.choices == self._shown or self._draw()
+        if self._has_ended:
+            return "The run has ended."
+        if self._controls.is_paused:
+            return "Paused."
+        if time.monotonic() < self._last_update + self._period + _QUIET:
+            return "Running."
+        return "Waiting for the script's next step" + ("." if is_drawn else ", to draw that environment.")

@@ -89,7 +89,7 @@ def test_a_run_that_was_killed_keeps_its_whole_frames(tmp_path):
     [
         (lambda data: b"", "not a replay"),
         (lambda data: b"timestamp,data_1\n0,1\n", "not a replay"),
-        (lambda data: data[:8] + b"\x02" + data[9:], "format version 2"),
+        (lambda data: data[:8] + b"\x03" + data[9:], "format version 3"),
         (lambda data: data[:200], "before its first frame"),
     ],
 )

@@ -1,22 +1,18 @@
 """The viewer and the replay player, in headless Chromium on 127.0.0.1."""
 
-import contextlib
 import io
-import os
-import shutil
 import socket
 import sys
-import threading
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+from page_tools import playing, running, viewing, wait_for_field
 from PIL import Image
 from vis_tools import add_green_arrow, pixels_of, resting_box, run
 
 import genesis_sensors as gs
-from genesis_sensors.recorders import player, read_replay
 
 pytest.importorskip("viser")
 
@@ -25,54 +21,6 @@ ROBOT = f"""<robot name="r"><link name="{NAME.replace("<", "&lt;")}">
   <inertial><mass value="1"/><inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial>
   <visual><geometry><box size="0.2 0.2 0.1"/></geometry><material name="m"><color rgba="0 0 1 1"/></material></visual>
   <collision><geometry><box size="0.2 0.2 0.1"/></geometry></collision></link></robot>"""
-FLAGS = "background-networking", "component-update", "sync", "quic"
-PATIENCE = 30_000  # ms
-
-
-def viewing(**options):
-    return {"show_viewer": True, "viewer_options": gs.options.ViewerOptions(**{"port": 0, **options})}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api", reason="the playwright package is not installed")
-    found = [
-        shutil.which(name) for name in (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    ]
-    if not any(found):
-        pytest.skip("no Chromium is on PATH, and CHROMIUM names none")
-    playwright.expect.set_options(timeout=PATIENCE)
-    flags = [
-        *(f"--disable-{flag}" for flag in FLAGS),
-        "--enable-unsafe-swiftshader",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ]
-    with playwright.sync_playwright() as driver:
-        with contextlib.closing(
-            driver.chromium.launch(executable_path=next(filter(None, found)), args=flags)
-        ) as opened:
-            yield opened
-
-
-@pytest.fixture
-def tab(browser):
-    """Afterwards, checks that the page asked no other host for anything."""
-    addresses = []
-    with contextlib.closing(browser.new_page(viewport={"width": 800, "height": 420})) as page:
-        page.set_default_timeout(PATIENCE)
-        page.on("request", lambda request: addresses.append(request.url))
-        page.on("websocket", lambda websocket: addresses.append(websocket.url))
-        yield page
-    hosts = {
-        urlsplit(address.removeprefix("blob:")).hostname for address in addresses if not address.startswith("data:")
-    }
-    assert hosts == {"127.0.0.1"}
-
-
-def wait_for_field(tab, label, text):
-    from playwright.sync_api import expect
-
-    expect(tab.locator(f"xpath=//p[.='{label}']/following::input[1]")).to_have_value(text)
 
 
 def wait_for_picture(tab, is_right):
@@ -87,22 +35,11 @@ def wait_for_picture(tab, is_right):
     pytest.fail(f"The page shows {len(blue)} pixels of the robot and {len(green)} of arrows.")
 
 
-@contextlib.contextmanager
-def running(work, stop):
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop()
-        thread.join()
-
-
 def test_the_page_shows_robots_arrows_and_plots_and_drives_the_run(tab):
     view = viewing(camera_pos=(0, -2, 0.8), camera_lookat=(0, 0, 0.5), realtime_factor=None)
     scene = gs.Scene(**view, vis_options=gs.options.VisOptions(arrow_radius=0.015, shadow=False))
     scene.add_entity(gs.morphs.Plane())
-    robot = scene.add_entity(gs.morphs.URDF(file=ROBOT, pos=(0, 0, 0.05)))
+    robot = scene.add_entity(gs.morphs.URDF(file=ROBOT, pos=(0, 0, 0.05)), name=NAME)
     add_green_arrow(scene, robot, 0.03)
     scene.add_recorder(robot.get_pos, gs.recorders.MPLLinePlot(title="Place", labels=(NAME + "x", "y", "z")))
     scene.build(n_envs=2, env_spacing=(0.8, 0), n_envs_per_row=1)
@@ -118,8 +55,8 @@ def test_the_page_shows_robots_arrows_and_plots_and_drives_the_run(tab):
         wait_for_field(tab, "Drawn", "2 arrows, 0 spheres")
         blue, green = wait_for_picture(tab, lambda blue, green: np.ptp(green[:, 0]) > 150)
         assert green[:, 1].mean() < blue[:, 1].min() and abs(green[:, 0].mean() - blue[:, 0].mean()) < 10
-        for text in (f"{NAME}: ContactForce (N)", "Place", NAME + "x"):
-            assert tab.get_by_text(text, exact=True).count() == 1
+        for text in (f"{NAME}: ContactForce (N)", f"Place - {NAME}: position (m)", NAME + "x"):
+            tab.get_by_text(text, exact=True).wait_for()  # which also fails if there are two
         assert tab.locator("img[src=x]").count() == 0
 
         wait_for_field(tab, "Time", "0.310 s, step 31")
@@ -136,16 +73,13 @@ def test_the_page_shows_robots_arrows_and_plots_and_drives_the_run(tab):
 
 
 def test_the_player_steps_through_a_replay(tab):
-    recorded = read_replay(Path(__file__).with_name("version_1.replay"))
-    playing = player.Player(recorded, player.first_view(recorded, None, None, None, None), None, "127.0.0.1", 0)
-    playing.page.set_paused(True)
-    with running(lambda: playing.play(fps=50, speed=1), playing.close):
-        tab.goto(playing.page.url)
+    with playing(Path(__file__).with_name("version_1.replay")) as page:
+        tab.goto(page.url)
         wait_for_field(tab, "Drawn", "0 arrows, 0 spheres")
         tab.get_by_role("button", name="Step").dispatch_event("click")
         wait_for_field(tab, "Time", "0.010 s, frame 1")
         wait_for_field(tab, "Drawn", "1 arrows, 0 spheres")
-        assert tab.get_by_text("force_3").count() == 1
+        tab.get_by_text("force[2]").wait_for()
 
 
 def test_it_listens_on_loopback_only_and_passes_over_a_port_that_is_taken():
