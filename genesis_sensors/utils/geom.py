@@ -1,9 +1,13 @@
-"""Rotations, under Genesis's names. Quaternions are (w, x, y, z), and any leading axes broadcast.
+"""Rotations and rigid transforms, under Genesis's names. Any leading axes broadcast.
+
+A `quat` is (..., 4), as (w, x, y, z); an `R` is (..., 3, 3); a `T` is (..., 4, 4), and turns before it shifts. Angles
+are in radians unless the call says otherwise.
 
 Torch tensors give a tensor; NumPy arrays and lists give an array.
 """
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -16,54 +20,86 @@ from ..common.arrays import upload
 from ..errors import ArgumentError
 
 __all__ = [
+    "R_to_T",
     "R_to_quat",
+    "R_to_rotvec",
+    "R_to_xyz",
+    "T_to_pos_lookat_up",
+    "T_to_quat",
+    "T_to_trans",
+    "T_to_trans_quat",
+    "axis_angle_to_R",
     "axis_angle_to_quat",
     "euler_to_R",
     "euler_to_quat",
     "generate_grid_points_on_plane",
     "identity_quat",
+    "inv_T",
     "inv_quat",
+    "inv_transform_by_T",
     "inv_transform_by_quat",
     "inv_transform_by_trans_quat",
+    "inv_transform_pos_quat_by_trans_quat",
     "normalize",
+    "pos_lookat_up_to_T",
     "quat_to_R",
     "quat_to_rotvec",
     "quat_to_xyz",
+    "rotvec_to_R",
     "rotvec_to_quat",
+    "slerp",
+    "trans_R_to_T",
     "trans_quat_to_T",
+    "trans_to_T",
+    "transform_by_R",
+    "transform_by_T",
     "transform_by_quat",
+    "transform_by_trans_R",
     "transform_by_trans_quat",
+    "transform_pos_quat_by_trans_quat",
     "transform_quat_by_quat",
     "xyz_to_quat",
+    "z_up_to_R",
+    "zero_pos",
 ]
 
 
-def _arrays(**last_axes: int | None) -> Callable[[Callable[..., Tensor]], Callable[..., Any]]:
-    """Check the length of each leading argument's last axis, and let it be a tensor, an array or a list."""
+def _arrays(**last_axes: int | tuple[int, int] | None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Check the last axes of each leading argument, and let it be a tensor, an array or a list. One whose default is
+    None may be None."""
 
-    def decorate(function: Callable[..., Tensor]) -> Callable[..., Any]:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        optional = {name for name, given in inspect.signature(function).parameters.items() if given.default is None}
+
         @functools.wraps(function)
         def checked(*args: Any, **options: Any) -> Any:
             given = dict(zip(last_axes, args)) | {name: options.pop(name) for name in last_axes if name in options}
             like = next((value for value in given.values() if isinstance(value, Tensor)), None)
-            tensors = [_tensor(name, given.get(name), length, like) for name, length in last_axes.items()]
+            tensors = {
+                name: _tensor(name, given.get(name), axes, like)
+                for name, axes in last_axes.items()
+                if given.get(name) is not None or name not in optional
+            }
             try:
-                result = function(*tensors, *args[len(last_axes) :], **options)
+                result = function(*map(tensors.get, last_axes), *args[len(last_axes) :], **options)
             except RuntimeError:
-                shapes = ", ".join(f"{name} {tuple(tensor.shape)}" for name, tensor in zip(last_axes, tensors))
+                shapes = ", ".join(f"{name} {tuple(tensor.shape)}" for name, tensor in tensors.items())
                 raise ArgumentError(f"{function.__name__}: these shapes do not fit together: {shapes}.") from None
-            return result.numpy() if like is None else result
+            if like is not None:
+                return result
+            return tuple(part.numpy() for part in result) if isinstance(result, tuple) else result.numpy()
 
         return checked
 
     return decorate
 
 
-def _tensor(name: str, value: Any, length: int | None, like: Tensor | None) -> Tensor:
+def _tensor(name: str, value: Any, last_axes: int | tuple[int, int] | None, like: Tensor | None) -> Tensor:
     device = torch.device("cpu") if like is None else like.device
     tensor = value if isinstance(value, Tensor) else upload(as_array(name, value), device)
-    if length is not None and tensor.shape[-1:] != (length,):
-        raise ArgumentError(f"{name} has shape {tuple(tensor.shape)}; give (..., {length}).")
+    shape = (last_axes,) if isinstance(last_axes, int) else last_axes
+    if shape is not None and tensor.shape[-len(shape) :] != shape:
+        raise ArgumentError(f"{name} has shape {tuple(tensor.shape)}; give (..., {', '.join(map(str, shape))}).")
     if like is None:
         return tensor.double()
     return tensor.to(like.device, like.dtype if like.is_floating_point() else torch.get_default_dtype())
@@ -75,6 +111,10 @@ def _eye(size: int, like: Tensor) -> Tensor:
 
 def _cross(a: Tensor, b: Tensor) -> Tensor:
     return torch.linalg.cross(*torch.broadcast_tensors(a, b))
+
+
+def zero_pos() -> np.ndarray:
+    return np.zeros(3)
 
 
 def identity_quat() -> np.ndarray:
@@ -117,6 +157,29 @@ def transform_by_trans_quat(pos: Tensor, trans: Tensor, quat: Tensor) -> Tensor:
 @_arrays(pos=3, trans=3, quat=4)
 def inv_transform_by_trans_quat(pos: Tensor, trans: Tensor, quat: Tensor) -> Tensor:
     return inv_transform_by_quat(pos - trans, quat)
+
+
+@_arrays(pos=3, quat=4, t_trans=3, t_quat=4)
+def transform_pos_quat_by_trans_quat(pos: Tensor, quat: Tensor, t_trans: Tensor, t_quat: Tensor) -> tuple[Tensor, ...]:
+    """A pose that is given in the frame (`t_trans`, `t_quat`), in that frame's parent."""
+    return transform_by_trans_quat(pos, t_trans, t_quat), transform_quat_by_quat(quat, t_quat)
+
+
+@_arrays(pos=3, quat=4, t_trans=3, t_quat=4)
+def inv_transform_pos_quat_by_trans_quat(
+    pos: Tensor, quat: Tensor, t_trans: Tensor, t_quat: Tensor
+) -> tuple[Tensor, ...]:
+    """A pose, as it is seen from the frame (`t_trans`, `t_quat`)."""
+    return inv_transform_by_trans_quat(pos, t_trans, t_quat), transform_quat_by_quat(quat, inv_quat(t_quat))
+
+
+@_arrays(q0=4, q1=4, t=None)
+def slerp(q0: Tensor, q1: Tensor, t: Tensor) -> Tensor:
+    """From `q0` at t = 0 to `q1` at t = 1, at a steady rate and the shorter way round. `t` is (...) or (..., 1)."""
+    start = normalize(q0)
+    turn = quat_to_rotvec(transform_quat_by_quat(normalize(q1), inv_quat(start)))
+    share = t if t.ndim == turn.ndim and t.shape[-1] == 1 else t[..., None]
+    return transform_quat_by_quat(rotvec_to_quat(share * turn), start)
 
 
 @_arrays(rotvec=3)
@@ -180,7 +243,7 @@ def quat_to_R(quat: Tensor) -> Tensor:
     return transform_by_quat(_eye(3, quat), quat[..., None, :]).transpose(-1, -2)
 
 
-@_arrays(R=3)
+@_arrays(R=(3, 3))
 def R_to_quat(R: Tensor) -> Tensor:
     trace, skew = R.diagonal(dim1=-2, dim2=-1).sum(-1)[..., None], R - R.mT
     top = torch.cat([1 + trace, skew[..., 2, 1:2], skew[..., 0, 2:], skew[..., 1, :1]], -1)
@@ -191,11 +254,124 @@ def R_to_quat(R: Tensor) -> Tensor:
     return torch.where(quat[..., :1] < 0, -quat, quat)
 
 
-@_arrays(trans=3, quat=4)
-def trans_quat_to_T(trans: Tensor, quat: Tensor) -> Tensor:
-    matrix = _eye(4, trans).repeat(*torch.broadcast_shapes(trans.shape[:-1], quat.shape[:-1]), 1, 1)
-    matrix[..., :3, :3], matrix[..., :3, 3] = quat_to_R(quat), trans
+@_arrays(R=(3, 3))
+def R_to_xyz(R: Tensor, rpy: bool = False, degrees: bool = False) -> Tensor:
+    """The angles of `quat_to_xyz`."""
+    return quat_to_xyz(R_to_quat(R), rpy, degrees)
+
+
+@_arrays(R=(3, 3))
+def R_to_rotvec(R: Tensor) -> Tensor:
+    return quat_to_rotvec(R_to_quat(R))
+
+
+@_arrays(rotvec=3)
+def rotvec_to_R(rotvec: Tensor) -> Tensor:
+    return quat_to_R(rotvec_to_quat(rotvec))
+
+
+@_arrays(axis=3, theta=None)
+def axis_angle_to_R(axis: Tensor, theta: Tensor) -> Tensor:
+    """A right-handed turn about an axis of any length. The axis comes first here, and last in `axis_angle_to_quat`."""
+    return quat_to_R(axis_angle_to_quat(theta, axis))
+
+
+@_arrays(z=3, up=3)
+def z_up_to_R(z: Tensor, up: Tensor | None = None) -> Tensor:
+    """The frame with this z whose y is nearest to `up`, which is the world's z by default. If `up` lies along `z`, the
+    world's y stands in for it, or else its x. A zero `z` is the world's."""
+    world = _eye(3, z)
+    z = normalize(torch.where((z == 0).all(-1, keepdim=True), world[2], z))
+    x = _cross(world[0], z)
+    for preferred in world[1], world[2] if up is None else normalize(up):
+        across = _cross(preferred, z)
+        x = torch.where(across.norm(dim=-1, keepdim=True) > 1e-6, across, x)
+    y = normalize(_cross(z, x))
+    return torch.stack(torch.broadcast_tensors(_cross(y, z), y, z), -1)
+
+
+@_arrays(trans=3, R=(3, 3))
+def trans_R_to_T(trans: Tensor | None = None, R: Tensor | None = None) -> Tensor:
+    """What is left out is no shift, or no turn."""
+    like = next((given for given in (trans, R) if given is not None), torch.zeros(0, dtype=torch.float64))
+    trans, R = like.new_zeros(3) if trans is None else trans, _eye(3, like) if R is None else R
+    matrix = _eye(4, like).repeat(*torch.broadcast_shapes(trans.shape[:-1], R.shape[:-2]), 1, 1)
+    matrix[..., :3, :3], matrix[..., :3, 3] = R, trans
     return matrix
+
+
+@_arrays(trans=3, quat=4)
+def trans_quat_to_T(trans: Tensor | None = None, quat: Tensor | None = None) -> Tensor:
+    """What is left out is no shift, or no turn."""
+    return torch.as_tensor(trans_R_to_T(trans, None if quat is None else quat_to_R(quat)))
+
+
+@_arrays(trans=3)
+def trans_to_T(trans: Tensor) -> Tensor:
+    return trans_R_to_T(trans)
+
+
+@_arrays(R=(3, 3))
+def R_to_T(R: Tensor) -> Tensor:
+    return trans_R_to_T(R=R)
+
+
+@_arrays(pos=3, lookat=3, up=3)
+def pos_lookat_up_to_T(pos: Tensor, lookat: Tensor, up: Tensor) -> Tensor:
+    """The pose of a camera at `pos`, whose -z points to `lookat` and whose y is nearest to `up`."""
+    return trans_R_to_T(pos, z_up_to_R(pos - lookat, up))
+
+
+@_arrays(T=(4, 4))
+def T_to_pos_lookat_up(T: Tensor) -> tuple[Tensor, ...]:
+    """The inverse of `pos_lookat_up_to_T`, with `lookat` 1 m ahead."""
+    return T_to_trans(T), T[..., :3, 3] - T[..., :3, 2], T[..., :3, 1].clone()
+
+
+@_arrays(T=(4, 4))
+def T_to_trans(T: Tensor) -> Tensor:
+    return T[..., :3, 3].clone()
+
+
+@_arrays(T=(4, 4))
+def T_to_quat(T: Tensor) -> Tensor:
+    return R_to_quat(T[..., :3, :3])
+
+
+@_arrays(T=(4, 4))
+def T_to_trans_quat(T: Tensor) -> tuple[Tensor, ...]:
+    return T_to_trans(T), T_to_quat(T)
+
+
+@_arrays(T=(4, 4))
+def inv_T(T: Tensor) -> Tensor:
+    back = T[..., :3, :3].mT
+    return trans_R_to_T(-transform_by_R(T[..., :3, 3], back), back)
+
+
+@_arrays(pos=3, trans=3, R=(3, 3))
+def transform_by_trans_R(pos: Tensor, trans: Tensor, R: Tensor) -> Tensor:
+    """`pos` is (..., 3), a point for each `R`, or (..., n, 3) with as many axes as `R`: n points for each."""
+    if pos.ndim == R.ndim:
+        return pos @ R.mT + trans[..., None, :]
+    return (R @ pos[..., None])[..., 0] + trans
+
+
+@_arrays(pos=3, R=(3, 3))
+def transform_by_R(pos: Tensor, R: Tensor) -> Tensor:
+    """`pos` is (..., 3), a point for each `R`, or (..., n, 3) with as many axes as `R`: n points for each."""
+    return transform_by_trans_R(pos, pos.new_zeros(3), R)
+
+
+@_arrays(pos=3, T=(4, 4))
+def transform_by_T(pos: Tensor, T: Tensor) -> Tensor:
+    """`pos` is (..., 3), a point for each `T`, or (..., n, 3) with as many axes as `T`: n points for each."""
+    return transform_by_trans_R(pos, T[..., :3, 3], T[..., :3, :3])
+
+
+@_arrays(pos=3, T=(4, 4))
+def inv_transform_by_T(pos: Tensor, T: Tensor) -> Tensor:
+    return transform_by_T(pos, inv_T(T))
 
 
 def generate_grid_points_on_plane(lo: Any, hi: Any, normal: Any, nx: int, ny: int) -> np.ndarray:
