@@ -70,6 +70,12 @@ class Options(_Model):
     def __setattr__(self, name: str, value: Any) -> NoReturn:
         raise ArgumentError(f"{type(self).__name__} is frozen: pass {name}={brief(value)} when you create it.")
 
+    def _refuse(self, reason: str, *names: str) -> None:
+        """For a validator, of options that mean nothing as the others stand."""
+        for name in names:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"{name}={getattr(self, name)} would do nothing, as {reason}; leave it out")
+
     @classmethod
     def _explain(cls, error: ValidationError, options: dict[str, Any]) -> str:
         fault = error.errors()[0]

@@ -106,12 +106,6 @@ class SensorOptions(Options):
             raise ValueError(f"max_delay={self.max_delay} must be at least delay={self.delay}")
         return self
 
-    def _refuse(self, reason: str, *names: str) -> None:
-        """For a shared option that means nothing to this sensor."""
-        for name in names:
-            if getattr(self, name) != type(self).model_fields[name].default:
-                raise ValueError(f"{name}={getattr(self, name)} would do nothing, as {reason}; leave it out")
-
 
 class SubstepOptions(SensorOptions):
     """A built-in sensor. Its one sample a step covers the whole step.
