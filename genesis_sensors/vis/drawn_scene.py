@@ -78,9 +78,12 @@ class DrawnScene:
         """The present state of one environment, or of all that are rendered."""
         envs = self.envs if env is None else np.array([env])
         poses = self._poses(envs)
-        drawn = np.where(self._is_shown(envs)[..., None], poses[:, self.real_links], _OUT_OF_SIGHT).astype("f4")
         all_marks = marks.together(self._marks(envs, poses) if with_marks else [])
-        return Frame(self.scene.t * self.scene.dt, envs, drawn, all_marks)
+        return Frame(self.scene.t * self.scene.dt, envs, self._of_drawn_links(envs, poses), all_marks)
+
+    def own_poses(self, envs: NDArray[Any]) -> NDArray[Any]:
+        """As a frame's `poses`, but each in its environment's own coordinates."""
+        return self._of_drawn_links(envs, self._poses(envs, is_spaced=False))
 
     def place_of(self, entity: RigidEntity, env: int | None) -> NDArray[Any]:
         """Where an entity is drawn in one environment, or in the first that is rendered."""
@@ -106,11 +109,14 @@ class DrawnScene:
                 is_shown[:, drawn] = numbers == np.arange(n_morphs).repeat(entity.n_links)
         return is_shown
 
-    def _poses(self, envs: NDArray[Any]) -> NDArray[Any]:
+    def _of_drawn_links(self, envs: NDArray[Any], poses: NDArray[Any]) -> NDArray[Any]:
+        return np.where(self._is_shown(envs)[..., None], poses[:, self.real_links], _OUT_OF_SIGHT).astype("f4")
+
+    def _poses(self, envs: NDArray[Any], is_spaced: bool = True) -> NDArray[Any]:
         solver, envs_idx = self.scene.rigid_solver, envs if self.scene.n_envs else None
         halves = [get(None, envs_idx).numpy(force=True) for get in (solver.get_links_pos, solver.get_links_quat)]
         poses = np.concatenate(halves, axis=-1).reshape(len(envs), len(self.links), 7)
-        poses[..., :3] += self.offsets[envs, None]
+        poses[..., :3] += is_spaced * self.offsets[envs, None]
         # An environment that has diverged is put out of sight.
         is_sound = (abs(poses) <= [FARTHEST] * 3 + [2] * 4).all(axis=-1, keepdims=True)
         return np.where(is_sound, poses, _OUT_OF_SIGHT).astype("f4")
