@@ -11,6 +11,7 @@ from .entity.welds import EqualityType as EQUALITY_TYPE
 from .errors import GenesisException, GenesisWarning, UnsupportedError, logger
 from .model.records import JointType as JOINT_TYPE
 from .model.shapes import GeomType as GEOM_TYPE
+from .options import renderers
 from .options.physics import broadphase_traversal, constraint_solver, friction_cone, integrator
 from .runtime import destroy, init, set_random_seed
 from .scene import Scene
@@ -41,6 +42,7 @@ __all__ = [
     "morphs",
     "options",
     "recorders",
+    "renderers",
     "sensors",
     "set_random_seed",
     "surfaces",

@@ -29,9 +29,10 @@ from .model.digest import digest
 from .model.records import Model
 from .options import ProfilingOptions, RigidOptions, SimOptions, ViewerOptions, VisOptions
 from .options.physics import settle_timing
+from .options.renderers import Rasterizer
 from .recorders.recorder import Recorder, RecorderOptions
 from .recorders.recording import Recording
-from .sensors import Sensor, SensorGroup, types
+from .sensors import RasterizerCameraOptions, Sensor, SensorGroup, types
 from .sensors.observer import step_with_sensors
 from .sensors.suite import Suite
 from .surfaces import Surface
@@ -75,12 +76,14 @@ class Scene(Showing):
         vis_options: VisOptions | None = None,
         viewer_options: ViewerOptions | None = None,
         profiling_options: ProfilingOptions | None = None,
+        renderer: Rasterizer | None = None,
         show_viewer: bool = False,
         show_FPS: bool | None = None,
         **others: Any,
     ) -> None:
         runtime.current_layout()
         _refuse_other_options(others)
+        _given("renderer", renderer, Rasterizer)
         if show_FPS is not None:  # its older place
             profiling_options = ProfilingOptions(show_FPS=show_FPS)
         self.rigid_options = _given("rigid_options", rigid_options, RigidOptions)
@@ -89,7 +92,7 @@ class Scene(Showing):
         self._entities: list[RigidEntity] = []
         self._names: dict[str, int] = {}  # those taken, each with the last suffix that a namesake was given
         self._materials = GeomMaterials(self._assembly, self.rigid_options.contact_material)
-        self._suite = Suite(self._batch, self.dt, self.add_recorder)
+        self._suite = Suite(self._batch, self.dt, self.add_recorder, self._shoot)
         self._envs_offset = np.zeros((1, 3))
         self._steps_before_start = 0
         self.rigid_solver = RigidSolver(self._batch, self._assembly)
@@ -100,6 +103,7 @@ class Scene(Showing):
             _given("profiling_options", profiling_options, ProfilingOptions),
             show_viewer,
             self._batch.require_built,
+            self._entities,
         )
 
     @property
@@ -198,8 +202,11 @@ class Scene(Showing):
         """Let two links pass through each other. Call it before `build`."""
         self._assembly.pair_rules[self._pair("exclude_pair", link_a, link_b)] = None
 
-    def add_sensor(self, sensor_options: Any) -> Sensor:
+    def add_sensor(self, sensor_options: Any) -> Any:
+        """A `Sensor`, or a `CameraSensor` for a camera's options."""
         self._batch.require_unbuilt("add_sensor")
+        if isinstance(sensor_options, RasterizerCameraOptions):
+            return self._suite.add_camera(sensor_options, self._entities)
         return self._suite.add(sensor_options, self._entities)
 
     def group_sensors(self, sensors: Sequence[Sensor]) -> SensorGroup:
@@ -288,7 +295,7 @@ class Scene(Showing):
         """One tensor ([B,] [H,] columns) for each type of sensor present, keyed by `gs.sensors.types`.
 
         Columns go by entity, then in the order added; `sensor.columns` is a sensor's slice. Each sensor keeps its
-        own delay. With mixed history lengths, every sensor of the type has the longest.
+        own delay. With mixed history lengths, every sensor of the type has the longest. Cameras are left out.
         """
         return self._suite.read(envs_idx, ground_truth)
 
@@ -468,8 +475,6 @@ def _look(surface: Any, vis_mode: Any) -> Surface | None:
 
 def _refuse_other_options(options: dict[str, Any]) -> None:
     for name, value in options.items():
-        if name == "renderer" and value is None:
-            continue
         if name.removesuffix("_options") not in _OTHER_SOLVERS:
             raise ArgumentError(f"Scene has no option {name!r}.")
         if value is not None:

@@ -3,6 +3,8 @@
 from typing import NoReturn
 
 from ..errors import UnsupportedError
+from .camera import CameraReading, CameraSensor
+from .camera_options import BatchRendererCameraOptions, RasterizerCameraOptions, RaytracerCameraOptions
 from .contact import Contact
 from .contact_force import ContactForce
 from .contact_state import ContactState, ContactStateReading
@@ -21,6 +23,9 @@ from .touch.tactile_array import TactileArray
 
 __all__ = [
     "IMU",
+    "BatchRendererCameraOptions",
+    "CameraReading",
+    "CameraSensor",
     "Contact",
     "ContactDepthProbe",
     "ContactForce",
@@ -38,9 +43,11 @@ __all__ = [
     "KinematicTaxel",
     "KinematicTaxelReading",
     "Lidar",
+    "RasterizerCameraOptions",
     "RaycastPattern",
     "Raycaster",
     "RaycasterReading",
+    "RaytracerCameraOptions",
     "Sensor",
     "SensorGroup",
     "SphericalPattern",
@@ -55,5 +62,6 @@ _OTHER_FAMILIES = ("Camera", "Elastomer", "PointCloud", "Proximity", "Tactile", 
 
 def __getattr__(name: str) -> NoReturn:
     if any(family in name for family in _OTHER_FAMILIES):
-        raise UnsupportedError(f"sensors.{name} is not supported. The sensors are: {', '.join(types.__members__)}.")
+        known = ", ".join([*types.__members__, "RasterizerCameraOptions"])
+        raise UnsupportedError(f"sensors.{name} is not supported. The sensors are: {known}.")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -23,6 +23,8 @@ from ..jit.arena import Blueprint
 from ..jit.taichi_ir import Kind
 from ..model.assembly import Assembly, PlacedGeom
 from .array_sensor import ArraySensor
+from .camera import CameraSensor, Shot
+from .camera_options import RasterizerCameraOptions
 from .canvas import Canvas
 from .custom import Custom
 from .error_terms import ERROR_TERMS, hold_period
@@ -41,9 +43,12 @@ _View = tuple[list[types], list[Items], dict[types, list[Any]]]  # what one form
 
 
 class Suite:
-    def __init__(self, batch: Batch, dt: float, add_recorder: Callable[..., Any]) -> None:
+    def __init__(
+        self, batch: Batch, dt: float, add_recorder: Callable[..., Any], shoot: Callable[[Shot], torch.Tensor]
+    ) -> None:
         self.sensors: list[Sensor] = []
-        self._batch, self._dt, self._add_recorder = batch, dt, add_recorder
+        self._cameras: list[CameraSensor] = []  # apart, as they have no samples
+        self._batch, self._dt, self._add_recorder, self._shoot = batch, dt, add_recorder, shoot
         self._views: dict[tuple[bool, int | None], _View] = {}
         self._memories: list[Items] = []
         self._ages: dict[Sensor, dict[bool, Any]] = {}  # rows of `Sample` by age and channel, for truth and readings
@@ -60,15 +65,21 @@ class Suite:
                 "A subclass of Custom must call super().__init__(entity_idx=...)."
             )
         options = source.options if isinstance(source, Custom) else source
-        is_in_world = options.entity_idx in (None, -1)
-        entity = None if is_in_world else entities[arguments.index("entity_idx", options.entity_idx, len(entities))]
+        entity = _carrier(options, entities)
         sensor = kind(source, entity, self._batch, self._dt, self._add_recorder)
         self.sensors.append(sensor)
         self._groups[sensor.type].setdefault(-1 if entity is None else entity.idx, []).append(sensor)
         self._longest_history[sensor.type] = max(self._longest_history[sensor.type], options.history_length)
         return sensor
 
+    def add_camera(self, options: RasterizerCameraOptions, entities: list[RigidEntity]) -> CameraSensor:
+        camera = CameraSensor(options, _carrier(options, entities), self._batch, self._shoot, self._add_recorder)
+        self._cameras.append(camera)
+        return camera
+
     def group(self, sensors: Any) -> SensorGroup:
+        if isinstance(sensors, Sequence) and any(isinstance(sensor, CameraSensor) for sensor in sensors):
+            raise ArgumentError("Cameras cannot be grouped; read each one, and stack the pictures.")
         group = SensorGroup(sensors, self._batch)
         return self._sensor_groups.setdefault(group.sensors, group)
 
@@ -164,7 +175,8 @@ class Suite:
         return {kind: request.result(rows != 0 if kind in _FLAGS else rows) for kind, rows in tables.items()}
 
     def draw(self, canvas: Canvas) -> None:
-        for sensor in self.sensors:
+        drawn: list[Sensor | CameraSensor] = [*self.sensors, *self._cameras]
+        for sensor in drawn:
             if sensor.options.draw_debug:
                 sensor._draw(canvas)
 
@@ -258,6 +270,12 @@ class Suite:
             rounded_delay=np.round(delays),
             jitter=[sensor._in_steps(sensor.options.jitter) for sensor in sensors],
         )
+
+
+def _carrier(options: Any, entities: list[RigidEntity]) -> RigidEntity | None:
+    if options.entity_idx in (None, -1):
+        return None
+    return entities[arguments.index("entity_idx", options.entity_idx, len(entities))]
 
 
 def _n_in_arena(sensor: Sensor) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,13 +14,16 @@ from numpy.typing import NDArray
 from pydantic import StrictBool, model_validator
 
 from ..common import arguments
-from ..common.validation import Integer, Options, Positive
-from ..entity import RigidEntity
-from ..errors import CallOrderError, warn
+from ..common.validation import Integer, Options, Positive, brief
+from ..entity import RigidEntity, RigidLink
+from ..errors import ArgumentError, CallOrderError, warn
 from ..options.vis import PASSED_OVER, FieldOfView, Resolution
+from ..sensors.camera import link_transforms
+from ..sensors.camera_options import RigidTransform
 from . import marks, movies, renderer
 from .drawn_scene import DrawnScene
 from .files import output_path
+from .setting import DAYLIGHT, Setting, links_of
 from .view import View
 
 
@@ -40,6 +44,10 @@ class add_camera(Options):  # named so that its errors read as the call's
         if self.near >= self.far:
             raise ValueError(f"near={self.near} must be under far={self.far}")
         return self
+
+
+class attach(Options):
+    offset_T: RigidTransform
 
 
 class recording(Options):
@@ -63,11 +71,20 @@ class Camera:
     of the environment `env_idx` if the camera has one."""
 
     def __init__(
-        self, idx: int, drawn: Callable[[], DrawnScene], pos: Any, lookat: Any, up: Any, **options: Any
+        self,
+        idx: int,
+        drawn: Callable[[], DrawnScene],
+        entities: list[RigidEntity],
+        pos: Any,
+        lookat: Any,
+        up: Any,
+        **options: Any,
     ) -> None:
         self._options = chosen = add_camera(**options)
         self.idx, self.res, self.fov, self.near, self.far = idx, chosen.res, chosen.fov, chosen.near, chosen.far
         self._drawn, self._view = drawn, View.of(pos, lookat, up, chosen.fov, chosen.near, chosen.far)
+        self._entities = entities
+        self._attached: tuple[RigidLink, NDArray[Any]] | None = None
         self._followed: tuple[RigidEntity, NDArray[Any]] | None = None
         self._film: _Film | None = None
         self._is_filming = False
@@ -84,7 +101,7 @@ class Camera:
 
     @property
     def up(self) -> NDArray[Any]:
-        return self._view.up.copy()
+        return (self._present_view() if self._attached else self._view).up.copy()
 
     @property
     def intrinsics(self) -> NDArray[Any]:
@@ -106,13 +123,42 @@ class Camera:
 
     def set_pose(self, transform: Any = None, pos: Any = None, lookat: Any = None, up: Any = None) -> None:
         """Give a `transform` (4, 4), or any of `pos`, `lookat` and `up` (3,); the others stay as they are."""
+        if self._attached is not None:
+            warn("set_pose does not move a camera that is attached. Call detach(), or attach() with another offset_T.")
+            return
         self._view = self._present_view().changed(transform, pos, lookat, up)
         self.follow_entity(self._followed[0] if self._followed else None)
 
     def follow_entity(self, entity: RigidEntity | None) -> None:
         """From now on, move along x and y as the entity's base does. None stops that. Call it after `build`."""
+        if self._attached is not None and entity is not None:
+            raise CallOrderError("This camera is attached to a link; call detach() before follow_entity().")
         followed = None if entity is None else (entity, self._drawn().place_of(entity, self._env()))
-        self._view, self._followed = self._present_view(), followed
+        self._view, self._followed = self._present_view() if self._followed else self._view, followed
+
+    def attach(self, rigid_link: RigidLink, offset_T: Any) -> None:
+        """From now on, ride on a link: the one in `env_idx`, or else in the first environment that is rendered.
+
+        `offset_T` (4, 4) is the camera's pose in the link's frame, in m. It looks along its -z, with its y up.
+        """
+        if self._followed is not None:
+            raise CallOrderError("This camera follows an entity; call follow_entity(None) before attach().")
+        if not isinstance(rigid_link, RigidLink) or rigid_link.entity not in self._entities:
+            raise ArgumentError(
+                f"rigid_link={brief(rigid_link)}: give a link of this scene, from entity.get_link(name)."
+            )
+        self._attached = rigid_link, np.array(attach(offset_T=offset_T).offset_T)
+
+    def move_to_attach(self) -> None:
+        """Only checks that it is attached, as its pose and its pictures always go by where the link is now."""
+        if self._attached is None:
+            raise CallOrderError("This camera is not attached; call attach(rigid_link, offset_T) first.")
+
+    def detach(self) -> None:
+        """Leave the link, if there is one, and stay where the camera is now."""
+        with contextlib.suppress(CallOrderError):  # before `build`, it has not moved
+            self._view = self._present_view() if self._attached else self._view
+        self._attached = None
 
     def render(
         self,
@@ -193,10 +239,19 @@ class Camera:
         return None if env_idx is None else arguments.index("env_idx", env_idx, len(self._drawn().offsets))
 
     def _present_view(self) -> View:
+        if self._attached is not None:
+            return self._view_from(*self._attached)
         if self._followed is None:
             return self._view
         entity, start = self._followed
         return self._view.shifted((self._drawn().place_of(entity, self._env()) - start) * (1, 1, 0))
+
+    def _view_from(self, link: RigidLink, offset: NDArray[Any]) -> View:
+        drawn, own_env = self._drawn(), self._env()
+        env = drawn.envs[0] if own_env is None else own_env
+        transform = link_transforms(link, [env] if drawn.scene.n_envs else None)[0] @ offset
+        view = View.at(transform, self._view.distance, self.fov, self.near, self.far)
+        return view.shifted(drawn.offsets[env]) if own_env is None else view
 
     def _drawn_view(self) -> View:
         env, view = self._env(), self._present_view()
@@ -205,7 +260,8 @@ class Camera:
     def _take_picture(self) -> renderer.Picture:
         drawn = self._drawn()
         frame = drawn.frame(self._env(), with_marks=self._options.debug)
-        return renderer.render(drawn.parts, frame, self._drawn_view(), self.res, drawn.options)
+        setting = self._attached and Setting(DAYLIGHT, carrier=links_of(drawn, self._attached[0].entity))
+        return renderer.render(drawn.parts, frame, self._drawn_view(), self.res, drawn.options, setting)
 
     def _segments(self, links: NDArray[Any], colorize: bool) -> NDArray[Any]:
         drawn = self._drawn()

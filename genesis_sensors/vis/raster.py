@@ -38,7 +38,10 @@ def project(lens: Passed, point: Vec3) -> Vec3:
 
 
 @ti.kernel
-def draw_triangles(lens: Lens, vertices: Points, faces: Triples, chosen: Numbers, keys: Keys):  # type: ignore[no-untyped-def]
+def draw_triangles(  # type: ignore[no-untyped-def]
+    lens: Lens, vertices: Points, faces: Triples, chosen: Numbers, is_one_sided: ti.i32, keys: Keys
+):
+    """With `is_one_sided`, only those whose corners run anticlockwise as the lens sees them."""
     middle = ti.Vector([keys.shape[1] - 1, keys.shape[0] - 1]) / 2
     ti.loop_config(block_dim=16)
     for k in range(chosen.shape[0]):
@@ -46,7 +49,7 @@ def draw_triangles(lens: Lens, vertices: Points, faces: Triples, chosen: Numbers
         a, b, c = _corners(lens, vertices, faces[face])
         normal = (b - a).cross(c - a)
         volume = normal.dot(a)
-        if 0 < abs(volume) < 1e36:
+        if 0 < abs(volume) < 1e36 and (volume < 0 or is_one_sided == 0):
             # In this form, two triangles find exactly the same line for the edge between them, and leave no crack.
             edges = ti.Matrix.rows([(a + b).cross(b - a), (b + c).cross(c - b), (c + a).cross(a - c)])
             top, bottom = _height_range(a, b, c, lens.near)

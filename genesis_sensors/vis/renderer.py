@@ -1,6 +1,7 @@
 """Pictures of a frame, with no display or OpenGL. The kernels run on the scene's device."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,13 +15,15 @@ from ..jit.program import program_device
 from ..jit.taichi_setup import without_users_settings
 from ..options.vis import VisOptions
 from . import raster, shading
-from .meshes import unit
 from .scenery import Copies, Frame, Part, copies_of_marks, copies_of_part
+from .setting import Setting
 from .shading import SAMPLES
 from .view import View
 
 _MOST_TRIANGLES = 20_000_000
-_SHADOW_MAP = 1024  # samples a side
+_SHADOW_MAP = 256, 1024  # the fewest and most samples a side
+_SHADOW_SAMPLES_A_PIXEL = 6
+_UP = np.array([0, 0, 1.0])
 _KINDS = {"body": shading.BODY, "terrain": shading.TERRAIN, "plane": shading.PLANE, "mark": shading.MARK}
 
 _lock = threading.Lock()  # Taichi compiles and launches from one thread at a time
@@ -63,52 +66,83 @@ class Triangles:
     def chosen(self, by_copy: NDArray[np.bool_]) -> NDArray[np.int32]:
         return np.flatnonzero(by_copy[self.paint_of]).astype(np.int32)
 
-    def draw(self, by_copy: NDArray[np.bool_], lens: Any, keys: torch.Tensor) -> None:
+    def draw(self, by_copy: NDArray[np.bool_], lens: Any, keys: torch.Tensor, carrier: Sequence[int] = ()) -> None:
         is_plane, (vertices, _, faces, _, _) = self.kinds == shading.PLANE, self.tensors
         for face in self.chosen(by_copy & is_plane):
             raster.draw_plane(lens, vertices, faces, int(face), keys)
-        if len(bounded := self.chosen(by_copy & ~is_plane)):
-            raster.draw_triangles(lens, vertices, faces, torch.from_numpy(bounded).to(self.device), keys)
+        is_carrier = np.isin(self.links, carrier)
+        for is_one_sided in False, True:
+            if len(bounded := self.chosen(by_copy & ~is_plane & (is_carrier == is_one_sided))):
+                chosen = torch.from_numpy(bounded).to(self.device)
+                raster.draw_triangles(lens, vertices, faces, chosen, is_one_sided, keys)
 
 
-def render(parts: list[Part], frame: Frame, view: View, res: tuple[int, int], options: VisOptions) -> Picture:
+def render(
+    parts: list[Part],
+    frame: Frame,
+    view: View,
+    res: tuple[int, int],
+    options: VisOptions,
+    setting: Setting | None = None,
+) -> Picture:
     """`res` is (width, height)."""
-    device = program_device()
-    everything = [*(copies_of_part(part, frame) for part in parts), *copies_of_marks(frame.marks).values()]
-    triangles = Triangles(everything, device)
-    width, height = res
-    lens = _lens(view, height * SAMPLES)
-    sky = shading.Sky(color=options.background_color[:3], haze=max(5 * view.distance, 4.0))
-    pixels = torch.zeros((2, height, width, 3), dtype=torch.float32, device=device)
-    with _lock, without_users_settings(), on_taichis_stream(device):
-        layers = _draw_layers(triangles, lens, res)
-        sun, shadows = _draw_shadows(triangles, view, options.shadow)
-        shading.shade(lens, sun, sky, *triangles.tensors, layers, shadows, *pixels)
-
-    rgb, normal = pixels.numpy(force=True)
+    triangles = _triangles(parts, frame)
+    layers, pixels = _draw(triangles, view, res, options, setting or Setting.flattering(view))
+    colors, normal = _bytes(pixels[0]).numpy(force=True), pixels[1].numpy(force=True)
     middles = layers[0, SAMPLES // 2 :: SAMPLES, SAMPLES // 2 :: SAMPLES].numpy(force=True)
     depth = (middles >> 32).astype(np.int32).view(np.float32)
     link = np.append(triangles.links[triangles.paint_of], -1)[middles.astype(np.int32)].astype(np.int32)
     link[depth > view.far], normal[depth > view.far] = -1, 0
-    colors = (np.fmin(rgb, 1) * 255 + 0.5).astype(np.uint8)
     return Picture(colors, np.minimum(depth, np.float32(view.far)), link, normal)
 
 
-def _draw_layers(triangles: Triangles, lens: Any, res: tuple[int, int]) -> torch.Tensor:
+def render_colors(
+    parts: list[Part], frame: Frame, view: View, res: tuple[int, int], options: VisOptions, setting: Setting
+) -> torch.Tensor:
+    """Only `rgb`, and left on the device."""
+    return _bytes(_draw(_triangles(parts, frame), view, res, options, setting)[1][0])
+
+
+def _triangles(parts: list[Part], frame: Frame) -> Triangles:
+    everything = [*(copies_of_part(part, frame) for part in parts), *copies_of_marks(frame.marks).values()]
+    return Triangles(everything, program_device())
+
+
+def _draw(
+    triangles: Triangles, view: View, res: tuple[int, int], options: VisOptions, setting: Setting
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The layers of samples; and (2, height, width, 3), each pixel's colour and then its normal."""
+    device, (width, height) = triangles.device, res
+    lens = _lens(view, height * SAMPLES)
+    sky = shading.Sky(color=options.background_color[:3], haze=max(5 * view.distance, 4.0))
+    lamps = torch.from_numpy(setting.lamps()).to(device)
+    pixels = torch.zeros((2, height, width, 3), dtype=torch.float32, device=device)
+    with _lock, without_users_settings(), on_taichis_stream(device):
+        layers = _draw_layers(triangles, lens, res, setting.carrier)
+        sun, shadows = _draw_shadows(triangles, view, res, setting.to_sun, options.shadow)
+        shading.shade(lens, sun, sky, lamps, *triangles.tensors, layers, shadows, *pixels)
+    return layers, pixels
+
+
+def _bytes(rgb: torch.Tensor) -> torch.Tensor:
+    return (rgb.nan_to_num(1).clamp(max=1) * 255 + 0.5).to(torch.uint8)
+
+
+def _draw_layers(triangles: Triangles, lens: Any, res: tuple[int, int], carrier: Sequence[int]) -> torch.Tensor:
     """The nearest of each: opaque bodies, translucent bodies, opaque marks, translucent marks."""
     layer_of = 2 * (triangles.kinds == shading.MARK) + (triangles.paints[:, 3] < 1)
     used = np.union1d([0], layer_of)
     layers = torch.full((len(used), res[1] * SAMPLES, res[0] * SAMPLES), raster.NOTHING, device=triangles.device)
     for layer, keys in zip(used, layers):
-        triangles.draw(layer_of == layer, lens, keys)
+        triangles.draw(layer_of == layer, lens, keys, carrier)
     return layers
 
 
-def _draw_shadows(triangles: Triangles, view: View, is_on: bool) -> tuple[Any, torch.Tensor]:
-    """What a far sun sees. It stands over the camera's left shoulder, and takes in the bodies near the view's aim."""
-    right, _, forward = view.axes
-    to_sun = unit(np.array([0, 0, 1.0]) - (0.5 * right + 0.3 * unit(forward * (1, 1, 0))) * (1, 1, 0))
-    across = View(to_sun, np.zeros(3), view.up, 1).axes[:2]
+def _draw_shadows(
+    triangles: Triangles, view: View, res: tuple[int, int], to_sun: NDArray[Any], is_on: bool
+) -> tuple[Any, torch.Tensor]:
+    """What a far sun sees. It takes in the bodies near the view's aim."""
+    across = View(to_sun, np.zeros(3), _UP, 1).axes[:2]
     casts = (triangles.kinds <= shading.TERRAIN) & (triangles.paints[:, 3] >= 0.5) & is_on
     casters = triangles.faces[triangles.chosen(casts)]
     reach = max(2 * view.distance, 1.0)
@@ -119,8 +153,9 @@ def _draw_shadows(triangles: Triangles, view: View, is_on: bool) -> tuple[Any, t
     center, half_width = view.lookat + (low + high) / 2 @ across, max(0.6 * (high - low).max(), reach / 4)
     distance = 50 * reach
     fov = np.degrees(2 * np.arctan(half_width / distance))
-    lens = _lens(View(center + distance * to_sun, center, view.up, fov, far=2 * distance), _SHADOW_MAP)
-    shadows = torch.full((_SHADOW_MAP if len(casters) else 1,) * 2, raster.NOTHING, device=triangles.device)
+    side = int(np.clip(_SHADOW_SAMPLES_A_PIXEL * max(res), *_SHADOW_MAP))
+    lens = _lens(View(center + distance * to_sun, center, _UP, fov, far=2 * distance), side)
+    shadows = torch.full((side if len(casters) else 1,) * 2, raster.NOTHING, device=triangles.device)
     triangles.draw(casts, lens, shadows)
     return lens, shadows
 

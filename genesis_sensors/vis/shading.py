@@ -15,6 +15,8 @@ _SHADOW_BLUR = 2  # samples of the shadow map, to each side
 
 Layers: Any = ti.types.ndarray(ti.i64, ndim=3)
 Paints: Any = ti.types.ndarray(ti.types.vector(5, ti.f32), ndim=1)  # RGBA, then BODY, TERRAIN, PLANE or MARK
+# A point and 1, or the unit vector towards a far light and 0; then RGB, in suns.
+Lamps: Any = ti.types.ndarray(ti.types.vector(7, ti.f32), ndim=1)
 Pixels: Any = ti.types.ndarray(Vec3, ndim=2)
 Sky: Any = ti.types.struct(color=Vec3, haze=ti.f32)  # a plane fades into `color` over a distance of `haze`
 
@@ -24,6 +26,7 @@ def shade(  # type: ignore[no-untyped-def]
     lens: Lens,
     sun: Lens,
     sky: Sky,
+    lamps: Lamps,
     vertices: Points,
     normals: Points,
     faces: Triples,
@@ -55,7 +58,7 @@ def shade(  # type: ignore[no-untyped-def]
                     if face_of(key) >= 0:
                         paint, depth = paints[paint_of[face_of(key)]], depth_of(key)
                         normal = _normal(vertices, normals, faces[face_of(key)], lens.eye + depth * ray, ray)
-                        lit = _color(lens, sun, sky, shadows, paint, normal, ray, depth)
+                        lit = _color(lens, sun, sky, lamps, shadows, paint, normal, ray, depth)
                         color = ti.math.mix(color, lit, _cover(paint, key > layers[0, row, column]))
                         if k == 0 and layer == 0:
                             surface_normals[y, x] = normal
@@ -94,15 +97,23 @@ def _normal(vertices: Passed, normals: Passed, face: Passed, point: Vec3, ray: V
 
 @ti.func
 def _color(
-    lens: Passed, sun: Passed, sky: Passed, shadows: Passed, paint: Passed, normal: Vec3, ray: Vec3, depth: ti.f32
+    lens: Passed,
+    sun: Passed,
+    sky: Passed,
+    lamps: Passed,
+    shadows: Passed,
+    paint: Passed,
+    normal: Vec3,
+    ray: Vec3,
+    depth: ti.f32,
 ) -> Vec3:
-    """Light from the sky, from the sun and from the camera. A square root stands in for the display's gamma."""
+    """Light from the sky, the sun, the camera and the lamps. A square root stands in for the display's gamma."""
     to_eye, to_sun, point = -ray.normalized(), -sun.axes[2, :], lens.eye + depth * ray
     facing, sunlit = ti.max(normal.dot(to_eye), 0), ti.max(normal.dot(to_sun), 0)
-    light, gleam = 0.45 + 0.4 * facing + 0.2 * sunlit, 0.0
+    light, gleam = Vec3(0.45 + 0.4 * facing + 0.2 * sunlit), 0.0
     if paint[4] != MARK:
         sunshine = _sunshine(sun, shadows, point, normal)
-        light = 0.25 + 0.17 * normal.z + 0.55 * sunlit * sunshine
+        light = 0.25 + 0.17 * normal.z + 0.55 * sunlit * sunshine + 0.55 * _lamplight(lamps, point, normal)
         if paint[4] == BODY:
             light += 0.32 * facing
             gleam = 0.1 * sunshine * sunlit * ti.max(normal.dot((to_eye + to_sun).normalized(1e-9)), 0) ** 32
@@ -114,6 +125,16 @@ def _color(
     if paint[4] == PLANE:
         color = ti.math.mix(sky.color, color, ti.exp(-((depth / sky.haze) ** 2)))
     return color
+
+
+@ti.func
+def _lamplight(lamps: Passed, point: Vec3, normal: Vec3) -> Vec3:
+    total = Vec3(0)
+    for k in range(1, lamps.shape[0]):
+        lamp = lamps[k]
+        to_lamp = lamp[:3] - lamp[3] * point
+        total += lamp[4:] * ti.max(normal.dot(to_lamp), 0) / ti.max(to_lamp.norm(), 1e-3) ** 3
+    return total
 
 
 @ti.func

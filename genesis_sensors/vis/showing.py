@@ -6,10 +6,14 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from torch import Tensor
+
 from ..common.validation import brief, plain
+from ..entity import RigidEntity
 from ..errors import ArgumentError
 from ..model.assembly import PlacedLink
 from ..options import ProfilingOptions, ViewerOptions, VisOptions
+from ..sensors.camera import Shot
 from ..sensors.suite import Suite
 from .debug_drawing import DebugDrawing
 from .drawn_scene import DrawnScene, SceneSource
@@ -29,13 +33,15 @@ class Showing(DebugDrawing):
         profiling_options: ProfilingOptions,
         show_viewer: bool,
         require_built: Callable[[], None],
+        entities: list[RigidEntity],
     ) -> None:
+        """`entities` is the scene's own list, which grows until `build`."""
         if not isinstance(plain(show_viewer), int | None):
             raise ArgumentError(f"show_viewer={brief(show_viewer)}: give True or False.")
         super().__init__()
         self.vis_options, self.viewer_options, self.profiling_options = vis_options, viewer_options, profiling_options
         self._wants_viewer, self._require_built = bool(show_viewer), require_built
-        self._has_started = False
+        self._shown_entities, self._has_started = entities, False
         self._cameras: list[Camera] = []
         self._drawn: DrawnScene | None = None
         self._viewer: Viewer | None = None
@@ -73,9 +79,8 @@ class Showing(DebugDrawing):
         """
         from .camera import Camera
 
-        camera = Camera(
-            len(self._cameras), self._drawn_scene, pos, lookat, up, model=model, res=res, fov=fov, **options
-        )
+        options |= {"model": model, "res": res, "fov": fov}
+        camera = Camera(len(self._cameras), self._drawn_scene, self._shown_entities, pos, lookat, up, **options)
         if self._has_started:
             self._require_built()
             camera._env()
@@ -102,6 +107,11 @@ class Showing(DebugDrawing):
             undo.pop_all()
         self._viewer, self._has_started = viewer, True
         self._rate = RateReport(scene.n_envs) if self.profiling_options.show_FPS else None
+
+    def _shoot(self, shot: Shot) -> Tensor:
+        from .sensor_pictures import shoot
+
+        return shoot(self._drawn_scene(), shot)
 
     def _show_step(self, update_visualizer: bool) -> None:
         if self._rate is not None:

@@ -33,6 +33,12 @@ class View:
             raise ArgumentError("up is zero; give a direction, such as (0, 0, 1).")
         return view
 
+    @staticmethod
+    def at(transform: NDArray[Any], distance: float, fov: float, *clipping: float) -> "View":
+        """A transform (4, 4) looks along its -z, with its y up."""
+        pos = transform[:3, 3]
+        return View(pos, pos - unit(transform[:3, 2]) * distance, transform[:3, 1], fov, *clipping)
+
     @property
     def distance(self) -> float:
         return float(np.linalg.norm(self.lookat - self.pos))
