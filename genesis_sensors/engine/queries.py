@@ -187,8 +187,9 @@ def terrain_heights(out: Buffer, points: Buffer, origins: Buffer, quats: Buffer,
         n_envs = Header.read(Header.N_ENVS)
         for turn in loop((n_rows - env_index + n_envs - 1) // n_envs):
             row = env_index + turn * n_envs
-            rotation = double(quats.row(row, Quat)).unit().matrix()
-            center = origins.row(row, Vec3) + rotation @ terrain.local_pos
+            link_rotation = double(quats.row(row, Quat)).unit().matrix()
+            center = origins.row(row, Vec3) + link_rotation @ terrain.local_pos
+            rotation = link_rotation @ terrain.local_rotation
             for k in loop(n_points):
                 place = (row % n_point_rows * n_points + k) * 2
                 start = rotation.T @ (Vec3(points[place], points[place + 1], center.z) - center)
