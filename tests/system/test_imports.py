@@ -11,7 +11,7 @@ import genesis_sensors
 PACKAGE = Path(genesis_sensors.__file__).parent
 # A part may import from those before it.
 ORDER = (
-    *("errors", "common", "materials", "morphs", "options", "surfaces", "utils", "model", "loaders", "jit", "engine"),
+    *("errors", "common", "materials", "morphs", "options", "surfaces", "model", "loaders", "utils", "jit", "engine"),
     *("host", "runtime", "entity", "sensors", "bindings", "vis", "recorders", "scene", "cli", "__main__", "__init__"),
 )
 # And of those, some parts may use only a few.
