@@ -14,18 +14,20 @@ from .meshes import Mesh, unit
 # Terrain and planes are chequered. A plane is the endless one that its single triangle lies in.
 PartKind = Literal["body", "terrain", "plane"]
 
+SQUARE = 0.25, 0.25  # m
 _HEAD_RADIUS, _HEAD_LENGTH = 2.4, 5.5  # of an arrow, in radii of its shaft
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A link's triangles of one colour, in the link's frame."""
+    """A link's triangles of one colour, in the link's frame. `square` (m along x and y) is of ground's chequer."""
 
     name: str
     link: int
     kind: PartKind
     color: Rgba
     mesh: Mesh
+    square: tuple[float, float] = SQUARE
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,7 @@ class Copies:
     colors: NDArray[Any]
     kind: PartKind | Literal["mark"] = "mark"
     link: int = -1
+    square: tuple[float, float] = SQUARE
 
     def vertices(self) -> NDArray[Any]:
         """(n, vertices, 3), in the world."""
@@ -77,7 +80,7 @@ def copies_of_part(part: Part, frame: Frame) -> Copies:
     elif part.kind == "terrain":
         poses = np.unique(poses, axis=0)
     scales, colors = np.ones((len(poses), 3)), np.tile(part.color, (len(poses), 1))
-    return Copies(part.mesh, poses[:, :3], poses[:, 3:], scales, colors, part.kind, part.link)
+    return Copies(part.mesh, poses[:, :3], poses[:, 3:], scales, colors, part.kind, part.link, part.square)
 
 
 def copies_of_marks(marks: Marks) -> dict[str, Copies]:
