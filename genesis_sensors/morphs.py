@@ -29,7 +29,9 @@ __all__ = [
 _Level = Annotated[Count, Field(le=8)]
 
 # Options that only tune Genesis's own algorithms or textures. They are accepted, so that its scripts run.
+# A morph that has a use for one takes it out of its own list.
 PASSED_OVER = {
+    "align": StrictBool | None,
     "batch_fixed_verts": StrictBool,
     "coacd_options": Record,
     "decimate_aggressiveness": _Level,
@@ -45,12 +47,8 @@ PASSED_OVER = {
 
 # Options of Genesis that are refused when they are switched on, each with what to do in its place.
 REFUSED = {
-    "align": "a link keeps the frame of its file; leave it out",
     "enable_custom_vverts": "visual meshes are rigid; leave it out",
     "links_collision_options": "mesh options hold for the whole file; give them to the morph",
-    "offset_euler": "fold the offset into euler",
-    "offset_pos": "fold the offset into pos",
-    "offset_quat": "fold the offset into quat",
     "parse_glb_with_zup": "give file_meshes_are_zup=False for a mesh whose Y axis points up",
     "xacro_args": "run xacro first, and load the URDF that it writes",
 }
@@ -101,6 +99,10 @@ def _height_grid(rows: Any) -> np.ndarray:
     return grid
 
 
+def _passed_over_but(*names: str) -> dict[str, Any]:
+    return {name: kind for name, kind in PASSED_OVER.items() if name not in names}
+
+
 def _is_other_grid(option: Any, rows: int, columns: int) -> bool:
     return isinstance(option, tuple) and [len(row) for row in option] != [columns] * rows
 
@@ -118,6 +120,8 @@ class Morph(Options):
         pos: Where the entity starts (m). A file's own root poses are moved by it.
         euler: Its orientation, in degrees about the fixed x, then y, then z axis.
         quat: Its orientation as (w, x, y, z), in place of `euler`.
+        offset_pos, offset_euler, offset_quat: Move all that a root link carries within that link's frame, in the same
+            units. Poses that are read and set stay those of the frame.
         visualization: Whether it is drawn.
         collision: Whether it touches anything.
         contype, conaffinity: Two shapes may touch when the `contype` of either shares a bit with the `conaffinity`
@@ -130,6 +134,9 @@ class Morph(Options):
     pos: Vector3 = (0.0, 0.0, 0.0)
     euler: Vector3 | None = None
     quat: Annotated[Vector4, AfterValidator(normalized)] | None = None
+    offset_pos: Annotated[Vector3, BeforeValidator(lambda pos: (0, 0, 0) if pos is None else pos)] = (0.0, 0.0, 0.0)
+    offset_euler: Vector3 | None = None
+    offset_quat: Annotated[Vector4, AfterValidator(normalized)] | None = None
     visualization: StrictBool = True
     collision: StrictBool = True
     contype: _Mask | None = None
@@ -148,6 +155,8 @@ class Morph(Options):
     def _check_shared_options(self) -> "Morph":
         if self.euler is not None and self.quat is not None:
             raise ValueError("euler and quat are the same orientation; give one of them")
+        if self.offset_euler is not None and self.offset_quat is not None:
+            raise ValueError("offset_euler and offset_quat are the same orientation; give one of them")
         if not self.visualization and not self.collision:
             raise ValueError("with visualization=False and collision=False nothing is left; keep one of them")
         return self
@@ -160,8 +169,17 @@ class Primitive(Morph):
 
 
 class Plane(Primitive):
-    """An endless ground through `pos`. `normal` is in the entity's frame."""
+    """An endless ground through `pos`. `normal` is in the entity's frame.
 
+    Attributes:
+        plane_size: How much of it is drawn (m), around `pos`. From 1000 on, all is. It collides everywhere.
+        tile_size: The size (m), along the world's x and y, of four by four of the squares that cameras draw on it.
+    """
+
+    _passed_over = _passed_over_but("plane_size", "tile_size")
+
+    plane_size: tuple[AboveZero, AboveZero] = (1e3, 1e3)
+    tile_size: tuple[AboveZero, AboveZero] = (1.0, 1.0)
     fixed: StrictBool = True
     normal: Annotated[Vector3, AfterValidator(normalized)] = (0.0, 0.0, 1.0)
 
@@ -233,7 +251,10 @@ class Terrain(Morph):
         seed: The seed of the random generators.
         randomize: Draw the seed from NumPy's global generator.
         name: The entity's name.
+        uv_scale: The squares that cameras draw on it are this many times smaller than 0.25 m.
     """
+
+    _passed_over = _passed_over_but("uv_scale")
 
     height_field: Annotated[np.ndarray, BeforeValidator(_height_grid)] | None = None
     horizontal_scale: Positive = 0.25
@@ -251,6 +272,7 @@ class Terrain(Morph):
     seed: Count = 0
     randomize: StrictBool = False
     name: str | None = None
+    uv_scale: AboveZero = 1.0
 
     @model_validator(mode="after")
     def _one_source_of_heights(self) -> "Terrain":

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import morphs
+from ..common.validation import Vector3, Vector4
 from ..errors import ArgumentError, FileFormatError, UnsupportedError, warn
 from ..model.inertia import repaired
 from ..model.merge import scaled, welded_to_world
+from ..model.offset import with_offset
 from ..model.pose import Pose, rpy_to_quat
 from ..model.records import Actuator, Coupling, JointType, Link, Loop, Model
 from ..model.shapes import GeomType
@@ -38,6 +41,8 @@ _NEVER_NEGATIVE = (
 def finish(model: Model, morph: morphs.Morph) -> Model:
     if isinstance(morph, morphs.Articulated):
         model = scaled(model, morph.scale)
+    if any(morph.offset_pos) or morph.offset_euler or morph.offset_quat:
+        model = with_offset(model, _pose(morph.offset_pos, morph.offset_euler, morph.offset_quat))
     placement = morph_pose(morph)
     for link in model.links:
         _apply_options(link, morph)
@@ -64,7 +69,7 @@ def morph_pose(morph: morphs.Morph) -> Pose:
     pos = np.array(morph.pos)
     if isinstance(morph, morphs.Box) and morph.size is None:
         pos = (np.array(morph.lower) + np.array(morph.upper)) / 2
-    return Pose(pos, np.array(morph.quat) if morph.quat else rpy_to_quat(np.radians(morph.euler or (0, 0, 0))))
+    return _pose(pos, morph.euler, morph.quat)
 
 
 def repair_inertias(links: list[Link], source: str) -> None:
@@ -80,6 +85,10 @@ def repair_inertias(links: list[Link], source: str) -> None:
             f"{source}: the inertia of {listing(names)} is zero or impossible (each principal moment must be "
             "positive, and at most the sum of the other two). It was repaired, and the mass kept."
         )
+
+
+def _pose(pos: ArrayLike, euler: Vector3 | None, quat: Vector4 | None) -> Pose:
+    return Pose(np.array(pos), np.array(quat) if quat else rpy_to_quat(np.radians(euler or (0, 0, 0))))
 
 
 def _apply_options(link: Link, morph: morphs.Morph) -> None:

@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 
+import numpy as np
+
+from .. import morphs
 from ..entity import RigidEntity
 from ..errors import GenesisException, warn
 from ..loaders.mesh.files import read_visual
@@ -12,9 +15,10 @@ from ..model.shapes import GeomType, MeshFile, Shape
 from ..surfaces import Default, Surface
 from .marks import Rgba, with_alpha
 from .meshes import Mesh, joined, tessellate
-from .scenery import Part, PartKind
+from .scenery import SQUARE, Part, PartKind
 
 _GROUNDS: dict[GeomType, PartKind] = {GeomType.PLANE: "plane", GeomType.TERRAIN: "terrain"}
+_ENDLESS = 1e3  # m; a plane of this size is drawn to the horizon
 _GROUND_COLOR = (0.9, 0.905, 0.91)
 # For entities that have none. They are muted, so that arrows stand out.
 _COLORS = ((0.72, 0.74, 0.78), (0.52, 0.66, 0.8), (0.85, 0.74, 0.54), (0.58, 0.75, 0.64), (0.7, 0.63, 0.78))
@@ -24,20 +28,32 @@ def parts_of(entity: RigidEntity, records: list[Link], first_extra: int) -> Iter
     """`records` are the whole scene's links. Each morph after the first has links of its own to be drawn on, which
     are numbered from `first_extra`."""
     surface = entity.surface or Default()
-    for variant, link in product(range(len(entity.morphs)), entity.links):
+    for (variant, morph), link in product(enumerate(entity.morphs), entity.links):
         drawn_on = first_extra + (variant - 1) * entity.n_links + link.idx_local if variant else link.idx
         groups: dict[tuple[PartKind, Rgba, int], list[Mesh]] = defaultdict(list)
         for number, visual in enumerate(_visuals(records[link.idx], surface, variant)):
             assert isinstance(visual.shape, Shape)
-            kind = _GROUNDS.get(visual.shape.type, "body")
+            kind, mesh = _tessellated(visual.shape, morph)
             plain = _COLORS[entity.idx % len(_COLORS)] if kind == "body" else _GROUND_COLOR
             color = with_alpha(surface.color or visual.color or plain)
             color = color if surface.opacity is None else (*color[:3], surface.opacity)
-            mesh = tessellate(visual.shape).moved(visual.pose)
             if color[3] and len(mesh.faces):
-                groups[kind, color, number if kind == "plane" else 0].append(mesh)
+                groups[kind, color, number if kind == "plane" else 0].append(mesh.moved(visual.pose))
         for (kind, color, _), pieces in groups.items():
-            yield Part(f"{entity.name}/{link.name}", drawn_on, kind, color, joined(pieces))
+            yield Part(f"{entity.name}/{link.name}", drawn_on, kind, color, joined(pieces), _square(morph))
+
+
+def _tessellated(shape: Shape, morph: morphs.Morph) -> tuple[PartKind, Mesh]:
+    if isinstance(morph, morphs.Plane) and min(morph.plane_size) < _ENDLESS:
+        corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]) / 2 * (*morph.plane_size, 0)
+        return "terrain", Mesh(corners.clip(-_ENDLESS, _ENDLESS).astype("f4"), np.array([(0, 1, 2), (0, 2, 3)], "i4"))
+    return _GROUNDS.get(shape.type, "body"), tessellate(shape)
+
+
+def _square(morph: morphs.Morph) -> tuple[float, float]:
+    scale = 1 / morph.uv_scale if isinstance(morph, morphs.Terrain) else 1.0
+    x, y = np.multiply(SQUARE, morph.tile_size if isinstance(morph, morphs.Plane) else scale).clip(1e-4, 1e4)
+    return x, y
 
 
 def _visuals(link: Link, surface: Surface, variant: int) -> list[Visual]:

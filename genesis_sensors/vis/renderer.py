@@ -58,7 +58,8 @@ class Triangles:
         self.faces += (np.cumsum(n_vertices) - n_vertices).astype(np.int32)[self.paint_of, None]
         self.kinds = np.repeat([_KINDS[copies.kind] for copies in everything], counts)
         self.links = np.repeat([copies.link for copies in everything], counts)
-        self.paints = np.c_[np.concatenate([copies.colors for copies in everything]), self.kinds].astype("f4", "C")
+        colors, squares = [copies.colors for copies in everything], [copies.square for copies in everything]
+        self.paints = np.c_[np.concatenate(colors), self.kinds, np.repeat(squares, counts, axis=0)].astype("f4", "C")
         self.device = device
         arrays = self.vertices, self.normals, self.faces, self.paint_of, self.paints
         self.tensors = [torch.from_numpy(array).to(device) for array in arrays]

@@ -8,13 +8,13 @@ from .raster import Keys, Lens, Numbers, Passed, Points, Triples, Vec3, depth_of
 SAMPLES = 3  # along each side of a pixel. It is odd, so that one lies in the middle
 BODY, TERRAIN, PLANE, MARK = range(4)
 
-_TILE = 0.25  # m
 _DARK_TILE = 0.88
 _SEEN_THROUGH = 0.5  # how strongly a mark shows through what hides it
 _SHADOW_BLUR = 2  # samples of the shadow map, to each side
 
 Layers: Any = ti.types.ndarray(ti.i64, ndim=3)
-Paints: Any = ti.types.ndarray(ti.types.vector(5, ti.f32), ndim=1)  # RGBA, then BODY, TERRAIN, PLANE or MARK
+# RGBA; BODY, TERRAIN, PLANE or MARK; and the size of the chequer's squares along x and y, in m.
+Paints: Any = ti.types.ndarray(ti.types.vector(7, ti.f32), ndim=1)
 # A point and 1, or the unit vector towards a far light and 0; then RGB, in suns.
 Lamps: Any = ti.types.ndarray(ti.types.vector(7, ti.f32), ndim=1)
 Pixels: Any = ti.types.ndarray(Vec3, ndim=2)
@@ -118,7 +118,7 @@ def _color(
             light += 0.32 * facing
             gleam = 0.1 * sunshine * sunlit * ti.max(normal.dot((to_eye + to_sun).normalized(1e-9)), 0) ** 32
         else:
-            light = (light + 0.16) * _chequer(lens, point, normal, ray, depth)
+            light = (light + 0.16) * _chequer(lens, Vec3(paint[5], paint[6], paint[5]), point, normal, ray, depth)
             if paint[4] == TERRAIN:  # a raking light brings out gentle slopes
                 light *= 0.62 * normal.z**2 + 0.18 + 0.4 * ti.max(-normal.dot(lens.axes[0, :]), -0.3)
     color = ti.sqrt(paint[:3] ** 2 * light + gleam)
@@ -153,13 +153,13 @@ def _sunshine(sun: Passed, shadows: Passed, point: Vec3, normal: Vec3) -> ti.f32
 
 
 @ti.func
-def _chequer(lens: Passed, point: Vec3, normal: Vec3, ray: Vec3, depth: ti.f32) -> ti.f32:
+def _chequer(lens: Passed, tile: Vec3, point: Vec3, normal: Vec3, ray: Vec3, depth: ti.f32) -> ti.f32:
     """The tiles' brightness, averaged over the patch that a pixel covers so that far tiles do not shimmer."""
     patch = Vec3(1e-3)
     for k in ti.static(range(2)):
         step = lens.axes[k, :] - ray * normal.dot(lens.axes[k, :]) / ti.min(normal.dot(ray), -1e-4)
-        patch += abs(step) * depth * SAMPLES / lens.focal / _TILE
-    waves = (_zigzag(point / _TILE + patch / 2) - _zigzag(point / _TILE - patch / 2)) / patch
+        patch += abs(step) * depth * SAMPLES / lens.focal / tile
+    waves = (_zigzag(point / tile + patch / 2) - _zigzag(point / tile - patch / 2)) / patch
     upright = ti.select(abs(normal.x) > abs(normal.y), waves.y, waves.x) * waves.z
     return ti.math.mix(_DARK_TILE, 1.0, 0.5 + 0.5 * ti.select(abs(normal.z) > 0.05, waves.x * waves.y, upright))
 

@@ -83,6 +83,8 @@ def test_shared_options_reach_every_link(kind, options):
         (morphs.Sphere, {"radius": float("nan")}, "radius=nan"),
         (morphs.Sphere, {"raduis": 1}, "Did you mean 'radius'"),
         (morphs.Sphere, {"euler": (0, 0, 0), "quat": (1, 0, 0, 0)}, "give one of them"),
+        (morphs.Sphere, {"offset_euler": (0, 0, 0), "offset_quat": (1, 0, 0, 0)}, "offset_quat are the same"),
+        (morphs.Plane, {"tile_size": (1, 0)}, "tile_size=.*greater than 0"),
         (morphs.Sphere, {"quat": (0, 0, 0, 0)}, "no direction"),
         (morphs.Sphere, {"collision": False, "visualization": False}, "nothing is left"),
         (morphs.Plane, {"fixed": False}, "cannot move"),
@@ -102,9 +104,9 @@ def test_a_shape_too_large_for_float32_is_refused():
 
 
 def test_genesis_options_are_passed_over_or_refused_by_name():
-    assert morphs.URDF(file=GO2, requires_jac_and_IK=True, align=False) == morphs.URDF(file=GO2)
-    with pytest.raises(UnsupportedError, match="align=True"):
-        morphs.URDF(file=GO2, align=True)
+    assert morphs.URDF(file=GO2, requires_jac_and_IK=True, align=True) == morphs.URDF(file=GO2)
+    with pytest.raises(UnsupportedError, match="enable_custom_vverts=True"):
+        morphs.URDF(file=GO2, enable_custom_vverts=True)
     documented = set(re.findall(r"`(\w+)", (Path(__file__).parents[2] / "docs/robot-files.md").read_text()))
     assert {*morphs.PASSED_OVER, *morphs.REFUSED} <= documented
 

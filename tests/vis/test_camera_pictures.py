@@ -279,3 +279,23 @@ def test_nothing_is_imported_or_drawn_while_it_is_off():
         print(sorted({"viser", "matplotlib", "trimesh", "genesis_sensors.vis.raster"} & set(sys.modules)))
     """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    ("morph", "squares", "size"),
+    [
+        (gs.morphs.Plane(), (8, 8), (2, 2)),
+        (gs.morphs.Plane(tile_size=(2, 0.8)), (4, 10), (2, 2)),
+        (gs.morphs.Plane(plane_size=(1, 1.5)), (4, 6), (1, 1.5)),
+        (gs.morphs.Terrain(height_field=np.zeros((9, 9)), pos=(-1, -1, 0), uv_scale=0.5), (4, 4), (2, 2)),
+    ],
+)
+def test_the_ground_is_drawn_with_its_morphs_size_and_squares(morph, squares, size):
+    scene = gs.Scene(vis_options=gs.options.VisOptions(shadow=False))
+    scene.add_entity(morph)
+    camera = scene.add_camera(res=(80, 80), pos=(0, 0, 1), lookat=(0, 0, 0), fov=90)
+    scene.build()
+    rgb, _, seen, _ = camera.render(segmentation=True)
+    for axis, line, is_ground in (0, rgb[42, :, 0], seen[42] > 0), (1, rgb[:, 42, 0], seen[:, 42] > 0):
+        assert is_ground.sum() == 40 * size[axis]
+        assert 1 + (abs(np.diff(line[is_ground].astype(int))) > 6).sum() == squares[axis]
