@@ -1,5 +1,5 @@
 """Helpers for scripts."""
 
-from . import geom, misc
+from . import geom, misc, terrain
 
-__all__ = ["geom", "misc"]
+__all__ = ["geom", "misc", "terrain"]
