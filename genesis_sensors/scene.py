@@ -1,8 +1,8 @@
 """The scene: add entities and sensors, build, then step and read."""
 
 import contextlib
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
@@ -13,25 +13,26 @@ from pydantic import Field
 from . import loaders, morphs, runtime
 from .bindings import ContactBinding
 from .common.arguments import flag
-from .common.validation import Count, Length, Options, Vector2, brief
+from .common.validation import Count, Length, Options, Vector2, brief, plain
 from .engine.tables import Env
 from .entity import KinematicEntity, RigidEntity, RigidLink, RigidSolver
 from .entity.contacts import list_contacts
 from .entity.entity import Home
 from .entity.geom_materials import GeomMaterials
-from .errors import ArgumentError, CallOrderError, UnsupportedError
+from .errors import ArgumentError, CallOrderError, UnsupportedError, warn
 from .host.batch import Batch
-from .host.simulation import Simulation, Snapshot
+from .host.simulation import Simulation
 from .materials import ContactMaterial, Kinematic, Rigid
 from .model.assembly import Assembly
 from .model.attachment import kinematic
-from .model.digest import digest
 from .model.records import Model
 from .options import ProfilingOptions, RigidOptions, SimOptions, ViewerOptions, VisOptions
 from .options.physics import settle_timing
 from .options.renderers import Rasterizer
 from .recorders.recorder import Recorder, RecorderOptions
 from .recorders.recording import Recording
+from .saving import checkpoints
+from .saving.states import SimState, check_state, form_of
 from .sensors import RasterizerCameraOptions, Sensor, SensorGroup, types
 from .sensors.observer import step_with_sensors
 from .sensors.suite import Suite
@@ -53,16 +54,6 @@ class build_options(Options):  # named so that its errors read as the call's
 
 class set_seed_options(Options):
     seed: Annotated[Count, Field(lt=2**64)]
-
-
-@dataclass(frozen=True)
-class SimState:
-    """What `scene.get_state()` returns, for `scene.reset(state)`. Its contents are not public."""
-
-    _snapshot: Snapshot
-    _form: dict[str, Any]
-    _t: int
-    _sensor_arrays: tuple[Any, ...] = ()
 
 
 class Scene(Showing):
@@ -111,6 +102,10 @@ class Scene(Showing):
         return list(self._entities)
 
     @property
+    def entity_names(self) -> tuple[str, ...]:
+        return tuple(entity.name for entity in self._entities)
+
+    @property
     def is_built(self) -> bool:
         return self._batch.is_built
 
@@ -150,6 +145,20 @@ class Scene(Showing):
     def sim(self) -> "Scene":
         """For scripts that reach the solver as `scene.sim.rigid_solver`."""
         return self
+
+    def get_entity(self, name: str | None = None, *, uid: Any = None) -> RigidEntity:
+        """By its name, or by `entity.uid.short()`."""
+        if (name is None) == (uid is None):
+            raise ArgumentError("get_entity takes a name or a uid, and not both.")
+        for entity in self._entities:
+            if str(name) == entity.name if uid is None else str(uid) in (entity.uid.short(), str(entity.uid)):
+                return entity
+        wanted = f"named {brief(name)}" if uid is None else f"with uid={brief(uid)}"
+        raise ArgumentError(f"The scene has no entity {wanted}. Its entities are: {brief(self.entity_names)}.")
+
+    def set_gravity(self, gravity: Any, envs_idx: Any = None) -> None:
+        """([B,] 3) m/s2, after `build`."""
+        self.rigid_solver.set_gravity(gravity, envs_idx)
 
     def add_entity(
         self,
@@ -267,11 +276,14 @@ class Scene(Showing):
             self._batch.stop()
             raise
 
-    def step(self, update_visualizer: bool = True) -> None:
+    def step(self, update_visualizer: bool = True, refresh_visualizer: bool = True) -> None:
         """Advance every environment by `dt`, and take one sample of every sensor.
 
         On a GPU it returns before the step has run, and may raise for an earlier call instead: see `synchronize`.
+        With either flag off, the viewer leaves this step out.
         """
+        if not isinstance(update_visualizer, bool):
+            _warn_of_a_time(update_visualizer, self.dt)
         simulation = self._batch.simulation
         if simulation.health.is_late:  # first, so that a step which raises has changed nothing
             simulation.health.report(wait=False)
@@ -281,7 +293,7 @@ class Scene(Showing):
             simulation.health.report(wait=True)
         if self._recording.is_on:
             self._recording.after_step(self._drawn_scene())
-        self._show_step(update_visualizer)
+        self._show_step(update_visualizer and refresh_visualizer)
 
     def synchronize(self) -> None:
         """Wait until the GPU has done all that was asked of it, and raise or warn of whatever it has found since.
@@ -361,13 +373,27 @@ class Scene(Showing):
             simulation.reset(request)
             self._suite.reset(request)
         else:
-            _check_state(state, self._form)
+            check_state(state, self._form)
             simulation.restore(request, state._snapshot)
             self._suite.restore(request, state._sensor_arrays)
         if envs_idx is None:
-            self._steps_before_start = simulation.n_steps - (0 if state is None else state._t)
-            self._recording.after_reset()
-            self._show_reset()
+            self._set_clock(0 if state is None else state._t)
+
+    def save_checkpoint(self, path: Any) -> None:
+        """Write the state, and all that setters have changed by environment, to a file: see docs/checkpoints.md.
+
+        A file that is there already is replaced only by a whole new one. On a GPU it waits.
+        """
+        checkpoints.save(path, self._batch, self._suite, self.t)
+
+    def load_checkpoint(self, path: Any = None) -> None:
+        """Go on from a checkpoint, bit for bit. This scene must have been built as that one was."""
+        if not isinstance(self, Scene):
+            raise UnsupportedError(
+                "Scene.load_checkpoint(path) builds no scene, as a checkpoint holds no models. "
+                "Build the scene, then call scene.load_checkpoint(path)."
+            )
+        self._set_clock(checkpoints.load(path, self._batch, self._suite))
 
     def reset_sensors(self, envs_idx: Any = None) -> None:
         """Clear readings, filters, delay, history, drift and timers, for loops that reset by `set_qpos`."""
@@ -382,6 +408,11 @@ class Scene(Showing):
         with contextlib.ExitStack() as closing:  # one failure does not keep the other files unfinished
             for close in (self._batch.destroy, self._suite.stop, self._stop_showing, self._recording.stop):
                 closing.callback(close)
+
+    def _set_clock(self, t: int) -> None:
+        self._steps_before_start = self._batch.simulation.n_steps - t
+        self._recording.after_reset()
+        self._show_reset()
 
     def _add_model(
         self, model: Model, listed: list[morphs.Morph], material: Rigid | Kinematic, name: str | None
@@ -426,19 +457,7 @@ class Scene(Showing):
 
     @cached_property
     def _form(self) -> dict[str, Any]:
-        """What two scenes must share for a state of one to mean the same in the other, named as an error names it."""
-        simulation = self._batch.simulation
-        return {
-            "dt": self.dt,
-            "substeps": self.substeps,
-            "n_envs": simulation.arena.n_envs,
-            "precision": simulation.arena.layout.precision,
-            "other links, joints, shapes or collision filters": digest(self._assembly, simulation.pairs),
-            "other sensors": self._suite.form(),
-            "another max_collision_pairs, max_control_delay, max_dynamic_constraints or layout": tuple(
-                simulation.arena.counts.values()
-            ),
-        }
+        return form_of(self._batch.simulation, self._suite)
 
 
 def _for_variants(rigid: RigidOptions, assembly: Assembly) -> RigidOptions:
@@ -448,14 +467,15 @@ def _for_variants(rigid: RigidOptions, assembly: Assembly) -> RigidOptions:
     return rigid.model_copy(update={name: True for name, is_needed in flags.items() if is_needed})
 
 
-def _check_state(state: Any, form: dict[str, Any]) -> None:
-    rule = "state must come from get_state() of this scene, or of one that is built the same way"
-    if not isinstance(state, SimState):
-        raise ArgumentError(f"{rule}; got {brief(state)}.")
-    for name, own in form.items():
-        if (theirs := state._form[name]) != own:
-            difference = f"{name}={theirs}, not {own}" if isinstance(own, int | float) else name
-            raise ArgumentError(f"{rule}; its scene has {difference}.")
+def _warn_of_a_time(given: Any, dt: float) -> None:
+    """In other simulators, the argument of `step` is its length."""
+    number = plain(given)
+    is_a_time = isinstance(number, float) or (isinstance(number, int) and number not in (0, 1))
+    if is_a_time and not math.isclose(number, dt, rel_tol=1e-6):
+        warn(
+            f"scene.step({number:g}) steps by the scene's dt, which is {dt:g} s; its argument is update_visualizer. "
+            "Give the time as gs.Scene(sim_options=gs.options.SimOptions(dt=...))."
+        )
 
 
 def _given(name: str, value: Any, expected: type[T]) -> T:

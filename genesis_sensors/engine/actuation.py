@@ -40,6 +40,19 @@ class Motor(Table):
         return clamp(effort, -self.stall_effort - self.droop * vel, self.stall_effort - self.droop * vel)
 
 
+class ServoBias(Table):
+    """What each dof's position control adds to kp times its error. It counts once the world `has_actuation`."""
+
+    is_mostly_unused = True
+    excess_gain = parameter(Real)  # on the target, beyond kp
+    effort = parameter(Real)
+
+
+def _servo_bias(dof: Dof) -> Value:
+    (mode, target, _), bias = dof.command, ServoBias(dof.index)
+    return select(mode == ControlMode.POSITION, bias.excess_gain * target + bias.effort, 0.0)
+
+
 @stage
 def deliver_commands() -> None:
     """Give each dof and actuator the command that is as old as its delay, and age the rest by a substep."""
@@ -85,6 +98,7 @@ def _plan_actuators_and_motors() -> None:
     for dof in Dof.all():
         left, used = DriveRange(dof.index), select(dof.compensates_within_range != 0, dof.compensation, 0.0)
         left.low, left.high = dof.min_effort - used, dof.max_effort - used
+        dof.drive_effort += _servo_bias(dof)
     plan_actuators()
     for dof in Dof.all():
         with when(world.has_motors != 0):
@@ -141,7 +155,7 @@ def find_present_efforts() -> None:
     """Leave in `drive_effort` what the commands ask for in the present state."""
     for dof in Dof.all():
         effort, _, kv = _drive_law(dof)
-        dof.drive_effort = effort - kv * dof.vel
+        dof.drive_effort = effort - kv * dof.vel + _servo_bias(dof)
     add_present_efforts(of_rows=False)
     for dof in Dof.all():
         dof.drive_effort = clamp(Motor(dof.index).bounded(dof.drive_effort, dof.vel), dof.min_effort, dof.max_effort)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from enum import IntEnum
 
 from ..jit import (
     INT,
@@ -18,6 +19,7 @@ from ..jit import (
     each_lane,
     env_indices,
     kernel,
+    lanes,
     loop,
     maximum,
     minimum,
@@ -37,15 +39,39 @@ from .collision.tables import FAR, Geom, GeomPair
 from .collision.triangles import each_piece, lies_within
 from .dynamics import update_mass_matrix
 from .kinematics import point_acceleration, update_accelerations, update_bias_accelerations
-from .tables import Dof, Link, world
+from .solver.factor import spring_stretch
+from .tables import Dof, Link, Tree, env, world
 
 _MOST_HEIGHT_ROUNDS = 32
 _LEVEL = 1e-6  # a sine that only rounding gives
 
 
+class Reference(IntEnum):
+    """A link's origin, its centre of mass, or that of its whole tree."""
+
+    ORIGIN = 0
+    COM = 1
+    ROOT_COM = 2
+
+
+def _reference_point(link: Link, reference: Value) -> Vec3:
+    point = Var(link.pos + link.quat.rotate(link.local_com) * select(reference == Reference.COM, 1.0, 0.0))
+    with when(reference == Reference.ROOT_COM):
+        tree, mass, moment = Tree(link.tree), Var(lanes(0.0)), Var(lanes(Vec3.zero()))
+        for member in tree.links():
+            mass.value += member.mass
+            moment.value += _center_of_mass(member) * member.mass
+        point.value = select(mass.value > 0.0, moment.value / mass.value, Link(tree.first_link).pos)
+    return point.value
+
+
+def _center_of_mass(link: Link) -> Vec3:
+    return link.pos + link.quat.rotate(link.local_com)
+
+
 def _link_query(measure: Callable[[Link, Vec3], Vec3], needs_acceleration: bool = False) -> Kernel:
     @kernel(REALS, INTS, INT, INT)
-    def link_query(out: Buffer, links: Buffer, n_links: Value, at_com: Value) -> None:
+    def link_query(out: Buffer, links: Buffer, n_links: Value, reference: Value) -> None:
         for present in each_block():
             if needs_acceleration:
                 update_bias_accelerations(Dof.vel)
@@ -53,7 +79,7 @@ def _link_query(measure: Callable[[Link, Vec3], Vec3], needs_acceleration: bool 
             envs = env_indices()
             for k in loop(n_links):
                 link = Link(links[k])
-                result = measure(link, link.pos + link.quat.rotate(link.local_com) * at_com)
+                result = measure(link, _reference_point(link, reference))
                 for lane in each_lane(present):
                     out[envs.at(lane) * n_links + k] = result.at(lane)
 
@@ -103,6 +129,23 @@ def mass_matrices(out: Buffer, first_dof: Value, n_dofs: Value) -> None:
                         entry.mass
                     )
                 out[corner + dof.index * (n_dofs + 1)] += dof.armature
+
+
+@kernel(REALS, *[INT] * 4)
+def energies(out: Buffer, first_link: Value, end_link: Value, first_dof: Value, end_dof: Value) -> None:
+    """Kinetic and potential, of some links and dofs."""
+    for present in each_block():
+        kinetic, potential, envs = Var(lanes(0.0)), Var(lanes(0.0)), env_indices()
+        for link in Link.between(first_link, end_link):
+            center, spin = _center_of_mass(link), link.quat.inverse().rotate(link.vel.angular)
+            kinetic.value += (link.vel.at_point(center).norm2() * link.mass + spin.dot(link.local_inertia @ spin)) * 0.5
+            potential.value -= env.gravity.dot(link.origin + center) * link.mass * link.weight_share * link.moves
+        for dof in Dof.between(first_dof, end_dof):
+            stretch = spring_stretch(dof)
+            kinetic.value += dof.armature * dof.vel * dof.vel * 0.5
+            potential.value += dof.stiffness * stretch * stretch * 0.5
+        for lane in each_lane(present):
+            out[envs.at(lane) * 2], out[envs.at(lane) * 2 + 1] = kinetic.value.at(lane), potential.value.at(lane)
 
 
 def mean_force(impulse: Vec3) -> Vec3:

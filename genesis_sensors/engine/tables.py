@@ -34,7 +34,7 @@ class World(Table):
     is_pushed = constant(Int)  # the host has applied external wrenches for this step
     has_scripts = constant(Int)  # the host has moved some `Mount`
     has_motors = constant(Int)
-    has_actuation = constant(Int)  # the host has commanded some actuator, or some dof `compensates_within_range`
+    has_actuation = constant(Int)  # the host has used an actuator or a `ServoBias`, or `compensates_within_range`
     has_contact_torques = constant(Int)
     n_geoms = constant(Int)  # that collide
     n_loops = constant(Int)  # that files have given; welds come after them

@@ -2,7 +2,8 @@
 
 from .entity import RigidEntity
 from .kinematic import KinematicEntity
-from .parts import RigidActuator, RigidGeom, RigidJoint, RigidLink, link_ref_frame
+from .parts import RigidActuator, RigidJoint, RigidLink, link_ref_frame
+from .shapes import RigidGeom, RigidVisGeom
 from .solver import RigidSolver
 
 __all__ = [
@@ -13,5 +14,6 @@ __all__ = [
     "RigidJoint",
     "RigidLink",
     "RigidSolver",
+    "RigidVisGeom",
     "link_ref_frame",
 ]

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+import torch
+
 from ..common.arrays import Array
 from ..host.batch import Batch
 from ..host.request import Request
@@ -14,7 +17,8 @@ class EntityBase:
     """`[B,]` in a docstring is the environment axis, which is absent when the scene was built with `n_envs=0`.
 
     `envs_idx`, `dofs_idx_local` and `links_idx_local` take an integer, a sequence, a slice or a mask; None is all.
-    A setter takes one number, one row for all the environments chosen, or a row for each.
+    A setter takes one number, one row for all the environments chosen, or a row for each. Where a row has a number for
+    each dof or link, one of another length may hold a number for each environment.
     """
 
     _batch: Batch
@@ -44,6 +48,10 @@ class EntityBase:
     @property
     def n_geoms(self) -> int:
         return len(self._geoms)
+
+    def _tensor(self, values: Any) -> torch.Tensor:
+        """Host values, on the scene's device and in its precision."""
+        return torch.as_tensor(self._batch.reading().put(np.array(values, self._batch.dtype)))
 
     def _of_dofs(self, request: Request, column: Column[Any], dofs_idx_local: Any = None) -> Items:
         return self._batch.select(request, column, self._dofs, "dofs_idx_local", dofs_idx_local)

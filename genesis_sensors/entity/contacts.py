@@ -41,7 +41,7 @@ class Contacts(State):
         """([B,] n): a factor on each link's friction, which replaces the last one."""
         request = self._batch.writing(envs_idx)
         links = self._link_indices(request, links_idx_local)
-        ratios = request.values("friction_ratio", friction_ratio, (len(links),), least=0)
+        ratios = request.one_each("friction_ratio", friction_ratio, len(links), least=0)
         self._write_geoms(request, Geom.friction_ratio, links, ratios)
 
     def get_AABB(self, envs_idx: Any = None) -> torch.Tensor:

@@ -9,10 +9,11 @@ import torch
 from ..common import arguments
 from ..common.arrays import cast, cross, namespace
 from ..engine import queries
+from ..engine.queries import Reference
 from ..engine.tables import Commanded, ControlMode, Dof, Link, Queued
 from ..utils import geom
 from .parts import link_ref_frame
-from .state import State, is_at_com
+from .state import State, frame_of
 
 _PARTS = {"force": 1, "position": 1, "velocity": 2}  # of a `Command`
 
@@ -78,8 +79,8 @@ class Control(State):
         Args:
             force, torque: ([B,] n, 3), N and N m.
             pos: Where the force acts: a point in the world, or with `local` an offset from `ref`. None is `ref`.
-            ref: The link's origin or its centre of mass.
-            local: The three vectors are in the link's axes, not the world's.
+            ref: The link's origin, its centre of mass, or that of its whole tree.
+            local: The three vectors are in the link's axes, not the world's. Those of `root_COM` are the world's.
         """
         request, simulation = self._batch.writing(envs_idx), self._batch.simulation
         links, xp = request.put(self._link_indices(request, links_idx_local)), request.xp
@@ -93,12 +94,20 @@ class Control(State):
             cast(request.read(simulation.items(c)[links]), np.float64) for c in (Link.quat, Link.local_com)
         )
         to_com = geom.transform_by_quat(local_com, quats)
-        arm = 0 * to_com if is_at_com(ref) else -to_com
-        if arguments.flag("local", local):
-            push, twist, point = (geom.transform_by_quat(vector, quats) for vector in (push, twist, point))
+        frame, is_local = frame_of(ref), arguments.flag("local", local)
+        arm = -to_com if frame is Reference.ORIGIN else 0 * to_com
+
+        def position_of(point: Reference) -> Any:
+            return self._batch.query(request, queries.link_positions, (len(links), 3), links, len(links), int(point))
+
+        if frame is Reference.ROOT_COM:
+            arm += position_of(frame) - position_of(Reference.COM)
+        if is_local:
+            if frame is not Reference.ROOT_COM:
+                push, twist, point = (geom.transform_by_quat(vector, quats) for vector in (push, twist, point))
             arm += point
         elif pos is not None:
-            arm = point - self._batch.query(request, queries.link_positions, (len(links), 3), links, len(links), 1)
+            arm = point - position_of(Reference.COM)
         wrenches = xp.concatenate([twist + cross(arm, push), xp.broadcast_to(push, arm.shape)], -1)
         totals = cast(links[:, None] == links, np.float64) @ wrenches  # of a link that is listed more than once
         simulation.push(request, links, request.computed("The wrench", totals))
@@ -107,5 +116,5 @@ class Control(State):
         request, simulation = self._batch.writing(envs_idx), self._batch.simulation
         column = Queued.command if simulation.rigid.max_control_delay else Commanded.command
         items = self._of_dofs(request, column, dofs_idx_local)
-        checked = {_PARTS[name]: request.values(name, value, items.shape[:1]) for name, value in targets.items()}
+        checked = {_PARTS[name]: request.one_each(name, value, items.shape[0]) for name, value in targets.items()}
         simulation.command(request, items, mode, checked)

@@ -31,9 +31,12 @@ from .contacts import Contacts, list_contacts
 from .control import Control
 from .geom_materials import GeomMaterials
 from .inverse_kinematics import InverseKinematics
+from .mechanics import Mechanics
 from .parameters import Parameters
-from .parts import RigidActuator, RigidGeom, RigidJoint, RigidLink
+from .parts import RigidActuator, RigidJoint, RigidLink
+from .shapes import RigidGeom, RigidVisGeom, vertices, visual_bounds
 from .terrain import TerrainHeights
+from .uid import UID
 
 Part = TypeVar("Part", RigidLink, RigidJoint)
 
@@ -54,7 +57,7 @@ class Home:
     renumber: Callable[[RigidEntity, list[Model]], None]  # for an entity that is being attached
 
 
-class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, TerrainHeights):
+class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKinematics, TerrainHeights):
     """Made by `scene.add_entity`. Links, joints and dofs are in depth-first order; fixed joints are not listed.
 
     Names that end in `_start`, and `idx`, are scene-wide. `relative` chooses, in Genesis, between a link's frame in
@@ -65,6 +68,7 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, T
         """Adds `model` to the scene's assembly."""
         self.name, self.morphs, self.material, self.idx = name, morphs, material, len(home.assembly.models)
         self._home, self._batch, self._assembly, self._materials = home, home.batch, home.assembly, home.materials
+        self.uid = UID()
         self.surface: Any = None
         self.visualize_contact = False
         assembly = home.assembly
@@ -77,7 +81,8 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, T
         self.joints = [RigidJoint(self, assembly.joints[k], k, k - spans.joints.start) for k in spans.joints]
         self.actuators = [RigidActuator(self, record, k) for k, record in enumerate(model.actuators)]
         self.geoms = [
-            RigidGeom(self.links[assembly.geoms[k].link - self.link_start], assembly.geoms[k], k) for k in self._geoms
+            RigidGeom(self.links[assembly.geoms[k].link - self.link_start], assembly.geoms[k].record, k)
+            for k in self._geoms
         ]
         for shape in self.geoms:
             shape.link.geoms.append(shape)
@@ -100,6 +105,10 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, T
     @property
     def n_joints(self) -> int:
         return len(self.joints)
+
+    @property
+    def vgeoms(self) -> list[RigidVisGeom]:
+        return [vgeom for link in self.links for vgeom in link.vgeoms]
 
     @cached_property
     def base_link(self) -> RigidLink:
@@ -155,6 +164,14 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, T
     def get_ang(self, envs_idx: Any = None) -> torch.Tensor:
         """([B,] 3) rad/s, in the world frame."""
         return self.base_link.get_ang(envs_idx)
+
+    def get_vAABB(self, envs_idx: Any = None) -> torch.Tensor:
+        """As `get_AABB`, round its visual shapes."""
+        return visual_bounds(self.vgeoms, envs_idx)
+
+    def get_verts(self, envs_idx: Any = None) -> torch.Tensor:
+        """([B,] n, 3) m, in the world: the vertices of its collision shapes. A round one gives points on it."""
+        return vertices(self.geoms, envs_idx)
 
     def set_pos(
         self,

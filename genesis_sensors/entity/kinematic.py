@@ -8,11 +8,12 @@ from .actuators import Actuators
 from .contacts import Contacts
 from .control import Control
 from .entity import RigidEntity
+from .mechanics import Mechanics
 from .parameters import Parameters
 
 _KEPT = ("get_dofs_limit", "set_dofs_limit")  # inverse kinematics goes by them
 _OF_PHYSICS = (
-    *(name for part in (Actuators, Contacts, Control, Parameters) for name in vars(part) if name[0] != "_"),
+    *(name for part in (Actuators, Contacts, Control, Mechanics, Parameters) for name in vars(part) if name[0] != "_"),
     *("get_contacts", "get_mass_mat", "set_link_material", "_rescale_links"),
 )
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ..common.arrays import Array, beside, cast, cross, namespace
-from ..engine.actuation import Motor
+from ..engine.actuation import Motor, ServoBias
 from ..engine.tables import Dof, Link, Shift, World
 from ..errors import UnsupportedError
 from ..host.drive_use import GAINS, MOTOR, RANGE
@@ -25,8 +25,11 @@ class Parameters(EntityBase):
     `batch_links_info`. Otherwise it gives the one value that all environments share, or raises if they differ."""
 
     def set_dofs_kp(self, kp: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
-        """N m/rad or N/m."""
-        self._set_dofs(Dof.kp, "kp", kp, dofs_idx_local, envs_idx)
+        """N m/rad or N/m. It also undoes `set_dofs_act_gain`, and the first two terms of `set_dofs_act_bias`."""
+        request = self._set_dofs(Dof.kp, "kp", kp, dofs_idx_local, envs_idx)
+        if self._batch.simulation.is_on(World.has_actuation):
+            for column in (ServoBias.excess_gain, ServoBias.effort):
+                request.write(self._of_dofs(request, column, dofs_idx_local), 0)
         self._note_setting(GAINS, dofs_idx_local)
 
     def get_dofs_kp(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
@@ -39,6 +42,42 @@ class Parameters(EntityBase):
 
     def get_dofs_kv(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         return self._get_dofs(Dof.kv, "kv", dofs_idx_local, envs_idx)
+
+    def set_dofs_act_gain(self, act_gain: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
+        """Under position control, effort = act_gain target + bias0 + bias1 q + bias2 (v - target velocity)."""
+        request = self._batch.writing(envs_idx)
+        kp, excess = (self._of_dofs(request, column, dofs_idx_local) for column in (Dof.kp, ServoBias.excess_gain))
+        request.write(excess, request.put(request.one_each("act_gain", act_gain, kp.size)) - request.read(kp))
+        self._batch.simulation.switch_on(World.has_actuation)
+        self._note_setting(GAINS, dofs_idx_local)
+
+    def get_dofs_act_gain(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
+        excess = self._get_dofs(ServoBias.excess_gain, "act_gain", dofs_idx_local, envs_idx)
+        return self.get_dofs_kp(dofs_idx_local, envs_idx) + excess
+
+    def set_dofs_act_bias(
+        self, bias0: Any, bias1: Any, bias2: Any, dofs_idx_local: Any = None, envs_idx: Any = None
+    ) -> None:
+        """See `set_dofs_act_gain`. `bias1` is -kp and `bias2` is -kv, so neither may be positive."""
+        request = self._batch.writing(envs_idx)
+        columns = ServoBias.effort, Dof.kp, Dof.kv, ServoBias.excess_gain
+        effort, kp, kv, excess = (self._of_dofs(request, column, dofs_idx_local) for column in columns)
+        given = {"bias0": bias0, "bias1": bias1, "bias2": bias2}
+        terms = {name: request.one_each(name, value, kp.size) for name, value in given.items()}
+        for name in ("bias1", "bias2"):
+            request.refuse(terms[name] > 0, "is positive, so the drive would run away.", **{name: given[name]})
+        request.write(excess, request.read(kp) + request.read(excess) + request.put(terms["bias1"]))
+        for items, values in ((effort, terms["bias0"]), (kp, 0 - terms["bias1"]), (kv, 0 - terms["bias2"])):
+            request.write(items, values)
+        self._batch.simulation.switch_on(World.has_actuation)
+        self._note_setting(GAINS, dofs_idx_local)
+
+    def get_dofs_act_bias(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> tuple[torch.Tensor, ...]:
+        effort, kp, kv = (
+            self._get_dofs(column, "act_bias", dofs_idx_local, envs_idx)
+            for column in (ServoBias.effort, Dof.kp, Dof.kv)
+        )
+        return effort, -kp, -kv
 
     def set_dofs_armature(self, armature: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
         """The motor's reflected inertia, kg m2 or kg."""
@@ -65,7 +104,7 @@ class Parameters(EntityBase):
         """The joint's spring, N m/rad or N/m. A ball's acts on its rotation vector; a free joint cannot turn one."""
         request = self._batch.writing(envs_idx)
         items = self._of_dofs(request, Dof.stiffness, dofs_idx_local)
-        values = request.values("stiffness", stiffness, items.shape, least=0)
+        values = request.one_each("stiffness", stiffness, items.size, least=0)
         self._refuse_turning(request, "stiffness", values > 0, dofs_idx_local, JointType.FREE)
         request.write(items, values)
 
@@ -76,7 +115,7 @@ class Parameters(EntityBase):
         """The least and the greatest effort of each drive, N m or N. They may be infinite."""
         request = self._batch.writing(envs_idx)
         items = [self._of_dofs(request, column, dofs_idx_local) for column in (Dof.min_effort, Dof.max_effort)]
-        for target, bound in zip(items, _range(request, lower, upper, items[0].shape)):
+        for target, bound in zip(items, _range(request, lower, upper, items[0].size)):
             request.write(target, bound)
         self._note_setting(RANGE, dofs_idx_local)
 
@@ -93,7 +132,7 @@ class Parameters(EntityBase):
         items = [self._of_dofs(request, column, dofs_idx_local) for column in (Motor.stall_effort, Motor.droop)]
         given = {"stall_effort": stall_effort, "free_speed": free_speed}
         stall, speed = _together(
-            request, *(request.values(*item, items[0].shape, least=0, allow_infinite=True) for item in given.items())
+            request, *(request.one_each(*item, items[0].size, least=0, allow_infinite=True) for item in given.items())
         )
         request.refuse(speed == 0, "must be above zero.", free_speed=free_speed)
         with np.errstate(over="ignore"):
@@ -107,7 +146,7 @@ class Parameters(EntityBase):
         """rad or m; they may be infinite. Only its file can limit a ball."""
         request = self._batch.writing(envs_idx)
         items = [self._of_dofs(request, column, dofs_idx_local) for column in (Dof.lower, Dof.upper)]
-        low, high = _range(request, lower, upper, items[0].shape)
+        low, high = _range(request, lower, upper, items[0].size)
         is_set = (low > -math.inf) | (high < math.inf)
         self._refuse_turning(request, "a limit by dof", is_set, dofs_idx_local, JointType.SPHERICAL, JointType.FREE)
         for target, bound in zip(items, (low, high)):
@@ -120,7 +159,7 @@ class Parameters(EntityBase):
         """([B,] n) kg. The inertia stays as it is."""
         request = self._batch.writing(envs_idx)
         links = self._link_indices(request, links_idx_local)
-        self._write_masses(request, links, request.values("mass", mass, (len(links),), least=0), mass=mass)
+        self._write_masses(request, links, request.one_each("mass", mass, len(links), least=0), mass=mass)
 
     def get_links_mass(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         return self._get_links(Link.mass, "The mass", links_idx_local, envs_idx)
@@ -165,7 +204,7 @@ class Parameters(EntityBase):
         request = self._batch.writing(envs_idx)
         links = self._link_indices(request, links_idx_local)
         masses, shifts = (self._batch.simulation.items(column)[links] for column in (Link.mass, Shift.mass))
-        shift = request.put(request.values("mass_shift", mass_shift, shifts.shape))
+        shift = request.put(request.one_each("mass_shift", mass_shift, shifts.size))
         self._write_masses(request, links, request.read(masses) - request.read(shifts) + shift, mass_shift=mass_shift)
         request.write(shifts, shift)
 
@@ -179,9 +218,11 @@ class Parameters(EntityBase):
 
     get_links_inertial_mass, set_links_inertial_mass = get_links_mass, set_links_mass
 
-    def _set_dofs(self, column: Column[Any], name: str, value: Any, dofs_idx_local: Any, envs_idx: Any) -> None:
+    def _set_dofs(self, column: Column[Any], name: str, value: Any, dofs_idx_local: Any, envs_idx: Any) -> Request:
         request = self._batch.writing(envs_idx)
-        request.set(name, value, self._of_dofs(request, column, dofs_idx_local), least=0)
+        items = self._of_dofs(request, column, dofs_idx_local)
+        request.write(items, request.one_each(name, value, items.size, least=0))
+        return request
 
     def _note_setting(self, kind: str, dofs_idx_local: Any) -> None:
         if self._actuators and not (request := self._batch.reading()).is_on_device(dofs_idx_local):
@@ -236,9 +277,9 @@ def _together(request: Request, *arrays: Array) -> list[Array]:
     return list(map(request.put, arrays) if any(isinstance(array, torch.Tensor) for array in arrays) else arrays)
 
 
-def _range(request: Request, lower: Any, upper: Any, shape: tuple[int, ...]) -> list[Array]:
+def _range(request: Request, lower: Any, upper: Any, count: int) -> list[Array]:
     given = {"lower": lower, "upper": upper}
-    low, high = _together(request, *(request.values(*item, shape, allow_infinite=True) for item in given.items()))
+    low, high = _together(request, *(request.one_each(*item, count, allow_infinite=True) for item in given.items()))
     is_empty = (low > high) | (low == math.inf) | (high == -math.inf)
     request.refuse(is_empty, "leave no range; lower must not exceed upper.", **given)
     return [low, high]

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from ..model.assembly import PlacedGeom, PlacedJoint, PlacedLink
-from ..model.records import Actuator
+from ..model.assembly import PlacedJoint, PlacedLink
+from ..model.records import Actuator, JointType
+from ..utils import geom
+from .shapes import RigidGeom, RigidVisGeom, vertices, visual_bounds
 
 if TYPE_CHECKING:
     from .entity import RigidEntity
 
-link_ref_frame = Enum("link_ref_frame", "link_origin link_COM")
+link_ref_frame = Enum("link_ref_frame", "link_origin link_COM root_COM")
 
 
 class RigidJoint:
@@ -60,6 +62,35 @@ class RigidJoint:
         """(n_dofs, 2), as the file gave them."""
         return np.tile(self._placed.record.limit, (self.n_dofs, 1))
 
+    def get_anchor_pos(self, envs_idx: Any = None) -> torch.Tensor:
+        """([B,] 3) m, in the world: the point that it turns about. A slide or a free joint carries it along."""
+        return geom.transform_by_trans_quat(self._vector("anchor"), *self._frame(envs_idx))
+
+    def get_anchor_axis(self, envs_idx: Any = None) -> torch.Tensor:
+        """([B,] 3), in the world: the unit vector that it turns about or slides along."""
+        return geom.transform_by_quat(self._vector("axis"), self._frame(envs_idx)[1])
+
+    def _vector(self, name: str) -> torch.Tensor:
+        return self.entity._tensor(getattr(self._placed.record, name))
+
+    def _frame(self, envs_idx: Any) -> tuple[torch.Tensor, torch.Tensor]:
+        """Its link's pose, with the link's later joints undone."""
+        pos, quat, joints = self.link.get_pos(envs_idx), self.link.get_quat(envs_idx), self.link.joints
+        for later in joints[: joints.index(self) : -1]:
+            q, axis, anchor = (
+                self.entity.get_qpos(later.qs_idx_local, envs_idx),
+                *map(later._vector, ("axis", "anchor")),
+            )
+            travel = axis * (q[..., :1] - later._placed.record.reference)
+            if later.type == JointType.PRISMATIC:
+                pos = pos - geom.transform_by_quat(travel, quat)
+                continue
+            turn = q if later.type == JointType.SPHERICAL else geom.rotvec_to_quat(travel)
+            pivot = geom.transform_by_trans_quat(anchor, pos, quat)
+            quat = geom.transform_quat_by_quat(geom.inv_quat(turn), quat)
+            pos = pivot - geom.transform_by_quat(anchor, quat)
+        return pos, quat
+
     def __repr__(self) -> str:
         return f"<RigidJoint {self.name!r}, {self.type.name.lower()}, dofs {self.dofs_idx_local}>"
 
@@ -80,18 +111,6 @@ class RigidActuator:
         return f"<RigidActuator {self.name!r}, idx_local {self.idx_local}>"
 
 
-class RigidGeom:
-    """A collision shape. `idx` is the scene-wide number that `get_contacts` gives.
-
-    A `Terrain`'s `metadata["height_field"]` is (nx, ny), in units of its `vertical_scale` and without its border.
-    It is read-only."""
-
-    def __init__(self, link: RigidLink, placed: PlacedGeom, idx: int) -> None:
-        self.link, self.entity, self.idx = link, link.entity, idx
-        self.name, self.type = placed.record.name, placed.record.shape.type
-        self.metadata = dict(placed.record.metadata)
-
-
 class RigidLink:
     """A link's frame is the one in its file. `idx` and `parent_idx` are scene-wide; `path` names it in a binding."""
 
@@ -102,10 +121,26 @@ class RigidLink:
         self.inertial_mass = placed.record.inertial.mass
         self.joints: list[RigidJoint] = []
         self.geoms: list[RigidGeom] = []
+        self.vgeoms = [RigidVisGeom(self, visual) for visual in placed.record.visuals]
 
     @property
     def n_dofs(self) -> int:
         return sum(joint.n_dofs for joint in self.joints)
+
+    @property
+    def dof_start(self) -> int:
+        """The scene-wide index of its first dof, or -1 if it has none."""
+        return self.joints[0].dof_start if self.joints else -1
+
+    @property
+    def dof_end(self) -> int:
+        return self.joints[-1].dof_end if self.joints else -1
+
+    @property
+    def root_idx(self) -> int:
+        """The scene-wide index of the root of its tree, which for an attached entity is its parent's."""
+        assembly = self.entity._assembly
+        return assembly.tree_roots[assembly.links[self.idx].tree]
 
     def get_pos(self, envs_idx: Any = None) -> torch.Tensor:
         """([B,] 3) m: the link's origin in the world."""
@@ -125,7 +160,30 @@ class RigidLink:
 
     def get_AABB(self, envs_idx: Any = None) -> torch.Tensor:
         """([B,] 2, 3) m: the lower and upper corner of a world-aligned box round its collision shapes."""
-        return self.entity._bounds([geom.idx for geom in self.geoms], envs_idx)
+        return self.entity._bounds([shape.idx for shape in self.geoms], envs_idx)
+
+    def get_vAABB(self, envs_idx: Any = None) -> torch.Tensor:
+        """As `get_AABB`, round its visual shapes."""
+        return visual_bounds(self.vgeoms, envs_idx)
+
+    def get_verts(self, envs_idx: Any = None) -> torch.Tensor:
+        """([B,] n, 3) m, in the world: the vertices of its collision shapes."""
+        return vertices(self.geoms, envs_idx)
+
+    def apply_external_wrench(self, force: Any = None, torque: Any = None, envs_idx: Any = None, **frame: Any) -> None:
+        """([B,] 3) N and N m, for the next step only. `pos`, `ref` and `local` are those of
+        `entity.apply_links_external_wrench`."""
+        request = self.entity._batch.reading()
+        given = {"force": force, "torque": torque, "pos": frame.pop("pos", None)}
+        arrays = {name: request.array(name, value) for name, value in given.items() if value is not None}
+        vectors = {name: array[..., None, :] if array.ndim == 2 else array for name, array in arrays.items()}
+        self.entity.apply_links_external_wrench(links_idx_local=self.idx_local, envs_idx=envs_idx, **vectors, **frame)
+
+    def apply_external_force(self, force: Any, envs_idx: Any = None, **frame: Any) -> None:
+        self.apply_external_wrench(force, None, envs_idx, **frame)
+
+    def apply_external_torque(self, torque: Any, envs_idx: Any = None, **frame: Any) -> None:
+        self.apply_external_wrench(None, torque, envs_idx, **frame)
 
     def get_mass(self, envs_idx: Any = None) -> torch.Tensor:
         """kg."""

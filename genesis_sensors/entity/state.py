@@ -11,6 +11,7 @@ from ..common import arguments
 from ..common.arrays import Array, beside, cast, copy, last_occurrences
 from ..common.validation import brief
 from ..engine import queries
+from ..engine.queries import Reference
 from ..engine.tables import Coordinate, Dof, Link
 from ..errors import ArgumentError
 from ..host.request import Request
@@ -20,13 +21,15 @@ from ..utils import geom
 from .base import EntityBase
 from .parts import link_ref_frame
 
+_FRAMES = {"link_origin": Reference.ORIGIN, "link_com": Reference.COM, "root_com": Reference.ROOT_COM}
 
-def is_at_com(ref: Any) -> bool:
+
+def frame_of(ref: Any) -> Reference:
     """Older scripts give the frame by name."""
     name = ref.name if isinstance(ref, link_ref_frame) else ref
-    if not isinstance(name, str) or name.lower() not in ("link_origin", "link_com"):
-        raise ArgumentError(f"ref={brief(ref)}: give gs.link_ref_frame.link_origin or gs.link_ref_frame.link_COM.")
-    return name.lower() == "link_com"
+    if not isinstance(name, str) or name.lower() not in _FRAMES:
+        raise ArgumentError(f"ref={brief(ref)}: give gs.link_ref_frame.link_origin, link_COM or root_COM.")
+    return _FRAMES[name.lower()]
 
 
 class State(EntityBase):
@@ -68,7 +71,7 @@ class State(EntityBase):
         request = self._batch.writing(envs_idx)
         put, dofs = request.put, self._local_dofs(request, dofs_idx_local)
         chosen, last = put(dofs), put(last_occurrences(dofs, self.n_dofs))
-        values = request.values("position", position, (len(chosen),))
+        values = request.one_each("position", position, len(chosen))
         (coordinates, balls), qpos = self._dof_coordinates, request.read(self._of_qs(request))
         positions = self._dof_positions(qpos)
         positions[:, chosen] = put(values)[:, last]
@@ -91,7 +94,8 @@ class State(EntityBase):
         """None is zero."""
         arguments.idle_flags(skip_forward=skip_forward)
         request = self._batch.writing(envs_idx)
-        request.set("velocity", 0 if velocity is None else velocity, self._of_dofs(request, Dof.vel, dofs_idx_local))
+        items = self._of_dofs(request, Dof.vel, dofs_idx_local)
+        request.write(items, request.one_each("velocity", 0 if velocity is None else velocity, items.size))
         self._batch.simulation.mark_changed(request)
 
     def zero_all_dofs_velocity(self, envs_idx: Any = None, *, skip_forward: bool = False) -> None:
@@ -111,7 +115,8 @@ class State(EntityBase):
         ref: Any = link_ref_frame.link_origin,
         relative: bool = True,
     ) -> torch.Tensor:
-        """([B,] n, 3) m, in the world. `env_spacing` does not change it."""
+        """([B,] n, 3) m, in the world: each link's origin, its centre of mass, or with `root_COM` that of its whole
+        tree. `env_spacing` does not change it."""
         arguments.idle_flags(relative=relative)
         return self._query_links(queries.link_positions, links_idx_local, envs_idx, ref)
 
@@ -127,7 +132,7 @@ class State(EntityBase):
     def get_links_vel(
         self, links_idx_local: Any = None, envs_idx: Any = None, *, ref: Any = link_ref_frame.link_origin
     ) -> torch.Tensor:
-        """([B,] n, 3) m/s, in the world frame."""
+        """([B,] n, 3) m/s, in the world frame: of the point `ref`, were it a part of the link."""
         return self._query_links(queries.link_velocities, links_idx_local, envs_idx, ref)
 
     def get_links_ang(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
@@ -144,10 +149,16 @@ class State(EntityBase):
         """([B,] n, 3) rad/s2, in the world frame."""
         return self._query_links(queries.link_angular_accelerations, links_idx_local, envs_idx)
 
-    def get_mass_mat(self, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] n_dofs, n_dofs), armature included."""
+    def get_mass_mat(self, envs_idx: Any = None, decompose: bool = False) -> Any:
+        """([B,] n_dofs, n_dofs), armature included. With `decompose`, the pair (L, 1 / D) of M = L' diag(D) L, where L
+        is lower triangular with ones on its diagonal, and D is ([B,] n_dofs)."""
         request, shape = self._batch.reading(envs_idx), (self.n_dofs, self.n_dofs)
-        return request.result(self._batch.query(request, queries.mass_matrices, shape, self._dofs.start, self.n_dofs))
+        mass = request.result(self._batch.query(request, queries.mass_matrices, shape, self._dofs.start, self.n_dofs))
+        if not arguments.flag("decompose", decompose):
+            return mass
+        root = torch.linalg.cholesky_ex(mass.double().flip(-1, -2)).L.flip(-1, -2).mT
+        scales = root.diagonal(dim1=-2, dim2=-1)
+        return (root / scales[..., None]).to(mass.dtype), (scales**-2).to(mass.dtype)
 
     def _query_links(
         self, kernel: Kernel, links_idx_local: Any, envs_idx: Any, ref: Any = "link_origin"
@@ -155,7 +166,7 @@ class State(EntityBase):
         request = self._batch.reading(envs_idx)
         links = self._link_indices(request, links_idx_local)
         return request.result(
-            self._batch.query(request, kernel, (len(links), 3), links, len(links), int(is_at_com(ref)))
+            self._batch.query(request, kernel, (len(links), 3), links, len(links), int(frame_of(ref)))
         )
 
     @cached_property

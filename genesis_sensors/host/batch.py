@@ -102,8 +102,10 @@ class Batch:
         return request.chosen(out)
 
     def get_parameter(self, request: Request, name: str, items: Items, flag: str) -> torch.Tensor:
+        return self.as_parameter(request, name, request.read(items), flag)
+
+    def as_parameter(self, request: Request, name: str, rows: Array, flag: str) -> torch.Tensor:
         """With an environment axis only if the option `flag` or `envs_idx` asks for one."""
-        rows = request.read(items)
         if not self.n_envs or request.envs is not None or getattr(self.simulation.rigid, flag):
             return request.result(rows)
         request.refuse(

@@ -105,6 +105,13 @@ class Request:
         """A setter's argument, checked, as (1 or `n_rows`, *shape). It may be the user's own array."""
         return self.rows(name, self.numbers(name, value, least, allow_infinite), shape)
 
+    def one_each(self, name: str, value: Any, count: int, **bounds: Any) -> Array:
+        """As `values`, for one number for each of `count` dofs or links. Unless it has that length, a row may also
+        hold one number for each environment."""
+        array = self.numbers(name, value, **bounds)
+        is_by_env = array.ndim == 1 and len(array) != count and (len(array) == self.n_rows or self._is_masked)
+        return self.rows(name, array[:, None] if is_by_env else array, (count,))
+
     def rows(self, name: str, array: Array, shape: tuple[int, ...]) -> Array:
         """The shape's part of `values`."""
         if array.shape == shape:

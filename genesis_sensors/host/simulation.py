@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -103,7 +103,7 @@ class Simulation:
 
         self.drive_use = DriveUse(assembly)
         self._last_command: tuple[Any, ...] | None = None
-        self._is_stale, self._is_pushed, self._switches = True, False, frozenset[str]()
+        self._is_stale, self._is_pushed, self.switches = True, False, frozenset[str]()
         self._items: dict[Column[Any], Items] = {}
         self._motion, self._commands = self._joined(*_MOTION), self._joined(Commanded.command, Queued.command)
         self._initial_commands = self._commands.read(self.arena.all_envs[:1])
@@ -141,9 +141,12 @@ class Simulation:
 
     def switch_on(self, flag: Column[Any]) -> None:
         """Set a flag of `World` for good. Until then the step skips the work of a feature that nothing uses."""
-        if (name := _SWITCHES[flag]) not in self._switches:
+        if (name := _SWITCHES[flag]) not in self.switches:
             self.arena.fill(flag, 1)
-            self._switches |= {name}
+            self.switches |= {name}
+
+    def is_on(self, flag: Column[Any]) -> bool:
+        return _SWITCHES[flag] in self.switches
 
     def step(self) -> None:
         self._place_links()
@@ -190,16 +193,20 @@ class Simulation:
     def snapshot(self) -> Snapshot:
         self.refresh()
         reals, ints = (self.table_items(kind).read() for kind in (Kind.REAL, Kind.INT))
-        return Snapshot(reals, ints, self._motion.read(), self._switches)
+        return Snapshot(reals, ints, self._motion.read(), self.switches)
 
     def restore(self, request: Request, snapshot: Snapshot) -> None:
         self.refresh()
-        self._last_command = None
         targets = self.table_items(Kind.REAL), self.table_items(Kind.INT), self.items(Initial.value)
         for items, rows in zip(targets, (snapshot.reals, snapshot.ints, snapshot.motion)):
             request.write(items, request.chosen(request.put(rows)))
+        self.note_restored(request, snapshot.switches)
+
+    def note_restored(self, request: Request, switches: Iterable[str]) -> None:
+        """Call after writing a whole state, with the flags of `World` that were set when it was taken."""
+        self._last_command = None
         self._set_pushed(True)
-        for name in snapshot.switches:
+        for name in switches:
             self.switch_on(getattr(World, name))
         self.mark_changed(request)
 

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from ..errors import ArgumentError
+from ..model.meshes import unit
 from ..options.vis import VisOptions
 from ..vis import movies, renderer
 from ..vis.charts import CHART_LENGTH, Chart, Pick, Series, charts_of
 from ..vis.marks import FARTHEST
-from ..vis.meshes import unit
 from ..vis.page import Page
 from ..vis.page_input import SLIDER
 from ..vis.scenery import Frame

@@ -20,11 +20,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..common.validation import Count, Fraction, Number, brief
 from ..errors import ArgumentError, FileFormatError, MissingFileError, warn
+from ..model.meshes import Mesh
 from ..options.vis import FieldOfView
 from ..vis.charts import Chart
 from ..vis.legends import Legend, guess_legend
 from ..vis.marks import FARTHEST, MARK, is_drawable
-from ..vis.meshes import Mesh
 from ..vis.scenery import Frame, Part, PartKind
 from ..vis.traces import MOST_LINES, Sample
 

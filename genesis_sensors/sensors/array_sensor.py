@@ -132,6 +132,10 @@ class ArraySensor(Sensor):
         for name in ("_memory", "_terms", "_work", "_fixed", "_launch"):
             vars(self).pop(name, None)
 
+    def _stores(self) -> dict[str, Store]:
+        used = slice(None), slice(len(self._laws) + self._n_extra_channels)  # the padding goes by the layout
+        return super()._stores() | {"memory": self._memory.part(*used), "terms": self._terms.part(*used)}
+
     def _measure(self) -> None:
         sizes, mixing = self._sizes._replace(has_flaws=int(self._is_shaped)), self._cross_talk
         if not self._terms.is_shared:

@@ -7,13 +7,14 @@ import torch
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, model_validator
 
+from ..common.arrays import beside
 from ..common.validation import Color, Positive, Vector3
 from ..engine.algebra import Mat3, Vec3
 from ..engine.collision.tables import Body
 from ..engine.kinematics import bias_acceleration, joint_motion, point_acceleration, update_accelerations
 from ..engine.spatial import Motion
 from ..engine.tables import Dof, Link, Tree, env
-from ..jit import Int, Table, Value, Var, constant, lanes, scratch, when
+from ..jit import Column, Int, Table, Value, Var, constant, lanes, parameter, scratch, when
 from ..utils import geom
 from .canvas import Canvas
 from .error_terms import ADDED_TERMS
@@ -92,14 +93,35 @@ class IMU(SubstepOptions):
 class IMUTable(Table):
     sensor = constant(Int)
     field = constant(Vec3)
-    acc_leak = constant(Mat3)  # the coupling matrix, less the identity
-    gyro_leak = constant(Mat3)
-    mag_leak = constant(Mat3)
+    acc_leak = parameter(Mat3)  # the coupling matrix, less the identity
+    gyro_leak = parameter(Mat3)
+    mag_leak = parameter(Mat3)
     held_acc = scratch(Vec3)
 
 
 class IMUSensor(Sensor):
     type, _options_type, _table = types.IMU, IMU, IMUTable
+
+    def set_acc_cross_axis_coupling(self, cross_axis_coupling: Any, envs_idx: Any = None) -> None:
+        """As the option: one share, one for each axis, or the whole matrix ([B,] 3, 3)."""
+        self._set_coupling(IMUTable.acc_leak, cross_axis_coupling, envs_idx)
+
+    def set_gyro_cross_axis_coupling(self, cross_axis_coupling: Any, envs_idx: Any = None) -> None:
+        self._set_coupling(IMUTable.gyro_leak, cross_axis_coupling, envs_idx)
+
+    def set_mag_cross_axis_coupling(self, cross_axis_coupling: Any, envs_idx: Any = None) -> None:
+        self._set_coupling(IMUTable.mag_leak, cross_axis_coupling, envs_idx)
+
+    def _set_coupling(self, column: Column[Any], coupling: Any, envs_idx: Any) -> None:
+        request, name = self._batch.writing(envs_idx), "cross_axis_coupling"
+        given = request.numbers(name, coupling)
+        identity = beside(np.eye(3, dtype=request.dtype), given)
+        if given.shape[-2:] == (3, 3):
+            leaks = request.rows(name, given - identity, (3, 3))
+        else:
+            shares = request.rows(name, given, (3,))
+            leaks = shares[:, None] * (1 - beside(identity, shares))
+        request.write(self._batch.simulation.items(column)[self._placed.record], leaks.swapaxes(1, 2).reshape(-1, 9))
 
     def _channel_laws(self) -> list[ChannelLaw]:
         return [ChannelLaw()] * 9

@@ -378,6 +378,10 @@ class Sensor:
         if self.options.cross_talk is not None:
             self.set_cross_talk(self.options.cross_talk)
 
+    def _stores(self) -> dict[str, Store]:
+        """What it keeps beside the arena, by the names that it has in a checkpoint."""
+        return {} if self._cross_talk is None else {"cross_talk": self._cross_talk}
+
     def _stop(self) -> None:
         """Let go of the arena."""
         self._placement = self._cross_talk = None

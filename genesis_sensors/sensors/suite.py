@@ -3,7 +3,7 @@
 import itertools
 import zlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..errors import ArgumentError
 from ..host.batch import Batch
 from ..host.packing import bounds, columns_of
 from ..host.packing.shapes import Sight
-from ..host.request import Request
+from ..host.request import Request, Store
 from ..host.transfer import Items
 from ..jit.arena import Blueprint
 from ..jit.taichi_ir import Kind
@@ -90,6 +90,7 @@ class Suite:
 
     def pack(self, assembly: Assembly, sight: Sight, seed: int, env_offset: int) -> Blueprint:
         blueprint, sensors = Blueprint(), self.sensors
+        self.seed = seed
         blueprint.add(Clock, 1, seed_low=signed(seed), seed_high=signed(seed >> 32), env_offset=env_offset)
         self._pack_infos(blueprint, len(assembly.links), assembly.geoms, list(sight.visuals))
         self._pack_channels(blueprint)
@@ -144,6 +145,7 @@ class Suite:
 
     def set_seed(self, seed: int) -> None:
         simulation = self._batch.simulation
+        self.seed = seed
         simulation.arena.fill(Clock.seed_low, signed(seed))
         simulation.arena.fill(Clock.seed_high, signed(seed >> 32))
         simulation.items(Clock.samples).write(0)
@@ -161,6 +163,23 @@ class Suite:
     def restore(self, request: Request, snapshot: tuple[Array, ...]) -> None:
         for sensor, rows in zip(self._turns[Turn.ARRAY], snapshot):
             request.write(sensor._memory, request.chosen(request.put(rows)))
+
+    def stores(self) -> dict[str, Store]:
+        """What they keep beside the arena, by the names that it has in a checkpoint."""
+        named = ((k, *item) for k, sensor in enumerate(self.sensors) for item in sensor._stores().items())
+        return {f"sensor{k}.{name}": store for k, name, store in named}
+
+    def shaped_sensors(self) -> list[int]:
+        return [k for k, sensor in enumerate(self.sensors) if sensor._is_shaped]
+
+    def prepare_to_load(self, seed: int, shaped: Collection[int], mixed: Collection[int]) -> None:
+        """Make room for a checkpoint, in which these sensors are shaped, and those have cross-talk."""
+        self.set_seed(seed)
+        for k, sensor in enumerate(self.sensors):
+            if k in mixed or sensor._cross_talk is not None:
+                sensor.set_cross_talk(None)
+            if k in shaped:
+                sensor._become_shaped()
 
     def read(self, envs_idx: Any, ground_truth: bool, entity: int | None = None) -> dict[types, torch.Tensor]:
         request, key = self._batch.reading(envs_idx), (arguments.flag("ground_truth", ground_truth), entity)

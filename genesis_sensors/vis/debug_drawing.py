@@ -1,17 +1,23 @@
 """`scene.draw_debug_arrow` and its kin."""
 
-from typing import Any
+from typing import Annotated, Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from ..common import arguments
 from ..common.validation import Color, NonNegative, Options, Positive, brief
-from ..errors import ArgumentError
+from ..entity import RigidEntity
+from ..errors import ArgumentError, UnsupportedError
+from ..model.meshes import unit
+from ..utils import geom
 from . import marks
 from .marks import Kind, Marks
+from .scenery import turn_z_to
 
 _RED = (0.9, 0.1, 0.15, 1.0)
+_POINT_RADIUS = 0.003  # m
 
 
 class draw_debug(Options):  # named so that its errors read as the call's
@@ -20,10 +26,25 @@ class draw_debug(Options):  # named so that its errors read as the call's
     axis_length: Positive = 1.0
     axis_radius: Positive = 1.0
     origin_size: NonNegative = 0.0
+    density: Annotated[Positive, Field(le=1)] = 1.0
+    frame_scaling: Positive = 1.0
 
 
 class DebugObject:
-    """What a `draw_debug_...` call returns, for `clear_debug_object`."""
+    """What a `draw_debug_...` call returns, for `clear_debug_object` and `update_debug_objects`."""
+
+    def __init__(self, drawn: Marks, pose: NDArray[Any]) -> None:
+        self._drawn, self._pose = drawn, pose
+
+    def _at(self, pose: NDArray[Any]) -> Marks:
+        move, moved = pose @ np.linalg.pinv(self._pose), self._drawn.copy()
+        if (moved["kind"] == Kind.BOX).any() and not np.allclose(move[:3, :3], np.eye(3)):
+            raise ArgumentError("A filled box cannot be turned; draw it with wireframe=True.")
+        moved["start"], moved["vector"] = (
+            moved["start"] @ move[:3, :3].T + move[:3, 3],
+            moved["vector"] @ move[:3, :3].T,
+        )
+        return moved[marks.is_drawable(moved)]
 
 
 class DebugDrawing:
@@ -41,7 +62,9 @@ class DebugDrawing:
     ) -> DebugObject | None:
         """An arrow from `pos` (3,) to `pos + vec`. A zero vector draws nothing and returns None."""
         arrow = _marks(Kind.ARROW, _array("pos", pos, 3), _array("vec", vec, 3), radius, color)
-        return self._keep(arrow) if len(arrow) else None
+        if not len(arrow):
+            return None
+        return self._keep(arrow, geom.trans_quat_to_T(arrow["start"], turn_z_to(unit(arrow["vector"])).astype("f4"))[0])
 
     def draw_debug_line(self, start: Any, end: Any, radius: float = 0.002, color: Any = _RED) -> DebugObject:
         """A line between two points (3,)."""
@@ -50,24 +73,91 @@ class DebugDrawing:
 
     def draw_debug_sphere(self, pos: Any, radius: float = 0.01, color: Any = _RED) -> DebugObject:
         """A sphere about `pos` (3,)."""
-        return self._keep(_marks(Kind.SPHERE, _array("pos", pos, 3), 0, radius, color))
+        center = _array("pos", pos, 3)
+        return self._keep(_marks(Kind.SPHERE, center, 0, radius, color), geom.trans_to_T(center))
 
     def draw_debug_spheres(self, poss: Any, radius: float = 0.01, color: Any = _RED) -> DebugObject:
         """A sphere about each of `poss` (n, 3)."""
-        centers = arguments.numbers("poss", poss, np.float32)
-        if centers.size and centers.shape[-1:] != (3,):
-            raise ArgumentError(f"poss has shape {centers.shape}; give (n, 3).")
-        return self._keep(_marks(Kind.SPHERE, centers.reshape(-1, 3), 0, radius, color))
+        return self._keep(_marks(Kind.SPHERE, _rows("poss", poss, 3), 0, radius, color))
+
+    def draw_debug_points(self, poss: Any, colors: Any = (1.0, 0.0, 0.0, 0.5)) -> DebugObject:
+        """A dot of 3 mm radius at each of `poss` (n, 3), with one colour or one for each."""
+        centers, shades = _rows("poss", poss, 3), np.atleast_2d(arguments.numbers("colors", colors, np.float32))
+        if (
+            shades.shape not in [(n, width) for n in (1, len(centers)) for width in (3, 4)]
+            or (abs(shades - 0.5) > 0.5).any()
+        ):
+            raise ArgumentError(f"colors={brief(colors)}: give RGB or RGBA from 0 to 1, once or for each point.")
+        rgba = np.pad(shades, ((0, 0), (0, 4 - shades.shape[1])), constant_values=1)
+        return self._keep(marks.make(Kind.SPHERE, centers, 0, _POINT_RADIUS, rgba))
+
+    def draw_debug_trajectory(self, poss: Any, radius: float = 0.002, color: Any = _RED) -> DebugObject:
+        """A line through `poss` (n, 3)."""
+        points = _rows("poss", poss, 3)
+        return self._keep(_marks(Kind.LINE, points[:-1], np.diff(points, axis=0), radius, color))
+
+    def draw_debug_box(
+        self, bounds: Any, color: Any = _RED, wireframe: bool = True, wireframe_radius: float = 0.0015
+    ) -> DebugObject:
+        """A box along the world's axes, between the corners `bounds` (2, 3)."""
+        corner, opposite = _array("bounds", bounds, 2, 3)
+        size = opposite - corner
+        if not arguments.flag("wireframe", wireframe):
+            return self._keep(_marks(Kind.BOX, corner, size, wireframe_radius, color))
+        corners = np.indices((2, 2, 2)).reshape(3, -1).T
+        firsts, axes = np.nonzero(corners == 0)
+        return self._keep(
+            _marks(Kind.LINE, corner + corners[firsts] * size, np.diag(size)[axes], wireframe_radius, color)
+        )
 
     def draw_debug_frame(
         self, T: Any, axis_length: float = 1.0, origin_size: float = 0.015, axis_radius: float = 0.01
     ) -> DebugObject:
         """The x, y and z axes of a transform (4, 4) in red, green and blue, round a sphere of radius `origin_size`."""
-        sizes = draw_debug(axis_length=axis_length, origin_size=origin_size, axis_radius=axis_radius)
         transform = _array("T", T, 4, 4)
-        axes = marks.axes(transform[:3, 3], transform[:3, :3], sizes.axis_length, sizes.axis_radius)
-        origin = marks.make(Kind.SPHERE, transform[:3, 3], 0, sizes.origin_size, (0.3, 0.3, 0.3, 1))
-        return self._keep(marks.together([axes, origin]))
+        return self._keep(_frames(transform[None], axis_length, origin_size, axis_radius), transform)
+
+    def draw_debug_frames(
+        self, Ts: Any, axis_length: float = 1.0, origin_size: float = 0.015, axis_radius: float = 0.01
+    ) -> DebugObject:
+        """As `draw_debug_frame`, for each of (n, 4, 4)."""
+        return self._keep(_frames(_rows("Ts", Ts, 4, 4), axis_length, origin_size, axis_radius))
+
+    def draw_debug_path(
+        self, qposs: Any, entity: RigidEntity, link_idx: int = -1, density: float = 0.3, frame_scaling: float = 1.0
+    ) -> DebugObject:
+        """A link's frames along a path (waypoints, n_qs) of an entity, as it stands in the first environment.
+
+        Args:
+            link_idx: Counts within the entity.
+            density: The share of the waypoints that are drawn.
+            frame_scaling: 1 gives axes of 0.1 m.
+        """
+        if not isinstance(entity, RigidEntity):
+            raise ArgumentError(f"entity={brief(entity)}: give an entity of this scene.")
+        style, path = draw_debug(density=density, frame_scaling=frame_scaling), arguments.numbers("qposs", qposs)
+        if path.shape[1:] not in ((entity.n_qs,), (1, entity.n_qs)) or not len(path):
+            raise ArgumentError(f"qposs has shape {path.shape}; give (waypoints, {entity.n_qs}), of one environment.")
+        link = arguments.index("link_idx", link_idx, entity.n_links)
+        drawn = np.linspace(0, len(path) - 1, max(round(len(path) * style.density), 2)).round().astype(int)
+        poses = [
+            geom.trans_quat_to_T(*entity.forward_kinematics(path[k].ravel(), None, link)) for k in np.unique(drawn)
+        ]
+        transforms = np.array([pose.reshape(-1, 4, 4)[0].numpy(force=True) for pose in poses])
+        return self._keep(_frames(transforms, 0.1 * style.frame_scaling, 0.001, 0.005 * style.frame_scaling))
+
+    def draw_debug_mesh(self, *args: Any, **options: Any) -> NoReturn:
+        raise UnsupportedError("draw_debug_mesh: add the mesh before build, with material=gs.materials.Kinematic().")
+
+    def update_debug_objects(self, objs: Any, poses: Any) -> None:
+        """Give each object a new pose (4, 4). That of a sphere or a frame is its own, and an arrow's has z along it.
+        Any other object was drawn in the pose of the world."""
+        transforms = _rows("poses", poses, 4, 4)
+        if not isinstance(objs, list | tuple) or len(objs) != len(transforms):
+            raise ArgumentError(f"objs={brief(objs)}: give a list of {len(transforms)}, one for each of the poses.")
+        if not all(isinstance(obj, DebugObject) and obj in self._debug_objects for obj in objs):
+            raise ArgumentError(f"objs={brief(objs)}: give what draw_debug_... calls returned, and is not cleared.")
+        self._debug_objects.update({obj: obj._at(transform) for obj, transform in zip(objs, transforms)})
 
     def clear_debug_object(self, obj: DebugObject | None) -> None:
         """Remove what one call drew. None, and an object that is already gone, are let pass."""
@@ -81,8 +171,8 @@ class DebugDrawing:
         """Remove all that the `draw_debug_...` calls drew. Sensors go on drawing."""
         self._debug_objects.clear()
 
-    def _keep(self, drawn: Marks) -> DebugObject:
-        handle = DebugObject()
+    def _keep(self, drawn: Marks, pose: NDArray[Any] | None = None) -> DebugObject:
+        handle = DebugObject(drawn, np.eye(4) if pose is None else pose.astype(float))
         self._debug_objects[handle] = drawn
         return handle
 
@@ -90,6 +180,21 @@ class DebugDrawing:
 def _marks(kind: Kind, start: NDArray[Any], vector: Any, radius: float, color: Any) -> Marks:
     style = draw_debug(radius=radius, color=color)
     return marks.make(kind, start, vector, style.radius, marks.with_alpha(style.color))
+
+
+def _frames(transforms: NDArray[Any], axis_length: float, origin_size: float, axis_radius: float) -> Marks:
+    sizes = draw_debug(axis_length=axis_length, origin_size=origin_size, axis_radius=axis_radius)
+    axes = marks.axes(transforms[:, :3, 3], transforms[:, :3, :3], sizes.axis_length, sizes.axis_radius)
+    return marks.together(
+        [axes, marks.make(Kind.SPHERE, transforms[:, :3, 3], 0, sizes.origin_size, (0.3, 0.3, 0.3, 1))]
+    )
+
+
+def _rows(name: str, value: Any, *shape: int) -> NDArray[Any]:
+    array = arguments.numbers(name, value, np.float32)
+    if array.size and array.shape[-len(shape) :] != shape:
+        raise ArgumentError(f"{name} has shape {array.shape}; give (n, {', '.join(map(str, shape))}).")
+    return array.reshape(-1, *shape)
 
 
 def _array(name: str, value: Any, *shape: int) -> NDArray[Any]:

@@ -10,11 +10,11 @@ from .. import morphs
 from ..entity import RigidEntity
 from ..errors import GenesisException, warn
 from ..loaders.mesh.files import read_visual
+from ..model.meshes import Mesh, joined, tessellate
 from ..model.records import Link, Visual
 from ..model.shapes import GeomType, MeshFile, Shape
 from ..surfaces import Default, Surface
 from .marks import Rgba, with_alpha
-from .meshes import Mesh, joined, tessellate
 from .scenery import SQUARE, Part, PartKind
 
 _GROUNDS: dict[GeomType, PartKind] = {GeomType.PLANE: "plane", GeomType.TERRAIN: "terrain"}

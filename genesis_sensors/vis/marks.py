@@ -22,6 +22,7 @@ class Kind(IntEnum):
     ARROW = 0
     LINE = 1
     SPHERE = 2
+    BOX = 3  # along the world's axes, from `start` to `start + vector`
 
 
 def with_alpha(color: Rgba) -> Rgba:

@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ..model import meshes
+from ..model.meshes import Mesh, unit
 from ..model.pose import quat_to_matrix
-from . import meshes
 from .marks import Kind, Marks, Rgba
-from .meshes import Mesh, unit
 
 # Terrain and planes are chequered. A plane is the endless one that its single triangle lies in.
 PartKind = Literal["body", "terrain", "plane"]
@@ -84,8 +84,9 @@ def copies_of_part(part: Part, frame: Frame) -> Copies:
 
 
 def copies_of_marks(marks: Marks) -> dict[str, Copies]:
-    """Balls, rods and cones. An arrow's tip is at the end of its vector: a short one gets thinner, never longer."""
-    balls, straight = marks[marks["kind"] == Kind.SPHERE], marks[marks["kind"] != Kind.SPHERE]
+    """An arrow's tip is at the end of its vector: a short one gets thinner, never longer."""
+    balls, boxes = (marks[marks["kind"] == kind] for kind in (Kind.SPHERE, Kind.BOX))
+    straight, halves = marks[marks["kind"] <= Kind.LINE], boxes["vector"] / 2
     is_arrow, vectors = straight["kind"] == Kind.ARROW, straight["vector"].astype(float)
     lengths, directions = np.linalg.norm(vectors, axis=1), unit(vectors)
     radii = np.where(is_arrow, np.minimum(straight["radius"], lengths / (2 * _HEAD_LENGTH)), straight["radius"])
@@ -93,9 +94,10 @@ def copies_of_marks(marks: Marks) -> dict[str, Copies]:
     necks = (straight["start"] + directions * (lengths - heads)[:, None]).astype("f4")
     quats, colors = turn_z_to(directions), straight["color"]
     head_scales = np.column_stack([radii * _HEAD_RADIUS, radii * _HEAD_RADIUS, heads])
-    unturned, ball_scales = np.tile([1.0, 0, 0, 0], (len(balls), 1)), np.repeat(balls["radius"][:, None], 3, axis=1)
+    unturned, ball_scales = np.tile([1.0, 0, 0, 0], (len(marks), 1)), np.repeat(balls["radius"][:, None], 3, axis=1)
     return {
-        "spheres": Copies(meshes.ball(), balls["start"], unturned, ball_scales, balls["color"]),
+        "spheres": Copies(meshes.ball(), balls["start"], unturned[: len(balls)], ball_scales, balls["color"]),
+        "boxes": Copies(meshes.cube(), boxes["start"] + halves, unturned[: len(boxes)], abs(halves), boxes["color"]),
         "lines": Copies(meshes.rod(), straight["start"], quats, np.c_[radii, radii, lengths - heads], colors),
         "heads": Copies(meshes.cone(), *(values[is_arrow] for values in (necks, quats, head_scales, colors))),
     }

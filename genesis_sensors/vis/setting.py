@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..entity import RigidEntity
+from ..model.meshes import unit
 from ..sensors.camera_options import Light
 from .drawn_scene import DrawnScene
-from .meshes import unit
 from .view import View
 
 DAYLIGHT = unit(np.array([0.45, 0.35, 1.0]))  # towards a sun that stands still, so that shadows do as a camera turns

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..common import arguments
 from ..common.validation import brief
 from ..errors import ArgumentError
-from .meshes import unit
+from ..model.meshes import unit
 
 
 @dataclass(frozen=True, eq=False)

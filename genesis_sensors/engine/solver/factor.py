@@ -32,7 +32,7 @@ def apply_free_forces() -> None:
     for padding in Change.head(select(Change.count() > Dof.count(), Change.count(), 0)):
         padding.value = padding.free = 0.0
     for dof in Dof.all():
-        spring = dof.stiffness * _stretch(dof)
+        spring = dof.stiffness * spring_stretch(dof)
         drive = select(dof.drive_has_row == 0, dof.drive_effort, 0.0)
         dof.work = (drive + spring - _resistance(dof) * dof.vel + dof.compensation - dof.bias) * world.h
     for limit in BallLimit.all():
@@ -54,7 +54,7 @@ def find_next_velocities() -> None:
         dof.next_vel += dof.vel
 
 
-def _stretch(dof: Dof) -> Value:
+def spring_stretch(dof: Dof) -> Value:
     """From the dof to where its spring rests. A ball's is a part of its rotation vector."""
     stretch = Var(dof.spring_rest - dof.position)
     with when(dof.ball_axis >= 0):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...common.arrays import Array, namespace
-from ...engine.actuation import Motor
+from ...engine.actuation import Motor, ServoBias
 from ...engine.tables import (
     Commanded,
     ControlMode,
@@ -195,3 +195,4 @@ def _pack_dofs(blueprint: Blueprint, assembly: Assembly, h: float, queue_depth: 
     blueprint.add(Queued, queue_depth * len(commands), command=commands * queue_depth)
     blueprint.add(DriveRange, len(dofs))
     blueprint.add(Motor, len(dofs), stall_effort=math.inf)
+    blueprint.add(ServoBias, len(dofs))

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..model.heightfield import surface_grid
-from ..model.pose import Pose
-from ..model.shapes import GeomType, Shape
+from .heightfield import surface_grid
+from .pose import Pose
+from .shapes import GeomType, Shape
 
 _SIDES = 32
 _CREASE = np.radians(35)  # faces that meet at more than this keep a sharp edge
@@ -58,7 +58,7 @@ def tessellate(shape: Shape) -> Mesh:
         return _lathe(np.concatenate([quarter[::-1] * (1, -1), quarter]))
     if shape.type == GeomType.CYLINDER:
         return _lathe(np.array([(0, -1), (1, -1), (1, 1), (0, 1)]) * (radius, half_length))
-    standard = _cube() if shape.type == GeomType.BOX else ball()
+    standard = cube() if shape.type == GeomType.BOX else ball()
     return Mesh((standard.vertices * shape.half_size).astype(np.float32), standard.faces)
 
 
@@ -81,7 +81,8 @@ def cone() -> Mesh:
 
 
 @cache
-def _cube() -> Mesh:
+def cube() -> Mesh:
+    """From -1 to 1."""
     corners = np.indices((2, 2, 2)).reshape(3, -1).T * 2 - 1
     sides = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
     return _creased(corners, np.concatenate([sides[:, :3], sides[:, [0, 2, 3]]]))

@@ -1,0 +1,1 @@
+"""A scene's state, kept in memory or in a file."""
