@@ -10,11 +10,13 @@ import torch
 from numpy.typing import NDArray
 
 from ..errors import ArgumentError
+from ..host.packing import bounds
 from ..jit.device import on_taichis_stream
 from ..jit.program import program_device
 from ..jit.taichi_setup import without_users_settings
+from ..model.pose import quat_to_matrix
 from ..options.vis import VisOptions
-from . import raster, shading
+from . import marks, raster, shading
 from .scenery import Copies, Frame, Part, copies_of_marks, copies_of_part
 from .setting import Setting
 from .shading import SAMPLES
@@ -60,22 +62,33 @@ class Triangles:
         self.links = np.repeat([copies.link for copies in everything], counts)
         colors, squares = [copies.colors for copies in everything], [copies.square for copies in everything]
         self.paints = np.c_[np.concatenate(colors), self.kinds, np.repeat(squares, counts, axis=0)].astype("f4", "C")
-        self.device = device
+        self.device, self.n_vertices = device, n_vertices
+        self._selections: dict[bytes, torch.Tensor] = {}
         arrays = self.vertices, self.normals, self.faces, self.paint_of, self.paints
         self.tensors = [torch.from_numpy(array).to(device) for array in arrays]
 
-    def chosen(self, by_copy: NDArray[np.bool_]) -> NDArray[np.int32]:
-        return np.flatnonzero(by_copy[self.paint_of]).astype(np.int32)
+    def move(self, parts: list[Part], poses: NDArray[Any]) -> None:
+        """To other poses (links, 7), if these are the triangles of one copy of each part."""
+        turns = quat_to_matrix(poses[:, 3:]).swapaxes(1, 2).astype("f4", "C")
+        for part, start, end in zip(parts, *bounds(part.mesh.vertices for part in parts)):
+            self.vertices[start:end] = part.mesh.vertices @ turns[part.link] + poses[part.link, :3]
+            self.normals[start:end] = part.mesh.normals @ turns[part.link]
+        self.tensors[:2] = (torch.from_numpy(array).to(self.device) for array in (self.vertices, self.normals))
 
     def draw(self, by_copy: NDArray[np.bool_], lens: Any, keys: torch.Tensor, carrier: Sequence[int] = ()) -> None:
         is_plane, (vertices, _, faces, _, _) = self.kinds == shading.PLANE, self.tensors
-        for face in self.chosen(by_copy & is_plane):
+        for face in np.searchsorted(self.paint_of, np.flatnonzero(by_copy & is_plane).astype(np.int32)):
             raster.draw_plane(lens, vertices, faces, int(face), keys)
         is_carrier = np.isin(self.links, carrier)
         for is_one_sided in False, True:
-            if len(bounded := self.chosen(by_copy & ~is_plane & (is_carrier == is_one_sided))):
-                chosen = torch.from_numpy(bounded).to(self.device)
+            if len(chosen := self._faces_of(by_copy & ~is_plane & (is_carrier == is_one_sided))):
                 raster.draw_triangles(lens, vertices, faces, chosen, is_one_sided, keys)
+
+    def _faces_of(self, by_copy: NDArray[np.bool_]) -> torch.Tensor:
+        if (key := by_copy.tobytes()) not in self._selections:
+            chosen = np.flatnonzero(by_copy[self.paint_of]).astype(np.int32)
+            self._selections[key] = torch.from_numpy(chosen).to(self.device)
+        return self._selections[key]
 
 
 def render(
@@ -98,10 +111,21 @@ def render(
 
 
 def render_colors(
-    parts: list[Part], frame: Frame, view: View, res: tuple[int, int], options: VisOptions, setting: Setting
+    parts: list[Part],
+    poses: NDArray[Any],
+    views: list[View],
+    res: tuple[int, int],
+    options: VisOptions,
+    setting: Setting,
 ) -> torch.Tensor:
-    """Only `rgb`, and left on the device."""
-    return _bytes(_draw(_triangles(parts, frame), view, res, options, setting)[1][0])
+    """(n, height, width, 3) uint8, on the device: the `rgb` of each of `poses` (n, links, 7) alone, without marks."""
+    pictures = torch.empty((len(views), res[1], res[0], 3), dtype=torch.uint8, device=program_device())
+    if views:
+        triangles = _triangles(parts, Frame(0.0, np.zeros(1, int), poses[:1], marks.together([])))
+        for k, view in enumerate(views):
+            triangles.move(parts, poses[k])
+            pictures[k] = _bytes(_draw(triangles, view, res, options, setting)[1][0])
+    return pictures
 
 
 def _triangles(parts: list[Part], frame: Frame) -> Triangles:
@@ -145,10 +169,9 @@ def _draw_shadows(
     """What a far sun sees. It takes in the bodies near the view's aim."""
     across = View(to_sun, np.zeros(3), _UP, 1).axes[:2]
     casts = (triangles.kinds <= shading.TERRAIN) & (triangles.paints[:, 3] >= 0.5) & is_on
-    casters = triangles.faces[triangles.chosen(casts)]
     reach = max(2 * view.distance, 1.0)
-    spread = across @ (triangles.vertices - view.lookat).T
-    is_caster = np.bincount(casters.ravel(), minlength=spread.shape[1]) > 0
+    spread = across.astype("f4") @ triangles.vertices.T - (across @ view.lookat)[:, None]
+    is_caster = np.repeat(casts, triangles.n_vertices)
     low = spread.min(axis=1, where=is_caster, initial=reach).clip(-reach, reach)
     high = spread.max(axis=1, where=is_caster, initial=-reach).clip(-reach, reach)
     center, half_width = view.lookat + (low + high) / 2 @ across, max(0.6 * (high - low).max(), reach / 4)
@@ -156,7 +179,7 @@ def _draw_shadows(
     fov = np.degrees(2 * np.arctan(half_width / distance))
     side = int(np.clip(_SHADOW_SAMPLES_A_PIXEL * max(res), *_SHADOW_MAP))
     lens = _lens(View(center + distance * to_sun, center, _UP, fov, far=2 * distance), side)
-    shadows = torch.full((side if len(casters) else 1,) * 2, raster.NOTHING, device=triangles.device)
+    shadows = torch.full((side if casts.any() else 1,) * 2, raster.NOTHING, device=triangles.device)
     triangles.draw(casts, lens, shadows)
     return lens, shadows
 

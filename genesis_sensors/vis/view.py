@@ -1,6 +1,7 @@
 """Where a picture is taken from."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class View:
     def distance(self) -> float:
         return float(np.linalg.norm(self.lookat - self.pos))
 
-    @property
+    @cached_property
     def axes(self) -> NDArray[Any]:
         """Rows that point right, down and forward. A view along `up` has y, or else x, at the top."""
         forward = unit(self.lookat - self.pos)

@@ -128,6 +128,15 @@ def test_every_way_to_give_a_pose_gives_the_same_picture():
         assert_ball_is_seen_from(picture, pose)
 
 
+def test_a_sensor_sees_its_environments_morph_and_out_of_it():
+    scene, _ = carrier_and_ball()
+    carrier = scene.add_entity([gs.morphs.Sphere(radius=0.1, pos=(0, 1, 1)), gs.morphs.Cylinder(pos=(0, -1, 1))])
+    sensor = scene.add_sensor(Options(res=RES, entity_idx=carrier.idx, pos=(0, 0, 0), lookat=(1, 0, -0.5), fov=120))
+    scene.build(n_envs=2)
+    left, right = (pixels_of(rgb)[:, 0].mean() for rgb in sensor.read().rgb.numpy(force=True))
+    assert right < RES[0] / 2 < left
+
+
 def test_lights_add_to_the_daylight_by_lamberts_law():
     scene = gs.Scene()
     scene.add_entity(gs.morphs.Box(size=(1, 1, 1), fixed=True), surface=gs.surfaces.Default(color=(0.5, 0.5, 0.5)))
