@@ -9,6 +9,7 @@ SHARING_KERNELS = {
         "tests/gpu/test_device_loop.py",
         "tests/gpu/test_late_reports.py",
         "tests/api/test_repeatability.py",
+        "tests/api/test_checkpoints.py::test_a_file_goes_from_one_layout",
         "tests/system/test_examples.py",
     ),
     "float64-and-threads": ("tests/physics/", "tests/system/test_training.py", "tests/api/test_entities.py"),

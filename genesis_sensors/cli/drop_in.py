@@ -9,6 +9,8 @@ from types import ModuleType
 from typing import Any
 
 from ..errors import GenesisException
+from ..loaders.files import search
+from .genesis_assets import HOW_TO_GET
 
 # Each of Genesis's modules that scripts import, and the modules of ours that hold its names. Parents come first.
 STAND_INS = {
@@ -17,6 +19,7 @@ STAND_INS = {
     "genesis.engine.entities": (".entity",),
     "genesis.engine.entities.rigid_entity": (".entity",),
     "genesis.engine.entities.rigid_entity.rigid_entity": (".entity",),
+    "genesis.engine.entities.rigid_entity.rigid_geom": (".entity",),
     "genesis.engine.entities.rigid_entity.rigid_joint": (".entity",),
     "genesis.engine.entities.rigid_entity.rigid_link": (".entity",),
     "genesis.engine.scene": (".scene",),
@@ -26,19 +29,27 @@ STAND_INS = {
     "genesis.options": (".options",),
     "genesis.options.morphs": (".morphs",),
     "genesis.options.recorders": (".recorders",),
+    "genesis.options.renderers": (".options.renderers",),
     "genesis.options.sensors": (".sensors",),
+    "genesis.options.sensors.camera": (".sensors.camera_options",),
     "genesis.options.sensors.raycaster": (".sensors.raycaster",),
     "genesis.options.solvers": (".options",),
     "genesis.options.surfaces": (".surfaces",),
     "genesis.recorders": (".recorders",),
     "genesis.recorders.plotters": (".recorders.plotters",),
-    "genesis.utils": (),
+    "genesis.utils": (".utils.misc",),
     "genesis.utils.geom": (".utils.geom",),
     "genesis.utils.misc": (".utils.misc",),
+    "genesis.utils.terrain": (".utils.terrain",),
+    "genesis.vis": (),
+    "genesis.vis.camera": (".vis.camera",),
+    "genesis.vis.keybindings": (".vis.keybindings",),
+    "genesis.vis.viewer": (".vis.viewer",),
 }
 
 
-def run(script: str, arguments: list[str]) -> None:
+def run(script: str, arguments: list[str], assets: Path | None) -> None:
+    search.folder, search.advice = assets, "" if assets else HOW_TO_GET
     install()
     sys.argv = [script, *arguments]
     sys.path[0] = str(Path(script).resolve().parent)

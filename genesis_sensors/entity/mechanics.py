@@ -52,8 +52,7 @@ class Mechanics(State):
         groups = np.array([(d.joint.first_dof, d.axis // 3) for d in self._assembly.dofs[dofs.start : dofs.stop]], int)
         is_together = (groups.reshape(-1, 1, 2) == groups.reshape(-1, 2)).all(-1)
         means = mobility.diagonal(dim1=1, dim2=2) @ _tensor(request, is_together / is_together.sum(0))
-        weights = cast(means[:, chosen + (self._dofs.start - dofs.start)], request.dtype)
-        return self._batch.as_parameter(request, "invweight", weights, "batch_dofs_info")
+        return self._as_weights(request, means[:, chosen + (self._dofs.start - dofs.start)], "batch_dofs_info")
 
     def get_links_invweight(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n, 2) 1/kg and 1/(kg m2): the acceleration of each link's centre of mass under a unit force there, and
@@ -75,9 +74,10 @@ class Mechanics(State):
             moves = _tensor(request, np.isin(dofs, self._assembly.chain(link)))[:, None]
             for part, jacobian in enumerate((slide + torch.linalg.cross(spin, centers[:, k, None]), spin)):
                 weights[:, k, part] = (jacobian * moves * (mobility @ (jacobian * moves))).sum((1, 2)) / 3
-        return self._batch.as_parameter(
-            request, "invweight", cast(weights[:, chosen], request.dtype), "batch_links_info"
-        )
+        return self._as_weights(request, weights[:, chosen], "batch_links_info")
+
+    def _as_weights(self, request: Request, weights: torch.Tensor, flag: str) -> torch.Tensor:
+        return self._batch.as_parameter(request, "invweight", request.put(cast(weights, request.dtype)), flag)
 
     def _energies(self, envs_idx: Any) -> torch.Tensor:
         request, spans = self._batch.reading(envs_idx), (self._links, self._dofs)
@@ -96,7 +96,7 @@ class Mechanics(State):
     def _in_initial_pose(self) -> Iterator[None]:
         """The same in every environment, so that equal masses give equal bits."""
         simulation, everywhere = self._batch.simulation, self._batch.writing()
-        poses = {Coordinate.value: np.array(self._assembly.qpos), Tree.mount_quat: (1, 0, 0, 0)}
+        poses: dict[Column[Any], Any] = {Coordinate.value: np.array(self._assembly.qpos), Tree.mount_quat: (1, 0, 0, 0)}
         present = {column: simulation.items(column).read() for column in poses}
 
         def take(values: dict[Any, Any]) -> None:

@@ -4,6 +4,7 @@ import codecs
 import importlib.util
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import FileFormatError, MissingFileError
@@ -11,6 +12,17 @@ from ..errors import FileFormatError, MissingFileError
 MAX_XML_BYTES = 16 * 2**20
 MAX_MESH_BYTES = 256 * 2**20
 MAX_LINKS = 2048
+
+
+@dataclass
+class _Search:
+    """`python -m genesis_sensors run` adds Genesis's files, or advice on getting them."""
+
+    folder: Path | None = None
+    advice: str = ""
+
+
+search = _Search()
 
 
 def assets_folder() -> Path:
@@ -31,12 +43,13 @@ def label(file: str) -> str:
 
 
 def find_file(file: str) -> Path:
-    """A morph's file, in the working directory or else among the bundled assets."""
-    path = os.path.expanduser(file)
-    return first_file([Path(os.path.abspath(path)), assets_folder() / path], f"file={file!r}")
+    """A morph's file, in the working directory or else among the assets."""
+    path, folders = os.path.expanduser(file), filter(None, (search.folder, assets_folder()))
+    candidates = [Path(os.path.abspath(path)), *(folder / path for folder in folders)]
+    return first_file(candidates, f"file={file!r}", search.advice)
 
 
-def first_file(candidates: Iterable[Path], subject: str) -> Path:
+def first_file(candidates: Iterable[Path], subject: str, advice: str = "") -> Path:
     tried = []
     for path in candidates:
         tried.append(str(path))
@@ -45,7 +58,7 @@ def first_file(candidates: Iterable[Path], subject: str) -> Path:
             spelling = str(path).removesuffix(path.suffix) + extension
             if os.path.isfile(spelling):
                 return Path(spelling)
-    raise MissingFileError(f"{subject} was not found. Tried: {', '.join(dict.fromkeys(tried))}.")
+    raise MissingFileError(f"{subject} was not found. Tried: {', '.join(dict.fromkeys(tried))}. {advice}".strip())
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

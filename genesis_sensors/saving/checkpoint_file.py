@@ -4,7 +4,7 @@ import math
 import os
 import zipfile
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ class Header(_Versioned):
     digest: str
     t: Count
     seed: Annotated[Count, Field(lt=2**64)]
-    switches: list[Literal["has_scripts", "has_actuation", "has_motors"]]
+    switches: list[Annotated[str, Field(pattern="^has_(scripts|actuation|motors)$")]]
     shaped_sensors: list[Count]
 
 

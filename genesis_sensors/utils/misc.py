@@ -6,8 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.arguments import as_array
+from ..loaders.files import assets_folder, search
 
-__all__ = ["tensor_to_array"]
+__all__ = ["get_assets_dir", "tensor_to_array"]
+
+
+def get_assets_dir() -> str:
+    """The folder of the bundled files; or of Genesis's, if `python -m genesis_sensors run` has found them."""
+    return str(search.folder or assets_folder())
 
 
 def tensor_to_array(x: Any, dtype: Any = None) -> NDArray[Any]:

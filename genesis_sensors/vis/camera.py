@@ -23,6 +23,7 @@ from ..sensors.camera_options import RigidTransform
 from . import marks, movies, renderer
 from .drawn_scene import DrawnScene
 from .files import output_path
+from .following import Following, follow_entity
 from .setting import DAYLIGHT, Setting, links_of
 from .view import View
 
@@ -85,7 +86,7 @@ class Camera:
         self._drawn, self._view = drawn, View.of(pos, lookat, up, chosen.fov, chosen.near, chosen.far)
         self._entities = entities
         self._attached: tuple[RigidLink, NDArray[Any]] | None = None
-        self._followed: tuple[RigidEntity, NDArray[Any]] | None = None
+        self._followed: Following | None = None
         self._film: _Film | None = None
         self._is_filming = False
         if chosen.GUI:
@@ -127,14 +128,29 @@ class Camera:
             warn("set_pose does not move a camera that is attached. Call detach(), or attach() with another offset_T.")
             return
         self._view = self._present_view().changed(transform, pos, lookat, up)
-        self.follow_entity(self._followed[0] if self._followed else None)
+        if self._followed is not None and self._followed.entity.is_built:
+            self._start()
 
-    def follow_entity(self, entity: RigidEntity | None) -> None:
-        """From now on, move along x and y as the entity's base does. None stops that. Call it after `build`."""
-        if self._attached is not None and entity is not None:
+    def follow_entity(self, entity: RigidEntity | None, fixed_axis: Any = (None, None, None), **manner: Any) -> None:
+        """From now on, move along x and y as the entity's base does. None stops that.
+
+        Args:
+            fixed_axis: For x, y and z, None or the coordinate (m) at which the camera is held.
+            smoothing: The share of its lag that is left after each step, from 0 to under 1. None is no lag.
+            fix_orientation: True, the default, keeps its direction. False turns it towards the base.
+        """
+        options = follow_entity(fixed_axis=fixed_axis, **manner)
+        if entity is not None and self._attached is not None:
             raise CallOrderError("This camera is attached to a link; call detach() before follow_entity().")
-        followed = None if entity is None else (entity, self._drawn().place_of(entity, self._env()))
-        self._view, self._followed = self._present_view() if self._followed else self._view, followed
+        if entity is not None and not any(entity is own for own in self._entities):
+            raise ArgumentError(f"entity={brief(entity)}: give an entity of this scene.")
+        self._view = self._present_view() if self._followed else self._view
+        self._followed = None if entity is None else Following(entity, options)
+        if entity is not None and entity.is_built:
+            self._start()
+
+    def unfollow_entity(self) -> None:
+        self.follow_entity(None)
 
     def attach(self, rigid_link: RigidLink, offset_T: Any) -> None:
         """From now on, ride on a link: the one in `env_idx`, or else in the first environment that is rendered.
@@ -241,10 +257,20 @@ class Camera:
     def _present_view(self) -> View:
         if self._attached is not None:
             return self._view_from(*self._attached)
-        if self._followed is None:
+        if self._followed is None or not self._followed.entity.is_built:
             return self._view
-        entity, start = self._followed
-        return self._view.shifted((self._drawn().place_of(entity, self._env()) - start) * (1, 1, 0))
+        return self._followed.view(self._view, self._place_of(self._followed.entity), self._drawn().scene.t)
+
+    def _start(self) -> None:
+        """Once the scene is built: check the environment, and follow from where the entity is now."""
+        self._env()
+        if self._followed is not None:
+            self._followed.start(self._place_of(self._followed.entity), self._drawn().scene.t)
+
+    def _place_of(self, entity: RigidEntity) -> NDArray[Any]:
+        """In the coordinates of its own pose."""
+        drawn, env = self._drawn(), self._env()
+        return drawn.place_of(entity, env) - (0 if env is None else drawn.offsets[env])
 
     def _view_from(self, link: RigidLink, offset: NDArray[Any]) -> View:
         drawn, own_env = self._drawn(), self._env()

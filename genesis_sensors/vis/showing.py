@@ -94,7 +94,7 @@ class Showing(DebugDrawing):
             scene, links, suite, self._debug_objects.values(), lambda: [camera._outline() for camera in self._cameras]
         )
         for camera in self._cameras:
-            camera._env()
+            camera._start()
         with contextlib.ExitStack() as undo:
             viewer = None
             if self._wants_viewer:

@@ -7,7 +7,9 @@ from pathlib import Path
 import genesis_sensors as gs
 from genesis_sensors import bindings, entity
 from genesis_sensors.common.validation import Options
+from genesis_sensors.vis import keybindings
 from genesis_sensors.vis.camera import Camera
+from genesis_sensors.vis.viewer import Viewer
 
 PINNED = Path(__file__).with_name("public_api.txt")
 MODULES = (
@@ -16,10 +18,13 @@ MODULES = (
     gs.morphs,
     gs.options,
     gs.recorders,
+    gs.renderers,
     gs.sensors,
     gs.surfaces,
     gs.utils.geom,
     gs.utils.misc,
+    gs.utils.terrain,
+    keybindings,
     entity,
     bindings,
 )
@@ -49,7 +54,7 @@ def describe(path, thing):
 
 def public_api():
     named = [(f"{module.__name__}.{name}", getattr(module, name)) for module in MODULES for name in module.__all__]
-    named += [("Camera", Camera), ("init", gs.runtime.init_options)]
+    named += [("Camera", Camera), ("Viewer", Viewer), ("init", gs.runtime.init_options)]
     return sorted(line.removeprefix("genesis_sensors.") for path, thing in named for line in describe(path, thing))
 
 

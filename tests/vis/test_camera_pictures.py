@@ -299,3 +299,15 @@ def test_the_ground_is_drawn_with_its_morphs_size_and_squares(morph, squares, si
     for axis, line, is_ground in (0, rgb[42, :, 0], seen[42] > 0), (1, rgb[:, 42, 0], seen[:, 42] > 0):
         assert is_ground.sum() == 40 * size[axis]
         assert 1 + (abs(np.diff(line[is_ground].astype(int))) > 6).sum() == squares[axis]
+
+
+def test_following_may_begin_before_build_lag_hold_an_axis_and_turn():
+    scene, box = resting_box()
+    lagging, held = (scene.add_camera(pos=(0, -2, 1), lookat=(0, 0, 0), env_idx=1) for _ in range(2))
+    lagging.follow_entity(box, smoothing=0.5)
+    held.follow_entity(box, (0.0, None, 3.0), fix_orientation=False)
+    scene.build(n_envs=2, env_spacing=(5, 5))
+    box.set_pos((1, 2, 0.05))
+    run(scene, 2)
+    np.testing.assert_allclose([lagging.pos, lagging.lookat], [(0.75, -0.5, 1), (0.75, 1.5, 0)], atol=1e-4)
+    np.testing.assert_allclose([held.pos, held.lookat], [(0, 0, 3), (1, 2, 0.05)], atol=1e-4)
