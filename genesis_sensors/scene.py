@@ -1,7 +1,6 @@
 """The scene: add entities and sensors, build, then step and read."""
 
 import contextlib
-import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Annotated, Any, TypeVar
@@ -282,8 +281,8 @@ class Scene(Showing):
         On a GPU it returns before the step has run, and may raise for an earlier call instead: see `synchronize`.
         With either flag off, the viewer leaves this step out.
         """
-        if not isinstance(update_visualizer, bool):
-            _warn_of_a_time(update_visualizer, self.dt)
+        is_shown = update_visualizer is refresh_visualizer is True
+        is_shown = is_shown or _is_shown(update_visualizer, refresh_visualizer, self.dt)
         simulation = self._batch.simulation
         if simulation.health.is_late:  # first, so that a step which raises has changed nothing
             simulation.health.report(wait=False)
@@ -293,7 +292,7 @@ class Scene(Showing):
             simulation.health.report(wait=True)
         if self._recording.is_on:
             self._recording.after_step(self._drawn_scene())
-        self._show_step(update_visualizer and refresh_visualizer)
+        self._show_step(is_shown)
 
     def synchronize(self) -> None:
         """Wait until the GPU has done all that was asked of it, and raise or warn of whatever it has found since.
@@ -467,15 +466,16 @@ def _for_variants(rigid: RigidOptions, assembly: Assembly) -> RigidOptions:
     return rigid.model_copy(update={name: True for name, is_needed in flags.items() if is_needed})
 
 
-def _warn_of_a_time(given: Any, dt: float) -> None:
-    """In other simulators, the argument of `step` is its length."""
-    number = plain(given)
+def _is_shown(update_visualizer: Any, refresh_visualizer: Any, dt: float) -> bool:
+    """Warns of a time: in other simulators, the argument of `step` is its length."""
+    number = plain(update_visualizer)
     is_a_time = isinstance(number, float) or (isinstance(number, int) and number not in (0, 1))
-    if is_a_time and not math.isclose(number, dt, rel_tol=1e-6):
+    if is_a_time and not dt * (1 - 1e-6) <= number <= dt * (1 + 1e-6):
         warn(
-            f"scene.step({number:g}) steps by the scene's dt, which is {dt:g} s; its argument is update_visualizer. "
+            f"scene.step({brief(number)}) steps by the scene's dt, which is {dt:g} s; its argument is update_visualizer. "
             "Give the time as gs.Scene(sim_options=gs.options.SimOptions(dt=...))."
         )
+    return bool(number and plain(refresh_visualizer))
 
 
 def _given(name: str, value: Any, expected: type[T]) -> T:

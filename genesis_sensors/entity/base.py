@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..common.arrays import Array
+from ..common.arrays import Array, as_torch
 from ..host.batch import Batch
 from ..host.request import Request
 from ..host.transfer import Items
@@ -51,7 +51,7 @@ class EntityBase:
 
     def _tensor(self, values: Any) -> torch.Tensor:
         """Host values, on the scene's device and in its precision."""
-        return torch.as_tensor(self._batch.reading().put(np.array(values, self._batch.dtype)))
+        return as_torch(self._batch.reading().put(np.array(values, self._batch.dtype)))
 
     def _of_dofs(self, request: Request, column: Column[Any], dofs_idx_local: Any = None) -> Items:
         return self._batch.select(request, column, self._dofs, "dofs_idx_local", dofs_idx_local)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..common.arrays import cast
+from ..common.arrays import as_torch, cast
 from ..engine import queries
 from ..engine.tables import Coordinate, Dof, Link, Tree
 from ..host.request import Request
@@ -61,7 +61,7 @@ class Mechanics(State):
         chosen = request.put(self._link_indices(request, links_idx_local) - self._links.start)
 
         def read(column: Column[Any], records: range) -> torch.Tensor:
-            return torch.as_tensor(request.read(simulation.items(column)[records.start : records.stop])).double()
+            return as_torch(request.read(simulation.items(column)[records.start : records.stop])).double()
 
         with self._in_initial_pose():
             mobility, dofs = self._mobility(request)
@@ -90,7 +90,7 @@ class Mechanics(State):
         own = [k for k, dof in enumerate(assembly.dofs) if assembly.links[dof.joint.link].tree in self._trees]
         dofs = range(own[0], own[-1] + 1) if own else range(self._dofs.start, self._dofs.start)
         mass = self._batch.query(request, queries.mass_matrices, (len(dofs), len(dofs)), dofs.start, len(dofs))
-        return torch.linalg.inv_ex(torch.as_tensor(mass).double()).inverse, dofs
+        return torch.linalg.inv_ex(as_torch(mass).double()).inverse, dofs
 
     @contextmanager
     def _in_initial_pose(self) -> Iterator[None]:
@@ -112,4 +112,4 @@ class Mechanics(State):
 
 
 def _tensor(request: Request, values: Any) -> torch.Tensor:
-    return torch.as_tensor(request.put(np.asarray(values, float)))
+    return as_torch(request.put(np.asarray(values, float)))

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..common.arrays import as_torch
 from ..errors import ArgumentError
 from ..host.variants import variant_numbers
 from ..loaders.mesh.files import read_visual
@@ -123,7 +124,7 @@ class RigidVisGeom(_PosedShape):
             return box
         is_absent = variant_numbers(len(self.entity.morphs), max(batch.n_envs, 1)) != record.variant
         request = batch.reading(envs_idx)
-        rows = torch.as_tensor(request.chosen(request.put(is_absent)))[:, None, None]
+        rows = as_torch(request.chosen(request.put(is_absent)))[:, None, None]
         return torch.where(rows, self.entity._tensor(np.array([[np.inf], [-np.inf]])), box)
 
     def _reach(self, directions: torch.Tensor) -> torch.Tensor:

@@ -115,12 +115,12 @@ class IMUSensor(Sensor):
     def _set_coupling(self, column: Column[Any], coupling: Any, envs_idx: Any) -> None:
         request, name = self._batch.writing(envs_idx), "cross_axis_coupling"
         given = request.numbers(name, coupling)
-        identity = beside(np.eye(3, dtype=request.dtype), given)
+        identity = np.eye(3, dtype=request.dtype)
         if given.shape[-2:] == (3, 3):
-            leaks = request.rows(name, given - identity, (3, 3))
+            leaks = request.rows(name, given - beside(identity, given), (3, 3))
         else:
             shares = request.rows(name, given, (3,))
-            leaks = shares[:, None] * (1 - beside(identity, shares))
+            leaks = shares[:, None] * beside(1 - identity, shares)
         request.write(self._batch.simulation.items(column)[self._placed.record], leaks.swapaxes(1, 2).reshape(-1, 9))
 
     def _channel_laws(self) -> list[ChannelLaw]:

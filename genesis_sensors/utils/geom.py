@@ -293,7 +293,12 @@ def z_up_to_R(z: Tensor, up: Tensor | None = None) -> Tensor:
 @_arrays(trans=3, R=(3, 3))
 def trans_R_to_T(trans: Tensor | None = None, R: Tensor | None = None) -> Tensor:
     """What is left out is no shift, or no turn."""
-    like = next((given for given in (trans, R) if given is not None), torch.zeros(0, dtype=torch.float64))
+    return _transform(trans, R)
+
+
+def _transform(trans: Tensor | None, R: Tensor | None) -> Tensor:
+    if (like := R if trans is None else trans) is None:
+        return torch.eye(4, dtype=torch.float64)
     trans, R = like.new_zeros(3) if trans is None else trans, _eye(3, like) if R is None else R
     matrix = _eye(4, like).repeat(*torch.broadcast_shapes(trans.shape[:-1], R.shape[:-2]), 1, 1)
     matrix[..., :3, :3], matrix[..., :3, 3] = R, trans
@@ -303,7 +308,7 @@ def trans_R_to_T(trans: Tensor | None = None, R: Tensor | None = None) -> Tensor
 @_arrays(trans=3, quat=4)
 def trans_quat_to_T(trans: Tensor | None = None, quat: Tensor | None = None) -> Tensor:
     """What is left out is no shift, or no turn."""
-    return torch.as_tensor(trans_R_to_T(trans, None if quat is None else quat_to_R(quat)))
+    return _transform(trans, None if quat is None else quat_to_R(quat))
 
 
 @_arrays(trans=3)

@@ -63,7 +63,7 @@ class Rig:
         (lambda r: r.robot.get_link("FL_foot"), r"merged into 'FL_calf'.*links_to_keep=\['FL_foot'\]"),
         (lambda r: r.robot.get_link("tail"), "Its links are: base, FL_hip"),
         (lambda r: r.robot.get_jacobian(r.box.links[0]), "link of this entity"),
-        (lambda r: r.robot.apply_links_external_wrench((1, 0, 0), ref="root_com"), "link_ref_frame"),
+        (lambda r: r.robot.apply_links_external_wrench((1, 0, 0), ref="tip"), "link_ref_frame"),
         (lambda r: r.robot.plan_path(None), "motion planning"),
         (lambda r: r.scene.reset(state="start"), "get_state"),
         (lambda r: r.scene.reset(envs_idx=[0, 7]), "out of range"),
@@ -185,13 +185,23 @@ NOT_FUZZED = ("destroy", "start_recording", "stop_recording", "add_recorder", "a
 
 
 def public_calls(rig):
-    owners = rig.scene, rig.robot, rig.box, rig.box.links[0], rig.force, rig.scene.rigid_solver
+    owners = (
+        rig.scene,
+        rig.robot,
+        rig.box,
+        rig.box.links[0],
+        rig.robot.joints[1],
+        rig.box.geoms[0],
+        rig.force,
+        rig.scene.rigid_solver,
+    )
     names = [(owner, name) for owner in owners for name in dir(owner) if name[0] != "_" and name not in NOT_FUZZED]
     return [getattr(owner, name) for owner, name in names if inspect.isfunction(getattr(type(owner), name, None))]
 
 
 @pytest.mark.filterwarnings("ignore::genesis_sensors.errors.GenesisWarning", "ignore::ResourceWarning")
-def test_any_arguments_give_a_result_or_a_genesis_exception():
+def test_any_arguments_give_a_result_or_a_genesis_exception(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # where checkpoints go
     rig = Rig()
     calls, values, dice = public_calls(rig), [*ODD_VALUES, rig.robot.links[3], rig.box], random.Random(0)
     for call in dice.choices(calls, k=30_000):

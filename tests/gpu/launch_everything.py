@@ -59,6 +59,7 @@ with scene.create_contact_binding("/envs/*/go2/base", max_contact_data_count=8) 
             getattr(robot, f"get_links_{name}")()
         for get in (robot.get_dofs_control_force, robot.get_mass_mat, robot.get_contacts, robot.get_AABB):
             get()
+        robot.get_total_energy()
         arm.control_actuators(torch.zeros(40, 8, device=gs.device))
         arm.get_actuators_force()
         scene.rigid_solver.delete_weld_constraint(robot.base_link_idx, arm.link_end - 1)

@@ -109,7 +109,7 @@ def setters(rig, n_rows, select, convert):
         return convert(random.uniform(low, high, (n_rows, *shape)))
 
     legs, links = select([7, 9, -1]), select([0, 3, 2])
-    by_dof = "kp", "kv", "armature", "damping", "frictionloss", "stiffness", "velocity", "position"
+    by_dof = "kp", "kv", "armature", "damping", "frictionloss", "stiffness", "velocity", "position", "act_gain"
     return [
         (rig.scene.reset,),
         (rig.scene.reset_sensors,),
@@ -121,6 +121,11 @@ def setters(rig, n_rows, select, convert):
         *((getattr(robot, f"set_dofs_{name}"), rows(3), legs) for name in by_dof),
         (robot.set_dofs_force_range, rows(3, low=-30, high=-20), rows(3, low=20, high=30), legs),
         (robot.set_dofs_limit, rows(3, low=-3, high=-2), float("inf"), legs),
+        (robot.set_dofs_act_bias, rows(3), rows(3, low=-9, high=-5), -1, legs),
+        (robot.set_dofs_kv, rows(), legs),
+        (robot.links[2].apply_external_force, rows(3)),
+        (rig.sensors[3].set_acc_cross_axis_coupling, rows(3, 3)),
+        (rig.sensors[3].set_mag_cross_axis_coupling, select([0.1, 0.2, 0.3])),
         (robot.set_control_delay, rows(low=0, high=0.02)),
         (robot.control_dofs_force, rows(3), legs),
         (robot.control_dofs_velocity, rows(1), select([6])),
@@ -183,9 +188,17 @@ def test_every_getter(choice, select):
     def prepare():
         rig = Rig()
         robot, envs, some, point = rig.robot, CHOICES[choice][0](), select([4, 0, -1]), select([0.1, 0, 0.2])
-        owners = robot, robot.links[3], rig.solver, rig.scene
+        owners = robot, robot.links[3], robot.joints[2], robot.geoms[1], rig.solver, rig.scene
         names = [(owner, name) for owner in owners for name in dir(owner) if name.startswith("get_")]
-        apart = "get_link", "get_joint", "get_contacts", "get_jacobian", "get_state", "get_error_envs_mask"
+        apart = (
+            "get_link",
+            "get_joint",
+            "get_contacts",
+            "get_jacobian",
+            "get_state",
+            "get_error_envs_mask",
+            "get_entity",
+        )
         apart += "get_terrain_height", "get_actuators_force", "get_weld_constraints", "get_equality_constraints"
         getters = [(name, getattr(owner, name)) for owner, name in names if name not in apart]
         getters = [(name, get) for name, get in getters if (name, get.__self__) != ("get_AABB", rig.solver)]
@@ -197,6 +210,8 @@ def test_every_getter(choice, select):
             [read(envs) for sensor in rig.sensors for read in (sensor.read, sensor.read_ground_truth)],
             [list(owner.read_sensors(envs, truth).values()) for owner in (rig.scene, robot) for truth in (True, False)],
             [group.read(envs) for group in groups],
+            robot.get_mass_mat(envs, decompose=True),
+            robot.get_links_vel(some, envs, ref="root_com"),
             robot.get_jacobian(robot.links[3], point, envs),
             robot.forward_kinematics(point, some, some, envs),
             rig.solver.get_error_envs_mask(),
