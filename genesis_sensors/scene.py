@@ -472,8 +472,8 @@ def _is_shown(update_visualizer: Any, refresh_visualizer: Any, dt: float) -> boo
     is_a_time = isinstance(number, float) or (isinstance(number, int) and number not in (0, 1))
     if is_a_time and not dt * (1 - 1e-6) <= number <= dt * (1 + 1e-6):
         warn(
-            f"scene.step({brief(number)}) steps by the scene's dt, which is {dt:g} s; its argument is update_visualizer. "
-            "Give the time as gs.Scene(sim_options=gs.options.SimOptions(dt=...))."
+            f"scene.step({brief(number)}) steps by the scene's dt, which is {dt:g} s; its argument is "
+            "update_visualizer. Give the time as gs.Scene(sim_options=gs.options.SimOptions(dt=...))."
         )
     return bool(number and plain(refresh_visualizer))
 

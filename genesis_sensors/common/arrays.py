@@ -80,8 +80,3 @@ def beside(array: NDArray[Any], other: Array) -> Array:
 def _constant(data: bytes, dtype: np.dtype[Any], shape: tuple[int, ...], device: torch.device) -> torch.Tensor:
     with torch.inference_mode(False):  # it outlives the mode
         return upload(np.frombuffer(data, dtype).reshape(shape), device)
-
-
-def as_torch(array: Array) -> torch.Tensor:
-    """The same memory."""
-    return array if isinstance(array, torch.Tensor) else torch.from_numpy(array)
