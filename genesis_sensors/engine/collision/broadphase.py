@@ -137,7 +137,7 @@ def _collide(encounter: Encounter, pair: GeomPair, is_live: Value, fall: Value) 
         with when(second.type < GeomType.TERRAIN):
             pos, rotation = second.rotation.T @ offset, second.rotation.T @ first.rotation
             clearance = max_gap + first.rounding + second.rounding
-            near.value &= ~_faces_separate(first.core, second.core, pos, rotation, clearance)
+            near.value &= ~faces_separate(first.core, second.core, pos, rotation, clearance)
             skip_if(~any_lane(near.value))
             near.value &= ~_edges_separate(first.core, second.core, pos, rotation, clearance)
         with when(second.type == GeomType.TERRAIN):
@@ -181,7 +181,7 @@ def _meets_one_body(encounter: Encounter) -> Value:
     return n_met.value == 1
 
 
-def _faces_separate(half_a: Vec3, half_b: Vec3, pos: Vec3, rotation: Mat3, clearance: Value) -> Value:
+def faces_separate(half_a: Vec3, half_b: Vec3, pos: Vec3, rotation: Mat3, clearance: Value) -> Value:
     """Whether a face of either box keeps them further apart than `clearance`. Box a is posed in b's frame."""
     spread = rotation.map(abs)
     along_b = pos.abs() - half_b - spread @ half_a
