@@ -1,47 +1,29 @@
-"""Jacobians, forward kinematics, and inverse kinematics by damped least squares."""
+"""Jacobians, forward kinematics and inverse kinematics."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 
 from ..common import arguments
-from ..common.arguments import Indices
 from ..common.arrays import Array, cast, cross, to_numpy
-from ..common.validation import NonNegative, Options, Positive, PositiveCount, brief
-from ..engine.tables import Dof, Link, Tree
+from ..common.validation import brief
+from ..engine.tables import Coordinate, Dof, Link, Tree
 from ..errors import ArgumentError, warn
 from ..host.request import Request
+from ..host.variants import variant_numbers
 from ..jit.taichi_ir import Kind
+from ..model.pose import quat_to_matrix
+from ..planning.joint_space import JointSpace
+from ..planning.reaching import Setting, Target, inverse_kinematics_options
+from ..planning.restarts import Limbs
+from ..planning.rotations import transforms, unit
 from ..utils import geom
 from .parts import RigidLink
 from .state import State
-
-_Mask = tuple[bool, bool, bool]
-
-
-class inverse_kinematics_options(Options):  # named so that its errors read as the call's
-    respect_joint_limit: bool = True
-    max_samples: PositiveCount = 50
-    max_solver_iters: PositiveCount = 20
-    damping: Positive = 0.01
-    pos_tol: NonNegative = 5e-4
-    rot_tol: NonNegative = 5e-3
-    pos_mask: _Mask = (True, True, True)
-    rot_mask: _Mask = (True, True, True)
-    max_step_size: Positive = 0.5
-    return_error: bool = False
-
-
-@dataclass
-class _Target:
-    link: int
-    local_point: Array
-    pos: Array | None  # (environments, 3), for all environments
-    quat: Array | None
 
 
 class InverseKinematics(State):
@@ -49,8 +31,8 @@ class InverseKinematics(State):
         """([B,] 6, n_dofs): from dof velocities to the linear, then the angular velocity of a point of the link, in
         the world frame. `local_point` is in the link's frame; None is its origin."""
         request = self._batch.reading(envs_idx)
-        target = _Target(self._own_link(link), self._local_point(request, local_point), None, None)
-        return request.result(cast(self._place(request, target)[2], request.dtype))
+        jacobian = self._jacobian(request, self._own_link(link), self._local_point(request, local_point))
+        return request.result(cast(jacobian, request.dtype))
 
     def forward_kinematics(
         self, qpos: Any, qs_idx_local: Any = None, links_idx_local: Any = None, envs_idx: Any = None
@@ -73,9 +55,9 @@ class InverseKinematics(State):
     ) -> Any:
         """The qpos ([B,] n_qs) that brings a link to a pose. The scene stays as it is.
 
-        Only joints between the root and the link change. If the target is out of reach, the nearest pose found is
-        returned with a warning, or with no warning if `return_error` is set. The search runs on the host, and so
-        waits for a GPU.
+        Only joints between the root and the link change, with those that they mimic or that mimic them. If the target
+        is out of reach, the nearest pose found is returned with a warning, or with no warning if `return_error` is
+        set. The search runs on the host, and so waits for a GPU. docs/planning.md says how it goes.
 
         Args:
             pos, quat: ([B,] 3) and ([B,] 4), in the world. Either may be None.
@@ -85,8 +67,10 @@ class InverseKinematics(State):
             pos_tol, rot_tol: m (5e-4) and rad (5e-3).
             pos_mask: The world axes along which `pos` counts.
             rot_mask: All of the link's axes, none, or the one that must be aligned with the target's.
-            max_samples, max_solver_iters: Starting poses (50) and steps from each (20).
-            damping, max_step_size, respect_joint_limit: 0.01, 0.5 and True.
+            max_samples, max_solver_iters: The most starting poses (200), and steps from each (20).
+            damping: m (0.01), of the first step from each; it adapts after that.
+            max_step_size: The most that a dof changes in a step, rad or m (0.5).
+            respect_joint_limit: True.
             return_error: Also return what is left, ([B,] 6): position, then rotation vector.
         """
         result = self.inverse_kinematics_multilink([link], [pos], [quat], [local_point], init_qpos, **options)
@@ -108,31 +92,48 @@ class InverseKinematics(State):
         chosen, request = inverse_kinematics_options(**options), self._batch.on_host(envs_idx)
         if sum(chosen.rot_mask) == 2:
             raise ArgumentError(f"rot_mask={chosen.rot_mask}: aligning two axes aligns all three; set 0, 1 or 3.")
-        envs = to_numpy(request.chosen(self._batch.simulation.arena.all_envs))
-        targets = self._targets(request, links, poss, quats, local_points)
-        on_chains = [dof for target in targets for dof in self._assembly.chain(target.link)]
-        dofs = np.intersect1d(np.array(on_chains, int) - self._dofs.start, self._local_dofs(request, dofs_idx_local))
-        start = self._of_qs(request).numpy(envs).astype(float)
+        targets, space = self._targets(request, links, poss, quats, local_points), self._limbs.space
+        allowed = self._local_dofs(request, dofs_idx_local) + self._dofs.start - space.dofs.start
+        setting, own = self._setting(request), slice(self._qs.start - space.qs.start, self._qs.stop - space.qs.start)
         if init_qpos is not None:
-            start[:] = to_numpy(request.values("init_qpos", init_qpos, (self.n_qs,)))
-        with self._borrowed_state():
-            search = _Search(self, targets, dofs, envs, chosen)
-            qpos, error = search.run(start)
+            setting.start[:, own] = request.values("init_qpos", init_qpos, (self.n_qs,))
+            setting.start[:, space.quats] = request.unit_quats("init_qpos", setting.start[:, space.quats])
+        qpos, error = self._limbs.solve(targets, allowed, setting, chosen)
+        qpos = qpos[:, own]
         if chosen.return_error:
             return tuple(request.result(array.astype(self._batch.dtype)) for array in (qpos, error))
-        if (misses := search.misses(error) > 1).any():
+        if (misses := ~(chosen.misses(error) <= 1).all(1)).any():
             distance, angle = (np.linalg.norm(part, axis=-1).max() for part in (error[..., :3], error[..., 3:]))
             warn(
-                f"inverse_kinematics: the target is out of reach in {misses.sum()} of {len(envs)} environments, by up "
+                f"inverse_kinematics: the target is out of reach in {misses.sum()} of {len(qpos)} environments, by up "
                 f"to {distance:.3g} m and {angle:.3g} rad. The nearest pose is returned; return_error=True says where."
             )
         return request.result(qpos.astype(self._batch.dtype))
 
-    def _targets(self, request: Request, links: Any, poss: Any, quats: Any, points: Any) -> list[_Target]:
+    @cached_property
+    def _limbs(self) -> Limbs:
+        """With the joints of what it is attached to, and of what is attached to it."""
+        spans = [spans for spans in self._assembly.spans if set(spans.trees) & set(self._trees)]
+        dofs, qs = range(spans[0].dofs.start, spans[-1].dofs.stop), range(spans[0].qs.start, spans[-1].qs.stop)
+        return Limbs(self._assembly, JointSpace(self._assembly, dofs, qs))
+
+    def _setting(self, request: Request) -> Setting:
+        arena, space = self._batch.simulation.arena, self._limbs.space
+
+        def fetch(column: Any, records: range) -> Array:
+            return to_numpy(request.read(self._batch.select(request, column, records, "", None))).astype(float)
+
+        limits = np.stack([fetch(column, space.dofs) for column in (Dof.lower, Dof.upper)], 1)
+        mounts = transforms(fetch(Tree.mount_pos, self._trees), fetch(Tree.mount_quat, self._trees)).swapaxes(0, 1)
+        n_variants = len(self._assembly.models[self._assembly.links[self._links.start].entity].variants) or 1
+        variants = variant_numbers(n_variants, arena.n_envs)[to_numpy(request.chosen(arena.all_envs))]
+        return Setting(fetch(Coordinate.value, space.qs), limits, dict(zip(self._trees, mounts)), variants)
+
+    def _targets(self, request: Request, links: Any, poss: Any, quats: Any, points: Any) -> list[Target]:
         def spread(name: str, value: Any, size: int) -> Array | None:
             if value is None:
                 return None
-            return np.broadcast_to(to_numpy(request.values(name, value, (size,))), (request.n_rows, size))
+            return np.broadcast_to(to_numpy(request.values(name, value, (size,))), (request.n_rows, size)).astype(float)
 
         if not isinstance(links, list | tuple):
             raise ArgumentError(f"links={brief(links)}: give a list of links.")
@@ -142,11 +143,9 @@ class InverseKinematics(State):
         targets = []
         for link, pos, quat, point in zip(links, *lists):
             turn = spread("quat", quat, 4)
-            turn = None if turn is None else request.unit_quats("quat", turn)
-            targets.append(
-                _Target(self._own_link(link), self._local_point(request, point), spread("pos", pos, 3), turn)
-            )
-        if all(target.pos is None and target.quat is None for target in targets):
+            turn = None if turn is None else quat_to_matrix(unit(request.unit_quats("quat", turn)))
+            targets.append(Target(self._own_link(link), self._local_point(request, point), spread("pos", pos, 3), turn))
+        if all(target.pos is None and target.rotation is None for target in targets):
             raise ArgumentError("inverse_kinematics has no target; give pos, quat or both.")
         return targets
 
@@ -180,124 +179,24 @@ class InverseKinematics(State):
         request.write(self._of_qs(request), qpos)
         self._batch.simulation.mark_changed(request)
 
-    def _place(self, request: Request, target: _Target) -> tuple[Array, Array, Array]:
-        """The position, quaternion and Jacobian of a target's point, on the device."""
+    def _jacobian(self, request: Request, link: int, local_point: Array) -> Array:
+        """In the present pose, on the device."""
         simulation, xp = self._batch.simulation, request.xp
         simulation.refresh()
 
         def read(column: Any, index: Any) -> Array:
             return cast(request.read(simulation.items(column)[index]), np.float64)
 
-        chain, tree = np.array(self._assembly.chain(target.link), int), self._assembly.links[target.link].tree
+        chain = np.array(self._assembly.chain(link), int)
         chain = chain[np.isin(chain, self._dofs)]  # the others are those of an attached entity
-        quat, axes = read(Link.quat, target.link), read(Dof.axis, chain)
-        point = read(Link.pos, target.link) + geom.transform_by_quat(
-            cast(request.put(target.local_point), np.float64), quat
-        )
+        quat, axes = read(Link.quat, link), read(Dof.axis, chain)
+        point = read(Link.pos, link) + geom.transform_by_quat(cast(request.put(local_point), np.float64), quat)
         spin, slide = axes[..., :3], axes[..., 3:]
         jacobian = simulation.arena.new_array((len(point), 6, self.n_dofs), Kind.DOUBLE, zeroed=True)
         columns = xp.concatenate([slide + cross(spin, point[:, None]), spin], -1)
         jacobian[:, :, request.put(chain - self._dofs.start)] = columns.swapaxes(1, 2)
-        return read(Tree.origin, tree) + point, quat, jacobian
+        return jacobian
 
 
 def _has_length(given: Any, length: int) -> bool:
     return len(given) == length if isinstance(given, list | tuple) else getattr(given, "shape", ())[:1] == (length,)
-
-
-class _Search:
-    """Descends from the given pose, then from random ones, in the environments that are not yet solved."""
-
-    def __init__(
-        self,
-        entity: InverseKinematics,
-        targets: list[_Target],
-        dofs: Array,
-        envs: Indices,
-        options: inverse_kinematics_options,
-    ) -> None:
-        self._entity, self._targets, self._dofs, self._envs, self._options = entity, targets, dofs, envs, options
-        coordinates, self._balls = entity._dof_coordinates
-        self._scalars = np.setdiff1d(dofs, self._balls)
-        self._coordinates = coordinates[self._scalars]
-        self._limits = [
-            entity._of_dofs(entity._batch.on_host(), column, self._scalars).numpy(envs)
-            for column in (Dof.lower, Dof.upper)
-        ]
-
-    def run(self, start: Array) -> tuple[Array, Array]:
-        best, best_error = start.copy(), np.full((len(start), len(self._targets), 6), np.inf)
-        random = np.random.default_rng(0)  # the same samples for every environment, so none depends on the batch
-        for sample in range(self._options.max_samples):
-            rows = np.flatnonzero(self.misses(best_error) > 1)
-            qpos = self._sampled(start[rows], rows, random) if sample else self._limited(start[rows], rows)
-            for _ in range(self._options.max_solver_iters + 1):
-                if not len(rows):
-                    break
-                error, jacobian = self._measure(qpos, rows)
-                is_better = self.misses(error) < self.misses(best_error[rows])
-                best[rows[is_better]], best_error[rows[is_better]] = qpos[is_better], error[is_better]
-                goes_on = self.misses(error) > 1
-                rows = rows[goes_on]
-                qpos = self._stepped(qpos[goes_on], rows, error[goes_on], jacobian[goes_on])
-        return best, best_error
-
-    def misses(self, error: Array) -> Array:
-        """For each environment, its largest error over the tolerance."""
-        tolerances = np.maximum([self._options.pos_tol, self._options.rot_tol], 1e-12)
-        return (np.linalg.norm(error.reshape(*error.shape[:2], 2, 3), axis=-1) / tolerances).max(axis=(1, 2))
-
-    def _measure(self, qpos: Array, rows: Array) -> tuple[Array, Array]:
-        """The errors (rows, targets, 6), and their Jacobians, which are zero in the directions that do not count."""
-        batch, quats, errors, jacobians = self._entity._batch, self._entity._quaternions, [], []
-        request = batch.on_host()
-        request.envs = request.put(self._envs[rows])
-        qpos[:, quats] = request.unit_quats("qpos", qpos[:, quats])
-        self._entity._try_pose(request, qpos)
-        for target in self._targets:
-            pos, quat, jacobian = map(to_numpy, self._entity._place(request, target))
-            counts, error = np.zeros((len(rows), 6, 6)), np.zeros((len(rows), 6))
-            if target.pos is not None:
-                counts[:, :3, :3] = np.diag(self._options.pos_mask)
-                error[:, :3] = (target.pos[rows] - pos) * self._options.pos_mask
-            if target.quat is not None and any(self._options.rot_mask):
-                error[:, 3:], counts[:, 3:, 3:] = self._turn(quat, target.quat[rows])
-            errors.append(error)
-            jacobians.append(counts @ jacobian[:, :, self._dofs])
-        return np.stack(errors, axis=1), np.concatenate(jacobians, axis=1)
-
-    def _turn(self, quat: Array, wanted: Array) -> tuple[Array, Array]:
-        if all(self._options.rot_mask):
-            return geom.quat_to_rotvec(geom.transform_quat_by_quat(geom.inv_quat(quat), wanted)), np.eye(3)
-        axis, goal = (geom.transform_by_quat(np.array(self._options.rot_mask, float), q) for q in (quat, wanted))
-        across = np.cross(axis, goal) + 1e-9 * np.cross(axis, [0.6, 0.64, 0.48])  # opposed axes must turn some way
-        angle = np.arctan2(np.linalg.norm(across, axis=-1), (axis * goal).sum(axis=-1))
-        return geom.normalize(across) * angle[:, None], np.eye(3) - axis[:, :, None] * axis[:, None, :]
-
-    def _stepped(self, qpos: Array, rows: Array, error: Array, jacobian: Array) -> Array:
-        gram = jacobian @ jacobian.swapaxes(1, 2) + self._options.damping**2 * np.eye(jacobian.shape[1])
-        change = (jacobian.swapaxes(1, 2) @ np.linalg.solve(gram, error.reshape(len(rows), gram.shape[1], 1)))[..., 0]
-        step = np.zeros((len(rows), self._entity.n_dofs))
-        step[:, self._dofs] = (
-            change / np.maximum(abs(change).max(axis=1, initial=0) / self._options.max_step_size, 1)[:, None]
-        )
-        qpos[:, self._coordinates] += step[:, self._scalars]
-        quats = self._entity._quaternions
-        if len(quats):
-            qpos[:, quats] = geom.transform_quat_by_quat(geom.rotvec_to_quat(step[:, self._balls]), qpos[:, quats])
-        return self._limited(qpos, rows)
-
-    def _limited(self, qpos: Array, rows: Array) -> Array:
-        if self._options.respect_joint_limit:
-            qpos[:, self._coordinates] = np.clip(qpos[:, self._coordinates], *(limit[rows] for limit in self._limits))
-        return qpos
-
-    def _sampled(self, qpos: Array, rows: Array, random: np.random.Generator) -> Array:
-        near = qpos[:, self._coordinates]
-        lower, upper = (limit[rows] for limit in self._limits)
-        lower, upper = (
-            np.where(np.isfinite(lower), lower, near - np.pi),
-            np.where(np.isfinite(upper), upper, near + np.pi),
-        )
-        qpos[:, self._coordinates] = lower + (upper - lower) * random.random(len(self._scalars))
-        return self._limited(qpos, rows)
