@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, NoReturn, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import torch
@@ -33,6 +33,7 @@ from .geom_materials import GeomMaterials
 from .inverse_kinematics import InverseKinematics
 from .parameters import Parameters
 from .parts import RigidActuator, RigidGeom, RigidJoint, RigidLink
+from .path_planning import PathPlanning
 from .terrain import TerrainHeights
 
 Part = TypeVar("Part", RigidLink, RigidJoint)
@@ -54,7 +55,7 @@ class Home:
     renumber: Callable[[RigidEntity, list[Model]], None]  # for an entity that is being attached
 
 
-class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, TerrainHeights):
+class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, PathPlanning, TerrainHeights):
     """Made by `scene.add_entity`. Links, joints and dofs are in depth-first order; fixed joints are not listed.
 
     Names that end in `_start`, and `idx`, are scene-wide. `relative` chooses, in Genesis, between a link's frame in
@@ -240,9 +241,6 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, InverseKinematics, T
     def read_sensors(self, envs_idx: Any = None, ground_truth: bool = False) -> dict[Any, torch.Tensor]:
         """As `scene.read_sensors`, with this entity's columns only."""
         return self._home.read_sensors(envs_idx, ground_truth, self.idx)
-
-    def plan_path(self, *args: Any, **options: Any) -> NoReturn:
-        raise UnsupportedError("plan_path: motion planning is not part of this library; inverse_kinematics is.")
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}, idx {self.idx}, {self.n_links} links, {self.n_dofs} dofs>"

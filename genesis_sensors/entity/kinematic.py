@@ -13,6 +13,7 @@ from .parameters import Parameters
 _KEPT = ("get_dofs_limit", "set_dofs_limit")  # inverse kinematics goes by them
 _OF_PHYSICS = (
     *(name for part in (Actuators, Contacts, Control, Parameters) for name in vars(part) if name[0] != "_"),
+    *("detect_collision", "plan_path"),
     *("get_contacts", "get_mass_mat", "set_link_material", "_rescale_links"),
 )
 
