@@ -63,13 +63,8 @@ class Rig:
         (lambda r: r.robot.get_link("FL_foot"), r"merged into 'FL_calf'.*links_to_keep=\['FL_foot'\]"),
         (lambda r: r.robot.get_link("tail"), "Its links are: base, FL_hip"),
         (lambda r: r.robot.get_jacobian(r.box.links[0]), "link of this entity"),
-<<<<<<< HEAD
         (lambda r: r.robot.apply_links_external_wrench((1, 0, 0), ref="tip"), "link_ref_frame"),
-        (lambda r: r.robot.plan_path(None), "motion planning"),
-=======
-        (lambda r: r.robot.apply_links_external_wrench((1, 0, 0), ref="root_com"), "link_ref_frame"),
         (lambda r: r.robot.plan_path(None), "hinges and slides, but .* free joint"),
->>>>>>> planning
         (lambda r: r.scene.reset(state="start"), "get_state"),
         (lambda r: r.scene.reset(envs_idx=[0, 7]), "out of range"),
         (lambda r: r.scene.add_entity(gs.morphs.Sphere()), "before scene.build"),
