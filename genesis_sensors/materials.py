@@ -101,6 +101,8 @@ class Rigid(Options):
     Attributes:
         rho: Density (kg/m3) of links whose file gives no mass. The default is 600 for objects and 1500 for robots.
         friction: Short for `contact=ContactMaterial(friction=...)`.
+        friction_torsional, friction_rolling: Likewise for `torsional_friction` and `rolling_friction` (m). Each is off
+            if the scene says `RigidOptions(enable_torsional_friction=False)`, or `enable_rolling_friction=False`.
         gravity_compensation: The share of its weight that its joints hold up, which their sensors read. A free root is
             lifted from outside.
         contact: The contact material of all its links.
@@ -111,20 +113,28 @@ class Rigid(Options):
 
     rho: Positive | None = None
     friction: NonNegative | None = None
+    friction_torsional: NonNegative | None = None
+    friction_rolling: NonNegative | None = None
     gravity_compensation: Number = 0.0
     contact: ContactMaterial | None = None
     use_visual_raycasting: StrictBool = False
 
     @model_validator(mode="after")
     def _one_material(self) -> "Rigid":
-        if self.friction is not None and self.contact is not None:
+        if self._frictions and self.contact is not None:
             raise ValueError("give friction or contact, not both: friction=x is short for ContactMaterial(friction=x)")
         return self
 
     @property
     def surface(self) -> ContactMaterial | None:
         """The contact material that was given, in either form."""
-        return self.contact if self.friction is None else ContactMaterial(friction=self.friction)
+        return ContactMaterial(**self._frictions) if self._frictions else self.contact
+
+    @property
+    def _frictions(self) -> dict[str, float]:
+        given = self.friction, self.friction_torsional, self.friction_rolling
+        names = "friction", "torsional_friction", "rolling_friction"
+        return {name: value for name, value in zip(names, given) if value is not None}
 
 
 class Kinematic(Options):

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -53,6 +53,14 @@ class build_options(Options):  # named so that its errors read as the call's
 
 class set_seed_options(Options):
     seed: Annotated[Count, Field(lt=2**64)]
+
+
+class SceneOptions(NamedTuple):
+    sim: SimOptions
+    rigid: RigidOptions
+    vis: VisOptions
+    viewer: ViewerOptions
+    profiling: ProfilingOptions
 
 
 class Scene(Showing):
@@ -141,6 +149,12 @@ class Scene(Showing):
         return self._envs_offset.copy()
 
     @property
+    def options(self) -> SceneOptions:
+        return SceneOptions(
+            self.sim_options, self.rigid_options, self.vis_options, self.viewer_options, self.profiling_options
+        )
+
+    @property
     def sim(self) -> "Scene":
         """For scripts that reach the solver as `scene.sim.rigid_solver`."""
         return self
@@ -176,6 +190,7 @@ class Scene(Showing):
         """
         self._batch.require_unbuilt("add_entity")
         material = material if isinstance(material, Kinematic) else _given("material", material, Rigid)
+        material = _without_disabled_friction(material, self.rigid_options)
         if name is not None and (not isinstance(name, str) or not name or "/" in name):
             raise ArgumentError(f"name={brief(name)}: give some text without '/', as it becomes part of a path.")
         if name in self._names:
@@ -457,6 +472,14 @@ class Scene(Showing):
     @cached_property
     def _form(self) -> dict[str, Any]:
         return form_of(self._batch.simulation, self._suite)
+
+
+def _without_disabled_friction(material: Rigid | Kinematic, rigid: RigidOptions) -> Rigid | Kinematic:
+    """Genesis's scripts give a material both, and compare runs by the scene's switches."""
+    switches = {f"friction_{kind}": f"enable_{kind}_friction" for kind in ("torsional", "rolling")}
+    off = [name for name, switch in switches.items() if switch in rigid.model_fields_set and not getattr(rigid, switch)]
+    given = {name: None for name in off if getattr(material, name, None) is not None}
+    return material.model_copy(update=given) if given else material
 
 
 def _for_variants(rigid: RigidOptions, assembly: Assembly) -> RigidOptions:

@@ -9,12 +9,13 @@ from types import ModuleType
 from typing import Any
 
 from ..errors import GenesisException
-from ..loaders.files import search
+from ..loaders.files import assets_folder, search
 from .genesis_assets import HOW_TO_GET
 
 # Each of Genesis's modules that scripts import, and the modules of ours that hold its names. Parents come first.
 STAND_INS = {
     "genesis": ("", ".utils.geom"),
+    "genesis.constants": ("",),
     "genesis.engine": (),
     "genesis.engine.entities": (".entity",),
     "genesis.engine.entities.rigid_entity": (".entity",),
@@ -35,11 +36,13 @@ STAND_INS = {
     "genesis.options.sensors.raycaster": (".sensors.raycaster",),
     "genesis.options.solvers": (".options",),
     "genesis.options.surfaces": (".surfaces",),
+    "genesis.options.vis": (".options",),
     "genesis.recorders": (".recorders",),
     "genesis.recorders.plotters": (".recorders.plotters",),
     "genesis.utils": (".utils.misc",),
     "genesis.utils.geom": (".utils.geom",),
-    "genesis.utils.misc": (".utils.misc",),
+    "genesis.utils.image_exporter": (".cli.refused",),
+    "genesis.utils.misc": (".utils.misc", ".cli.refused"),
     "genesis.utils.terrain": (".utils.terrain",),
     "genesis.vis": (),
     "genesis.vis.camera": (".vis.camera",),
@@ -51,6 +54,8 @@ STAND_INS = {
 def run(script: str, arguments: list[str], assets: Path | None) -> None:
     search.folder, search.advice = assets, "" if assets else HOW_TO_GET
     install()
+    # Scripts also look for the files beside the package.
+    sys.modules["genesis"].__file__ = str((assets or assets_folder()).with_name("__init__.py"))
     sys.argv = [script, *arguments]
     sys.path[0] = str(Path(script).resolve().parent)
     runpy.run_path(script, run_name="__main__")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
@@ -25,7 +26,7 @@ from ..materials import ContactMaterial, Kinematic, Rigid
 from ..model.assembly import Assembly, is_free
 from ..model.attachment import attached
 from ..model.records import Model, Site
-from ..morphs import Morph, normalized
+from ..morphs import MJCF, URDF, Mesh, Morph, normalized
 from .actuators import Actuators
 from .contacts import Contacts, list_contacts
 from .control import Control
@@ -339,9 +340,18 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKi
     def _path(self, link: Any) -> str:
         return link.path or f"/World/{self.name}" + (f"/{link.name}" if self.n_links > 1 else "")
 
+    def _genesis_name(self, kind: str) -> str | None:
+        """What Genesis calls the link or the joint of a primitive or a mesh."""
+        if self.n_links > 1 or isinstance(morph := self.main_morph, URDF | MJCF):
+            return None
+        stem = Path(morph.file).name.replace(".", "_") if isinstance(morph, Mesh) else type(morph).__name__.lower()
+        return f"{stem}_baselink" + "_joint" * (kind == "joint")
+
     def _named(self, kind: str, parts: list[Part], name: str) -> Part:
         for part in parts:
             if isinstance(name, str) and part.name == name:
                 return part
+        if isinstance(name, str) and parts and name == self._genesis_name(kind):
+            return parts[0]
         names = ", ".join(part.name for part in parts) or "none"
         raise ArgumentError(f"Entity {self.name!r} has no {kind} named {brief(name)}. Its {kind}s are: {names}.")

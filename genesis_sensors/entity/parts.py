@@ -142,13 +142,13 @@ class RigidLink:
         assembly = self.entity._assembly
         return assembly.tree_roots[assembly.links[self.idx].tree]
 
-    def get_pos(self, envs_idx: Any = None) -> torch.Tensor:
+    def get_pos(self, envs_idx: Any = None, *, relative: bool = True) -> torch.Tensor:
         """([B,] 3) m: the link's origin in the world."""
-        return self.entity.get_links_pos(self.idx_local, envs_idx)[..., 0, :]
+        return self.entity.get_links_pos(self.idx_local, envs_idx, relative=relative)[..., 0, :]
 
-    def get_quat(self, envs_idx: Any = None) -> torch.Tensor:
+    def get_quat(self, envs_idx: Any = None, *, relative: bool = True) -> torch.Tensor:
         """([B,] 4), (w, x, y, z)."""
-        return self.entity.get_links_quat(self.idx_local, envs_idx)[..., 0, :]
+        return self.entity.get_links_quat(self.idx_local, envs_idx, relative=relative)[..., 0, :]
 
     def get_vel(self, envs_idx: Any = None) -> torch.Tensor:
         """([B,] 3) m/s, of the link's origin, in the world frame."""

@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..common.arrays import as_torch
+from ..engine.collision.tables import Geom as GeomTable
 from ..errors import ArgumentError
 from ..host.variants import variant_numbers
 from ..loaders.mesh.files import read_visual
@@ -102,6 +103,26 @@ class RigidGeom(_PosedShape):
     def get_verts(self, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n, 3) m, in the world. A round shape gives points on its surface."""
         return self._vertices(envs_idx)
+
+    def get_friction(self, envs_idx: Any = None) -> torch.Tensor:
+        """Its Coulomb coefficient, without `set_friction_ratio`. It has an environment axis where a mass has one."""
+        batch = self.entity._batch
+        request, items = batch.reading(envs_idx), batch.simulation.items(GeomTable.friction)[[self.idx]]
+        return batch.get_parameter(request, "friction", items, "batch_links_info")[..., 0]
+
+    def set_friction(self, friction: Any, envs_idx: Any = None) -> None:
+        """As `entity.set_friction`, for this shape alone."""
+        batch = self.entity._batch
+        items = batch.simulation.items(GeomTable.friction)[[self.idx]]
+        batch.writing(envs_idx).set("friction", friction, items, least=0)
+
+    def get_friction_torsional(self) -> torch.Tensor:
+        """m, of its material."""
+        return self.entity._tensor(getattr(self.entity._materials.of_geom(self.idx), "torsional_friction", 0))
+
+    def get_friction_rolling(self) -> torch.Tensor:
+        """m, of its material."""
+        return self.entity._tensor(getattr(self.entity._materials.of_geom(self.idx), "rolling_friction", 0))
 
 
 class RigidVisGeom(_PosedShape):

@@ -40,6 +40,8 @@ PASSED_OVER: dict[str, tuple[Any, str]] = {
     "use_gjk_collision": (StrictBool | None, "Each pair of shapes has one method"),
     "box_box_detection": (StrictBool, "Each pair of shapes has one method"),
     "enable_multi_contact": (StrictBool, "Flat faces always get several points"),
+    "enable_contact_patch": (StrictBool | None, "Flat faces always get several points"),
+    "impratio": (AtLeastZero | None, "Friction anchors stop creep"),
     "broadphase_traversal": (member_of(broadphase_traversal) | None, "There is one way of culling"),
     "multiplier_collision_broad_phase": (PositiveCount, "Culling needs no room"),
     "use_contact_island": (Switch, "Islands are always used"),

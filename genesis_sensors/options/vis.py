@@ -108,13 +108,15 @@ class VisOptions(Options):
     background_color: Color = (0.97, 0.98, 0.99)
     segmentation_level: Literal["link", "entity"] = "link"
     env_separate_rigid: StrictBool = False
+    split_envs: StrictBool = False  # its newer name
 
     @model_validator(mode="after")
     def _check_environments(self) -> "VisOptions":
         if self.rendered_envs_idx is not None and self.n_rendered_envs is not None:
             raise ValueError("rendered_envs_idx and n_rendered_envs both choose what is drawn; give one of them")
-        if self.env_separate_rigid:
-            raise ValueError("env_separate_rigid=True is not supported; use add_camera(env_idx=...) for each picture")
+        if self.env_separate_rigid or self.split_envs:
+            name = "split_envs" if self.split_envs else "env_separate_rigid"
+            raise ValueError(f"{name}=True is not supported; use a camera sensor, or add_camera(env_idx=...)")
         return self
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -60,6 +61,8 @@ class _Film:
     path: Path | None
     fps: float
     frames: list[NDArray[np.uint8]] = field(default_factory=list)
+    is_rendered_by_hand: bool = False  # until then, the camera takes its own pictures as the scene steps
+    age: float = 0.0  # s that it has been running for
 
     def save(self) -> None:
         if self.path is not None and self.frames:
@@ -202,6 +205,8 @@ class Camera:
         arguments.idle_flags(antialiasing=antialiasing, force_render=force_render)
         picture = self._take_picture()
         if self._film is not None and self._is_filming:
+            if not self._film.is_rendered_by_hand:
+                self._film.frames, self._film.is_rendered_by_hand = [], True
             self._film.frames.append(picture.rgb.copy())
         segments = self._segments(picture.link, colorize_seg) if segmentation else None
         return (
@@ -216,7 +221,8 @@ class Camera:
         movies.write_png(output_path("filename", filename, (".png",)), self._take_picture().rgb)
 
     def start_recording(self, save_to_filename: Any = None, fps: float | None = None) -> None:
-        """Keep the picture of every `render` from now on, or go on after `pause_recording`.
+        """Keep the picture of every `render` from now on, or go on after `pause_recording`. If you call none, the
+        camera takes `fps` pictures of each simulated second as the scene steps.
 
         A `.gif` or `.mp4` that is named here is checked at once, and is written even if the script ends early.
         """
@@ -234,10 +240,16 @@ class Camera:
         With no name from either call, the file is `camera_<idx>.gif`.
         """
         if self._film is None or not self._film.frames:
-            raise CallOrderError("There is nothing to save: call start_recording(), then render() for each picture.")
+            raise CallOrderError("There is nothing to save: call start_recording(), then step or render().")
         is_unnamed = save_to_filename is None and self._film.path is None
         self._labelled(self._film, f"camera_{self.idx}.gif" if is_unnamed else save_to_filename, fps).save()
         self._close()
+
+    def _after_step(self, dt: float) -> None:
+        if (film := self._film) is not None and self._is_filming and not film.is_rendered_by_hand:
+            film.age += dt
+            if (n_due := math.ceil(film.age * film.fps - 1e-6) - len(film.frames)) > 0:
+                film.frames += [self._take_picture().rgb] * n_due
 
     def _close(self) -> None:
         if self._film is not None:

@@ -111,17 +111,22 @@ class DebugDrawing:
         )
 
     def draw_debug_frame(
-        self, T: Any, axis_length: float = 1.0, origin_size: float = 0.015, axis_radius: float = 0.01
+        self, T: Any, axis_length: float = 1.0, origin_size: float = 0.015, axis_radius: float = 0.01, color: Any = None
     ) -> DebugObject:
-        """The x, y and z axes of a transform (4, 4) in red, green and blue, round a sphere of radius `origin_size`."""
+        """The x, y and z axes of a transform (4, 4) round a sphere, in `color` or else in red, green and blue."""
         transform = _array("T", T, 4, 4)
-        return self._keep(_frames(transform[None], axis_length, origin_size, axis_radius), transform)
+        return self._keep(_frames(transform[None], axis_length, origin_size, axis_radius, color), transform)
 
     def draw_debug_frames(
-        self, Ts: Any, axis_length: float = 1.0, origin_size: float = 0.015, axis_radius: float = 0.01
+        self,
+        Ts: Any,
+        axis_length: float = 1.0,
+        origin_size: float = 0.015,
+        axis_radius: float = 0.01,
+        color: Any = None,
     ) -> DebugObject:
         """As `draw_debug_frame`, for each of (n, 4, 4)."""
-        return self._keep(_frames(_rows("Ts", Ts, 4, 4), axis_length, origin_size, axis_radius))
+        return self._keep(_frames(_rows("Ts", Ts, 4, 4), axis_length, origin_size, axis_radius, color))
 
     def draw_debug_path(
         self, qposs: Any, entity: RigidEntity, link_idx: int = -1, density: float = 0.3, frame_scaling: float = 1.0
@@ -182,9 +187,13 @@ def _marks(kind: Kind, start: NDArray[Any], vector: Any, radius: float, color: A
     return marks.make(kind, start, vector, style.radius, marks.with_alpha(style.color))
 
 
-def _frames(transforms: NDArray[Any], axis_length: float, origin_size: float, axis_radius: float) -> Marks:
+def _frames(
+    transforms: NDArray[Any], axis_length: float, origin_size: float, axis_radius: float, color: Any = None
+) -> Marks:
     sizes = draw_debug(axis_length=axis_length, origin_size=origin_size, axis_radius=axis_radius)
     axes = marks.axes(transforms[:, :3, 3], transforms[:, :3, :3], sizes.axis_length, sizes.axis_radius)
+    if color is not None:
+        axes["color"] = marks.with_alpha(draw_debug(color=color).color)
     return marks.together(
         [axes, marks.make(Kind.SPHERE, transforms[:, :3, 3], 0, sizes.origin_size, (0.3, 0.3, 0.3, 1))]
     )

@@ -114,6 +114,8 @@ class Showing(DebugDrawing):
         return shoot(self._drawn_scene(), shot)
 
     def _show_step(self, update_visualizer: bool) -> None:
+        for camera in self._cameras:
+            camera._after_step(self._drawn_scene().scene.dt)
         if self._rate is not None:
             self._rate.after_step()
         if self._viewer is not None:

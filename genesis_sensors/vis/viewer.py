@@ -1,5 +1,6 @@
 """The live viewer: `scene.viewer`."""
 
+import contextlib
 import math
 import threading
 import time
@@ -63,9 +64,10 @@ class Viewer:
     def resume(self) -> None:
         self._controls.set_paused(False)
 
-    def update(self) -> None:
+    def update(self, auto_refresh: bool | None = None, force: bool = False) -> None:
         """Show the scene as it is now, and call the keys that are due. `step` does that; call this after a change that
         no step follows."""
+        arguments.idle_flags(auto_refresh=auto_refresh, force=force)
         self._keyboard.call_due()
         self._show()
 
@@ -122,6 +124,12 @@ class Viewer:
             return
         finally:
             self._set_ended(False)
+
+    def run(self) -> None:
+        """Wait for `stop` or Ctrl-C, while another thread steps the scene."""
+        with contextlib.suppress(KeyboardInterrupt):
+            while self._is_alive:
+                time.sleep(_POLL)
 
     def stop(self) -> None:
         """Close the page. The scene runs on without it."""

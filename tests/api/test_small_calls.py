@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 import pytest
 import torch
-from scenes import G, add_cube, add_mjcf, add_panda, add_pendulum, catch_up, close, new_scene, run, sense
+from scenes import G, add_ball, add_cube, add_mjcf, add_panda, add_pendulum, catch_up, close, new_scene, run, sense
 
 import genesis_sensors as gs
 
@@ -236,3 +236,20 @@ def test_debug_boxes_points_and_paths_are_drawn_where_they_are_put_and_can_be_mo
     scene.draw_debug_box([(1, -0.1, 0.9), (1.2, 0.1, 1.1)], color=(0, 1, 0), wireframe=False)
     picture = scene.add_camera(res=(20, 20), pos=(2, 0, 1), lookat=(0, 0, 1), debug=True).render()[0].astype(int)
     assert picture[10, 10, 1] > picture[10, 10, 0] + 60 and picture[0, 0, 1] < picture[0, 0, 0] + 20
+
+
+@pytest.mark.parametrize(
+    "switch, spin_lost", [({}, 0.002 * G * 0.2 / 0.001), ({"enable_torsional_friction": False}, 0)]
+)
+def test_genesiss_torsional_friction_slows_a_spin_unless_the_scene_switches_it_off(switch, spin_lost):
+    scene = new_scene(**switch)
+    ball = add_ball(scene, friction=0.4, friction_torsional=0.002)
+    scene.build()
+    ball.set_dofs_velocity(10, 5)
+    run(scene, 20)
+    close(10 - ball.get_ang()[2], spin_lost, atol=0.02)
+    geom = ball.get_link("sphere_baselink").geoms[0]
+    close(torch.stack([geom.get_friction(), geom.get_friction_torsional()]), [0.4, 0.002 * bool(spin_lost)], rtol=1e-6)
+    geom.set_friction(0.7)
+    close(geom.get_friction(), 0.7, rtol=1e-6)
+    assert ball.get_joint("sphere_baselink_joint") is ball.base_joint and scene.options.sim.dt == 0.01

@@ -199,6 +199,7 @@ def test_every_getter(choice, select):
             "get_error_envs_mask",
             "get_entity",
         )
+        apart += "get_friction_torsional", "get_friction_rolling"
         apart += "get_terrain_height", "get_actuators_force", "get_weld_constraints", "get_equality_constraints"
         getters = [(name, getattr(owner, name)) for owner, name in names if name not in apart]
         getters = [(name, get) for name, get in getters if (name, get.__self__) != ("get_AABB", rig.solver)]

@@ -215,3 +215,15 @@ def test_bad_meshes_are_explained(tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
     with pytest.raises(FileFormatError, match=f"{name}.*{message}"):
         load(Mesh(file=tmp_path / name))
+
+
+def test_a_file_of_many_convex_parts_keeps_them_or_says_that_it_does_not(tmp_path):
+    def row_of(count):
+        cubes = [trimesh.creation.box((0.01,) * 3).apply_translation((0.02 * k, 0, 0)) for k in range(count)]
+        trimesh.Scene(cubes).export(file := tmp_path / f"{count}.glb")
+        return load(Mesh(file=str(file), convexify=True, merge_submeshes_for_collision=False), None).links[0].geoms
+
+    assert len(row_of(65)) == 65
+    with pytest.warns(GenesisWarning) as caught:
+        assert len(row_of(257)) == 1
+    assert "257 convex parts" in str(caught[0].message)

@@ -79,3 +79,11 @@ def test_lines_that_end_in_cr_are_read_and_counted(tmp_path):
         load(URDF(file=file))
     text = '<mujoco>\r<worldbody>\r<body name="a">\r<geom\rsize="1"/></body></worldbody></mujoco>\r'
     assert names(load(MJCF(file=text))) == ["a"]
+
+
+def test_an_inertial_without_a_mass_leaves_the_mass_to_the_shapes():
+    text = """<robot name="r"><link name="a"><inertial><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/>
+      </inertial><collision><geometry><box size="0.1 0.1 0.1"/></geometry></collision></link></robot>"""
+    assert load(URDF(file=text), 2000).links[0].inertial.mass == pytest.approx(2)
+    with pytest.warns(GenesisWarning, match="link 'a' has no <mass>"):
+        assert load(URDF(file=text)).links[0].inertial.mass == pytest.approx(1.5)

@@ -311,3 +311,18 @@ def test_following_may_begin_before_build_lag_hold_an_axis_and_turn():
     run(scene, 2)
     np.testing.assert_allclose([lagging.pos, lagging.lookat], [(0.75, -0.5, 1), (0.75, 1.5, 0)], atol=1e-4)
     np.testing.assert_allclose([held.pos, held.lookat], [(0, 0, 3), (1, 2, 0.05)], atol=1e-4)
+
+
+@pytest.mark.parametrize("n_renders, n_pictures", [(0, 5), (2, 2)])
+def test_a_recording_films_the_steps_unless_it_is_given_pictures(tmp_path, n_renders, n_pictures):
+    scene, _ = resting_box(pos=(0, 0, 0.5))
+    camera = scene.add_camera(**SIDE_VIEW)
+    scene.build()
+    camera.start_recording(tmp_path / "a.gif", fps=20)
+    for step in range(25):
+        scene.step()
+        if step >= 25 - n_renders:
+            camera.render()
+    camera.stop_recording()
+    with Image.open(tmp_path / "a.gif") as gif:
+        assert gif.n_frames == n_pictures

@@ -18,7 +18,7 @@ from .polygons import has_folds
 _CONVEX_EXCESS = 0.02  # a mesh whose hull exceeds its volume by less than this share is not worth splitting
 _USUAL_THRESHOLD = 0.15  # for a Mesh that moves
 _WARNING_EXCESS = 0.5
-_MOST_PARTS = 64
+_MOST_PARTS = 256
 _SLIVER = 1e-7  # of a triangle's length; one that is thinner has no normal in single precision
 
 
@@ -37,8 +37,11 @@ class ColliderMaker:
     def of_parts(self, parts: list[Shape], subject: str, is_fixed: bool = False) -> list[Shape]:
         """The shapes of a mesh file. One that consists of convex parts has been decomposed already."""
         counts_as_convex = is_convex if is_fixed and not self._asks_for_hulls else _is_nearly_convex
-        if self._keeps_parts and 1 < len(parts) <= _MOST_PARTS and all(counts_as_convex(p, subject) for p in parts):
-            return [self.whole(part, subject) for part in parts]
+        if self._keeps_parts and len(parts) > 1 and all(counts_as_convex(part, subject) for part in parts):
+            if len(parts) <= _MOST_PARTS:
+                return [self.whole(part, subject) for part in parts]
+            if self._morph.collision and (self._asks_for_hulls or not is_fixed):
+                warn(f"{subject} has {len(parts)} convex parts. Over {_MOST_PARTS}, they are taken as one mesh.")
         return self.of_mesh(joined(parts), subject, is_fixed=is_fixed)
 
     def of_mesh(self, mesh: Shape, subject: str, threshold: float | None = None, is_fixed: bool = False) -> list[Shape]:

@@ -43,6 +43,10 @@ class LinkReader:
 
     def read(self, link: Element) -> Link:
         name, given = link.attributes["name"], link.find("inertial")
+        if given is not None and given.find("mass") is None:
+            given = None
+            if self._density is None and not self._morph.recompute_inertia:
+                warn(f"The <inertial> of link {name!r} has no <mass>, so both are worked out from its shapes.")
         visuals = []
         if self._morph.visualization:
             visuals = [piece for visual in link.find_all("visual") for piece in self._visuals(visual)]

@@ -38,7 +38,7 @@ _LINK_NAME = _Rule({"link": _TEXT}, required=("link",))
 RULES = {
     "robot": _Rule({"name": _TEXT, "version": _TEXT}, ("link", "joint", "material"), required=("link",)),
     "link": _Rule({"name": _TEXT}, ("inertial", "visual", "collision"), required=("name",)),
-    "inertial": _Rule({}, ("origin", "mass", "inertia"), required=("mass",)),
+    "inertial": _Rule({}, ("origin", "mass", "inertia")),
     "mass": _Rule({"value": 1}, required=("value",)),
     "inertia": _Rule(dict.fromkeys(("ixx", "ixy", "ixz", "iyy", "iyz", "izz"), 1), required=("ixx", "iyy", "izz")),
     "visual": _Rule({}, ("origin", "geometry", "material"), required=("geometry",)),
