@@ -1,5 +1,6 @@
 """Showing a replay: on a page, or as a movie."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -24,6 +25,7 @@ from ..vis.view import View
 from .replay_format import Recorded
 
 _MOST_MOVIE_BYTES = 4 * 2**30
+_SETTLING = 0.2  # s for which a held slider must have stood still
 
 
 def first_view(recorded: Recorded, env: int | None, pos: Any, lookat: Any, fov: float | None) -> View:
@@ -61,6 +63,7 @@ class Player:
 
     def __init__(self, recorded: Recorded, view: View, env: int | None, host: str, port: int) -> None:
         self._recorded, self._is_open, self._index = recorded, True, 0
+        self._sought_at = math.inf
         self._moves: deque[Callable[[int], int]] = deque()  # that the page has asked for, each from a frame to another
         self.page = page = Page(recorded._parts, view, host, port)
         page.controls.on_step = lambda: self._moves.append(lambda index: (index + 1) % len(recorded.times))
@@ -88,6 +91,10 @@ class Player:
             self._index = index
             if not self._is_slider_held():
                 self._slider.value = index
+            elif self._sought_at + _SETTLING < time.monotonic():
+                # Playback that was on its way as the slider was taken has moved it back. viser sends only changes.
+                self._sought_at = math.inf
+                self._slider.value, self._slider.value = index + 1, index
             if shown != (shown := (index, self.page.controls.choices)):
                 self._show(index)
             time.sleep(1 / fps)
@@ -98,7 +105,7 @@ class Player:
 
     async def _seek(self, update: Any) -> None:
         if update.client_id is not None:  # playback moves the slider too
-            wanted = int(self._slider.value)
+            wanted, self._sought_at = int(self._slider.value), time.monotonic()
             self._moves.append(lambda _: wanted)
 
     def _is_slider_held(self) -> bool:
@@ -120,18 +127,22 @@ class Player:
             rows = {env: env for env in recorded.envs.tolist()} if legend.is_by_env else None
             for chart, pick in charts_of(name, values.shape[1 + legend.is_by_env :], legend):
                 charts.add(chart)
-                self.page.charts.add(chart, partial(self._series, chart, values, rows, pick))
+                self.page.charts.add(chart, partial(self._series, chart, values, rows, pick, not legend.names))
         rows = {env: k for k, env in enumerate(recorded.envs.tolist())}
         for chart, values in recorded._charts:
             if chart not in charts:
-                self.page.charts.add(chart, partial(self._series, chart, values, rows, np.asarray))
+                self.page.charts.add(chart, partial(self._series, chart, values, rows, np.asarray, False))
 
-    def _series(self, chart: Chart, values: NDArray[Any], rows: dict[int, int] | None, pick: Pick, env: int) -> Series:
+    def _series(
+        self, chart: Chart, values: NDArray[Any], rows: dict[int, int] | None, pick: Pick, is_guessed: bool, env: int
+    ) -> Series:
         """`rows` has each environment's place along the second axis of `values`, if that is for environments."""
         recorded, end = self._recorded, self._index + 1
         frames = slice(max(end - (1 if chart.grid else CHART_LENGTH), 0), end)
         numbers = pick(values[frames] if rows is None else values[frames, rows[env]]).astype(float)
-        return Series(recorded.times[frames], numbers, env if rows and recorded._header.n_envs > 1 else None)
+        return Series(
+            recorded.times[frames], numbers, env if rows and recorded._header.n_envs > 1 else None, is_guessed
+        )
 
 
 def _frames_at(recorded: Recorded, moments: Any) -> Any:

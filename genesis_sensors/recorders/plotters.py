@@ -69,6 +69,8 @@ class PyQtLinePlot(MPLLinePlot):
 
 
 class _Plotter(Recorder):
+    shows_legends = True
+
     def __init__(self, options: MPLLinePlot) -> None:
         self._options = options
         if options.save_to_filename is not None:
@@ -156,10 +158,11 @@ class _Plotter(Recorder):
 
     def _series(self, panel: _Panel, env: int) -> Series:
         """In the page's environment, unless the plot was given one."""
-        env = self._env if "env_idx" in self._options.model_fields_set else env
+        env = self._env if (is_pinned := "env_idx" in self._options.model_fields_set) else env
         is_by_env = panel.name in self._by_env or (panel.name not in self.legends and bool(self._by_env))
         series = self._history.series(env, self._n_envs > 1 and is_by_env)
-        return series._replace(values=series.values[..., panel.columns])
+        is_guessed = not (panel.legend.source or is_pinned)
+        return series._replace(values=series.values[..., panel.columns], is_guessed=is_guessed)
 
 
 class _Panel(NamedTuple):

@@ -55,6 +55,7 @@ class Recorder:
     """One destination of samples. It holds on to no scene, so that it can be closed after the scene is gone."""
 
     path: Path | None = None
+    shows_legends: ClassVar[bool] = False
     legends: Mapping[str, Legend] = MappingProxyType({})  # of each entry of its samples
 
     def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..common.validation import brief
 from ..errors import ArgumentError, warn
 from ..vis.drawn_scene import DrawnScene
-from ..vis.origins import first_sample
+from ..vis.origins import labelled_sample
 from ..vis.traces import Sample, as_sample
 from .recorder import Recorder, RecorderOptions
 
@@ -25,6 +25,8 @@ class _Feed:
     options: RecorderOptions
     recorder: Recorder
     interval: int = 1
+    n_samples: int = 0
+    is_mislabelled: bool = False
     shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
     def start(self, drawn: DrawnScene) -> Sample:
@@ -33,18 +35,32 @@ class _Feed:
             self.interval = max(round(min(1 / hz / dt, 1e18)), 1)
             if abs(self.interval * dt * hz - 1) > 1e-3:
                 warn(f"hz={hz:g} is not a whole number of {dt:g} s steps; it is taken as {1 / self.interval / dt:.4g}.")
-        sample, self.recorder.legends = first_sample(self.data_func, drawn)
+        sample, self.recorder.legends = labelled_sample(self.data_func, drawn)
         self.shapes = _shapes(sample)
         return sample
 
-    def next_sample(self) -> Sample:
-        sample = as_sample(self.data_func())
+    def next_sample(self, drawn: DrawnScene) -> Sample:
+        self.n_samples += 1
+        is_due = self.n_samples.bit_count() == 1 and self.recorder.shows_legends and not self.is_mislabelled
+        sample = self._checked_sample(drawn) if is_due else as_sample(self.data_func())
         if _shapes(sample) != self.shapes:
             raise ArgumentError(
                 f"The data of {type(self.options).__name__} has shapes {brief(_shapes(sample))}, but had "
                 f"{brief(self.shapes)} at build. Return the same names and shapes every time."
             )
         return {name: sample[name] for name in self.shapes}
+
+    def _checked_sample(self, drawn: DrawnScene) -> Sample:
+        """Now and then, see that the values still come from where their names say."""
+        sample, legends = labelled_sample(self.data_func, drawn)
+        for name, first in self.recorder.legends.items():
+            if first.source and legends.get(name, first) != first:
+                self.is_mislabelled = True
+                warn(
+                    f"{type(self.options).__name__} labels a value as {first.source!r}, where it came from at build, "
+                    "but it now comes from elsewhere. Return a copy, by .clone(), to leave it unlabelled."
+                )
+        return sample
 
 
 class Recording:
@@ -85,7 +101,7 @@ class Recording:
         try:
             for feed in self._feeds:
                 if self._n_steps % feed.interval == 0:
-                    feed.recorder.write(round(self._n_steps * drawn.scene.dt, 12), feed.next_sample(), drawn)
+                    feed.recorder.write(round(self._n_steps * drawn.scene.dt, 12), feed.next_sample(drawn), drawn)
         except BaseException:
             for feed in self._feeds:
                 with contextlib.suppress(OSError):

@@ -30,6 +30,8 @@ class Replay(FileOptions):
 
 
 class _ReplayWriter(FileRecorder):
+    shows_legends = True
+
     def prepare(self, first: Sample, drawn: DrawnScene, page: Page | None) -> None:
         self._charts = sensor_charts(drawn)
         self._start = encode_start(_header(first, self.legends, self._charts, drawn), drawn.parts)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..common.arrays import to_numpy
+from ..common.validation import brief
 from ..engine.collision.contacts import Contact
 from ..engine.collision.tables import Geom
 from ..engine.solver.contact_torques import ContactTorque
@@ -20,6 +21,7 @@ from ..host.request import Store
 from ..host.simulation import Simulation
 from ..jit import Column, Table
 from ..model.digest import digest
+from ..sensors import Sensor, types
 from ..sensors.suite import Suite
 from .checkpoint_file import VERSION, Header, read_checkpoint, write_checkpoint
 
@@ -67,7 +69,8 @@ def load(path: Any, batch: Batch, suite: Suite) -> int:
     if misfits or header.digest != digest(simulation.assembly, simulation.pairs).hex():
         has_friction = not misfits & of_geoms
         warn(
-            f"{path} is of a scene with other shapes, collision filters or room for contacts. Its contacts are found "
+            f"{path} is of a scene with other shapes, collision filters or room for contacts. The file's poses and "
+            "masses replace this scene's all the same, so check that they suit its shapes. Contacts are found "
             f"anew{'' if has_friction else ', and friction stays as it is'}, so the run will not repeat bit for bit."
         )
         arrays |= {name: np.zeros((1, *columns[name].shape)) for name in of_contacts}
@@ -78,6 +81,8 @@ def load(path: Any, batch: Batch, suite: Suite) -> int:
         if name in arrays:
             store.write(arrays[name])
     simulation.note_restored(batch.writing(), header.switches)
+    if len(frozen := np.flatnonzero(arrays["Env.is_frozen"])):
+        warn(f"In {path}, environments {brief(frozen.tolist())} had diverged. They are frozen until they are reset.")
     return header.t
 
 
@@ -101,5 +106,11 @@ def _form(simulation: Simulation, suite: Suite) -> dict[str, Any]:
         "precision": simulation.arena.layout.precision,
         "links": [[link.record.name, link.parent] for link in assembly.links],
         "joints": [[joint.record.name, joint.record.type.name, joint.link] for joint in assembly.joints],
-        "sensors": [list(sensor[:-1]) for sensor in suite.form()],
+        "sensors": [[*form[:-1], *_meaning(sensor)] for form, sensor in zip(suite.form(), suite.sensors)],
     }
+
+
+def _meaning(sensor: Sensor) -> list[Any]:
+    """Of its stored samples, without the numbers of geoms, which a later release may change."""
+    joints = sensor.channel_names if sensor.type is types.JointTorque else ()
+    return [getattr(sensor.options, "frame", None), list(joints), list(getattr(sensor.options, "filter_link_idx", ()))]

@@ -8,6 +8,7 @@ from pydantic import model_validator
 from ..common.validation import MAX_COUNT, brief
 from ..errors import ArgumentError
 from ..host.request import Request
+from .canvas import Canvas
 from .options import SensorOptions
 from .sensor import ChannelLaw, Label, Sensor, types
 from .tables import Channel, Turn
@@ -16,7 +17,7 @@ from .tables import Channel, Turn
 class CustomOptions(SensorOptions):
     @model_validator(mode="after")
     def _measures_for_itself(self) -> "CustomOptions":
-        self._refuse("measure() alone says what it reads", "pos_offset", "euler_offset", "site", "draw_debug")
+        self._refuse("measure() alone says what it reads", "pos_offset", "euler_offset", "site")
         return self
 
 
@@ -60,6 +61,9 @@ class CustomSensor(Sensor):
 
     def _channel_laws(self) -> list[ChannelLaw]:
         return [ChannelLaw()] * self._source.n_channels
+
+    def _draw(self, canvas: Canvas) -> None:
+        """With `draw_debug` it is charted, and that is all."""
 
     def _labels(self) -> list[Label]:
         n = self.n_channels

@@ -27,7 +27,11 @@ _NOT_A_NUMBER = (128, 128, 128)
 
 
 def chart_html(chart: Chart, series: Series) -> str:
-    facts = [] if series.env is None else [f"environment {series.env}"]
+    facts = (
+        []
+        if series.env is None
+        else [f"row {series.env}, taken for " * series.is_guessed + f"environment {series.env}"]
+    )
     facts.append(f"at {seconds(series.times[-1])}" if len(series.times) else "no sample until the next step")
     body = "" if not len(series.times) else (_lines if chart.grid is None else _heat_map)(chart, series)
     heading = f"<h4>{escape(titled(chart.title, chart.unit))}</h4><p class=gs-when>{', '.join(facts)}</p>"

@@ -39,6 +39,7 @@ class Series(NamedTuple):
     times: NDArray[Any]
     values: NDArray[Any]
     env: int | None
+    is_guessed: bool = False  # that the array has an axis for environments
 
 
 class History:
@@ -85,6 +86,9 @@ def charts_of(name: str, shape: Sequence[int], legend: Legend) -> list[tuple[Cha
     """All of an entry of a sample, whose shape in one environment is given: as lines, or if too many as a heat map."""
     is_named = name != UNNAMED and not legend.source.endswith(f" {name}")
     title, size = " - ".join(filter(None, (name if is_named else "", legend.source))) or name, math.prod(shape)
+    if size > MOST_LINES and legend.names and legend.names[-1].endswith(f"[t-{shape[0] - 1}]"):
+        newest = legend._replace(names=legend.names[: size // shape[0]], units=legend.units[: size // shape[0]])
+        return [(chart, _of_newest(pick)) for chart, pick in charts_of(name, shape[1:], newest)]
     if size > MOST_LINES:
         has_vectors = legend.names[0].endswith("_x") if legend.names else len(shape) > 2 and shape[-1] == 3
         return [heat_map(title, legend.unit, shape, has_vectors and shape[-1] == 3)]
@@ -118,8 +122,12 @@ def heat_map(title: str, unit: str, shape: Sequence[int], has_vectors: bool) -> 
         cells = np.linalg.norm(cells, axis=-1) if has_vectors else cells[..., 0]
         return cells.swapaxes(1, 2)[:, ::-1].reshape(len(rows), -1)
 
-    caption = "first index to the right" + (", second upwards" if others else "")
+    caption = "first index to the right" + ["", ", second upwards", ", the others upwards"][min(len(others), 2)]
     return Chart(title + (", length" if has_vectors else ""), unit, grid=(height, width), x_label=caption), pick
+
+
+def _of_newest(pick: Pick) -> Pick:
+    return lambda rows: pick(rows[:, 0])
 
 
 def _columns(chosen: NDArray[Any]) -> Pick:

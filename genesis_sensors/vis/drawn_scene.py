@@ -86,6 +86,10 @@ class DrawnScene:
         """As a frame's `poses`, but each in its environment's own coordinates."""
         return self._of_drawn_links(envs, self._poses(envs, is_spaced=False))
 
+    def diverged(self) -> NDArray[np.bool_]:
+        """(environments,)."""
+        return np.atleast_1d(self.scene.rigid_solver.get_error_envs_mask().numpy(force=True))
+
     def place_of(self, entity: RigidEntity, env: int | None) -> NDArray[Any]:
         """Where an entity is drawn in one environment, or in the first that is rendered."""
         if not any(entity is own for own in self.scene.entities):

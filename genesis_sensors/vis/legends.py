@@ -46,6 +46,12 @@ def place_of(owner: Sensor | RigidEntity | RigidLink) -> str:
     return owner.name
 
 
+def kind_of(sensors: Sequence[Sensor]) -> str:
+    """Of sensors of one type. A force is in its link's frame unless this says otherwise."""
+    is_in_world = all(getattr(sensor.options, "frame", None) == "world" for sensor in sensors)
+    return sensors[0].type.name + " in the world frame" * is_in_world
+
+
 def told_apart(names: Sequence[str]) -> list[str]:
     """Names that occur several times are numbered."""
     counts = {name: itertools.count(1) for name in names if names.count(name) > 1}

@@ -1,6 +1,7 @@
-"""Finds out what a recorder's function returns, by listening to the sensors and getters that its first call reads.
+"""Finds out what a recorder's function returns, by listening to the sensors and getters that one call of it reads.
 
-A value that shares its memory with one of their results, whole or sliced, is known exactly. Any other is guessed at.
+A tensor that shares its memory with one of their results, whole or sliced, is known. Any other value is guessed at,
+and so is all that a function returns if it looks at any number: it may be choosing by it, as `max` does.
 """
 
 import contextlib
@@ -13,13 +14,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
 
 from ..common import arguments
 from ..entity import RigidEntity
 from ..sensors import Sensor, SensorGroup
 from ..sensors.sensor import Label
 from .drawn_scene import DrawnScene
-from .legends import Legend, dof_labels, guess_legend, place_of, reading_labels
+from .legends import Legend, dof_labels, guess_legend, kind_of, place_of, reading_labels
 from .traces import UNNAMED, Sample, as_sample, entries_of
 
 # Each getter's quantity, and its components and unit; or, for dofs, its units along and about an axis.
@@ -36,6 +39,7 @@ _OF_DOFS = {
     "get_dofs_control_force": ("control force", "N", "N m"),
 }
 _READS = ("read", "read_ground_truth")
+_LOOKS = ("__bool__", "__int__", "__float__", "__index__", "__array__", "item", "tolist", "numpy")
 
 
 @dataclass(frozen=True)
@@ -48,28 +52,43 @@ class _Origin:
     source: str
 
 
-def first_sample(data_func: Callable[[], Any], drawn: DrawnScene) -> tuple[Sample, dict[str, Legend]]:
+class _Watch(TorchFunctionMode):
+    """Notes whether the script looks at a tensor's numbers, or indexes by them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.has_looked = False
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_indexed = function.__name__ == "__getitem__" and any(isinstance(x, Tensor) for x in tree_leaves(args[1]))
+        self.has_looked |= is_indexed or function.__name__ in _LOOKS
+        return function(*args, **(kwargs or {}))
+
+
+def labelled_sample(data_func: Callable[[], Any], drawn: DrawnScene) -> tuple[Sample, dict[str, Legend]]:
     origins: list[_Origin] = []
-    with _listening(drawn, origins):
+    with _Watch() as watch, _listening(drawn, origins, watch):
         owner, name = getattr(data_func, "__self__", None), getattr(data_func, "__name__", "")
         data = getattr(owner, "__dict__", {}).get(name, data_func)()  # a method that was bound before we listened
     sample, n_envs = as_sample(data), drawn.scene.n_envs
     legends = {}
     for name, value in entries_of(data).items():
-        known = (_legend(value, origin, n_envs) for origin in reversed(origins))
+        known = (_legend(value, origin, n_envs) for origin in reversed(origins) if not watch.has_looked)
         legends[name] = next(filter(None, known), guess_legend(sample[name].shape, n_envs))
     return sample, legends
 
 
 @contextlib.contextmanager
-def _listening(drawn: DrawnScene, origins: list[_Origin]) -> Iterator[None]:
+def _listening(drawn: DrawnScene, origins: list[_Origin], watch: _Watch) -> Iterator[None]:
     """Each method is covered by an attribute of its object for the while, so that later calls cost nothing."""
 
     def listen(owner: Any, name: str, method: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+        had_looked = watch.has_looked
         result, given = method(*args, **options), inspect.signature(method).bind(*args, **options).arguments
         envs = _chosen("envs_idx", given, len(drawn.offsets))
         describe = _of_reading if name in _READS else _of_getter
         origins.extend(describe(owner, name, given, result, envs) if len(envs) else ())
+        watch.has_looked = had_looked  # our own looks do not count
         return result
 
     entities = drawn.scene.entities
@@ -98,7 +117,7 @@ def _of_reading(
     place = place_of(sensors[0]) if len(sensors) == 1 else ""
     for field, tensor in entries_of(reading).items():
         channels = slice(first, first := first + tensor.numel() // n_samples)
-        quantity = (sensors[0].type.name, "" if field == UNNAMED else field, "" if call == "read" else "ground truth")
+        quantity = (kind_of(sensors), "" if field == UNNAMED else field, "" if call == "read" else "ground truth")
         source = ": ".join(filter(None, (place, " ".join(filter(None, quantity)))))
         yield _Origin(tensor, envs, reading_labels(sensors, field, channels), source)
 
@@ -131,7 +150,7 @@ def _legend(value: Any, origin: _Origin, n_envs: int) -> Legend | None:
 
 def _places_in(value: Any, tensor: Tensor) -> NDArray[Any] | None:
     """Where each number of `value` lies in the flattened tensor; None unless it is a view of that."""
-    if not isinstance(value, Tensor | np.ndarray) or 0 in value.shape or not tensor.numel():
+    if not isinstance(value, Tensor) or not value.numel() or not tensor.numel():
         return None
     if value.itemsize != tensor.itemsize or tensor._version:  # then it was written to, and is something else
         return None
@@ -150,8 +169,6 @@ def _places_in(value: Any, tensor: Tensor) -> NDArray[Any] | None:
     return None if offsets.any() else places
 
 
-def _memory(array: Tensor | NDArray[Any]) -> tuple[int, list[int]]:
+def _memory(tensor: Tensor) -> tuple[int, list[int]]:
     """Its address and strides, in bytes."""
-    if isinstance(array, Tensor):
-        return array.data_ptr(), [stride * array.itemsize for stride in array.stride()]
-    return array.ctypes.data, list(array.strides)
+    return tensor.data_ptr(), [stride * tensor.itemsize for stride in tensor.stride()]

@@ -27,9 +27,14 @@
 
   const modsOf = (event) => event.shiftKey * 1 + event.ctrlKey * 2 + event.altKey * 4 + event.metaKey * 32;
 
+  const SIGNS = {
+    Comma: ",", Period: ".", Slash: "/", Backslash: "\\", Semicolon: ";", Quote: "'", Backquote: "`",
+    BracketLeft: "[", BracketRight: "]", Minus: "-", Equal: "=",
+  };
+
   // A key goes by its place if it is on the number pad or a modifier; else by its character, or the unshifted one.
   const namesOf = ({ code, key }) =>
-    [/^(Numpad|Shift|Control|Alt|Meta)/.test(code) ? code : key, key, /^(?:Key|Digit)(.)$/.exec(code)?.[1]]
+    [/^(Numpad|Shift|Control|Alt|Meta)/.test(code) ? code : key, key, /^(?:Key|Digit)(.)$/.exec(code)?.[1] ?? SIGNS[code]]
       .filter((name, k) => name && (k < 2 || !/^[a-z]$/i.test(key)))
       .map((name) => name.toLowerCase());
 

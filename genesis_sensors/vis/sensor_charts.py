@@ -13,7 +13,7 @@ from ..sensors.sensor import Label
 from .chart_board import ChartBoard
 from .charts import CHART_LENGTH, Chart, History, Pick, heat_map, line_charts, n_whole_samples
 from .drawn_scene import DrawnScene
-from .legends import channel_labels, place_of, told_apart
+from .legends import channel_labels, kind_of, place_of, told_apart
 from .traces import MOST_LINES, UNNAMED, entries_of
 
 _NOT_CHARTED = ("points",)  # a ray's hit is drawn in the scene
@@ -28,7 +28,7 @@ class SensorChart(NamedTuple):
 
 def sensor_charts(drawn: DrawnScene) -> list[SensorChart]:
     sensors = [sensor for sensor in drawn.suite.sensors if sensor.options.draw_debug]
-    titles = told_apart([f"{place_of(sensor)}: {sensor.type.name}" for sensor in sensors])
+    titles = told_apart([f"{place_of(sensor)}: {kind_of([sensor])}" for sensor in sensors])
     return [
         SensorChart(chart, sensor, fields, pick)
         for sensor, title in zip(sensors, titles)
@@ -37,9 +37,16 @@ def sensor_charts(drawn: DrawnScene) -> list[SensorChart]:
 
 
 def read_charts(charts: Sequence[SensorChart], envs: Any, drawn: DrawnScene) -> list[NDArray[np.float32]]:
-    """(environments, chart.size) for each chart. None is all environments."""
+    """(environments, chart.size) for each chart. None is all environments.
+
+    One that has diverged reads zero, which would pass for a force, so it is charted as NaN.
+    """
+    if not charts:
+        return []
+    is_sound = ~drawn.diverged()[slice(None) if envs is None else envs, None]
     readings = {sensor: _newest(sensor, envs, drawn) for sensor in {each.sensor for each in charts}}
-    return [pick(_joined([readings[sensor][f] for f in fields])).astype("f4") for _, sensor, fields, pick in charts]
+    picked = (pick(_joined([readings[sensor][name] for name in fields])) for _, sensor, fields, pick in charts)
+    return [np.where(is_sound, values, np.nan).astype("f4") for values in picked]
 
 
 class LiveCharts:
@@ -96,6 +103,8 @@ def _parts(sensor: Sensor, title: str, fields: dict[str, NDArray[Any]]) -> Itera
         elif field not in _NOT_CHARTED:
             heading = title if field == UNNAMED else f"{title} {field}"
             charts = _field_charts(sensor, heading, field, values.shape[1:], own)
+            if field == "distances" and charts[0][0].grid:
+                charts = [_without_misses(sensor, *each) for each in charts]
             yield from ((chart, [field], pick) for chart, pick in charts)
     if scalars:
         yield from ((chart, list(scalars), pick) for chart, pick in line_charts(title, *zip(*scalars.values())))
@@ -112,6 +121,13 @@ def _field_charts(
     if is_a_grid or (len(names) > MOST_LINES and sensor.type is not types.JointTorque):
         return [heat_map(title, ", ".join(dict.fromkeys(units)), shape, has_vectors)]
     return line_charts(title, names, units)
+
+
+def _without_misses(rays: Sensor, chart: Chart, pick: Pick) -> tuple[Chart, Pick]:
+    """They would take over the scale."""
+    miss = np.float32(rays.options.max_range if rays.options.no_hit_value is None else rays.options.no_hit_value)
+    chart = replace(chart, x_label=f"{chart.x_label}; grey is a miss")
+    return chart, lambda rows: pick(np.where(rows.astype("f4") == miss, np.nan, rows))
 
 
 def _pad_charts(title: str, shape: Sequence[int]) -> list[tuple[Chart, Pick]]:

@@ -46,6 +46,7 @@ class Viewer:
         self._last_update, self._next_step = time.monotonic(), -math.inf
         self._moment: tuple[Frame, int] | None = None  # the last that was read, and its step
         self._shown: tuple[Any, ...] = ()  # the choices that it was drawn for
+        self._diverged: list[int] = []
         self._drawing = threading.Lock()
         self._controls.on_step = self._single_steps.release
         self._controls.set_paused(options.paused)
@@ -187,6 +188,7 @@ class Viewer:
         self._charts.sample_lines(envs)
         self._charts.sample_heat_maps(envs)
         self._moment = self._drawn.frame(envs), self._drawn.scene.t
+        self._diverged = np.flatnonzero(self._drawn.diverged()).tolist()
         self._draw()
         self._last_update = time.monotonic()
 
@@ -207,7 +209,10 @@ class Viewer:
 
     def _tick(self) -> str:
         """In the page's thread. Returns what the page is to say."""
-        is_drawn = self._controls.choices == self._shown or self._draw()
+        status = self._status(is_drawn=self._controls.choices == self._shown or self._draw())
+        return status + (f" Diverged and frozen: environments {brief(self._diverged)}." if self._diverged else "")
+
+    def _status(self, is_drawn: bool) -> str:
         if self._has_ended:
             return "The run has ended."
         if self._controls.is_paused:

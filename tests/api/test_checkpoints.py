@@ -68,10 +68,10 @@ def test_a_run_goes_on_bit_for_bit_in_a_new_scene_with_all_that_was_set(tmp_path
     assert future(other) == future(scene)
 
 
-def small(side=0.1, n_envs=2, name="box", **options):
+def small(side=0.1, n_envs=2, frame="link", **options):
     scene = new_scene(**options)
-    cube = add_cube(scene, side=side, pos=(0, 0, side / 2), name=name)
-    force = sense(scene, "ContactForce", cube, delay=0.02)
+    cube = add_cube(scene, side=side, pos=(0, 0, side / 2))
+    force = sense(scene, "ContactForce", cube, delay=0.02, frame=frame)
     pad = sense(
         scene, "TactileArray", cube, size=(0.1, 0.1), shape=(2, 2), pos_offset=(0, 0, -0.05), euler_offset=(180, 0, 0)
     )
@@ -80,7 +80,7 @@ def small(side=0.1, n_envs=2, name="box", **options):
 
 
 def push(scene, cube):
-    cube.set_friction([0.2, 1.0])
+    cube.set_friction(np.resize([0.2, 1.0], scene.n_envs))
     cube.control_dofs_force(3.0, 0)
     run(scene, 30)
 
@@ -107,11 +107,11 @@ def test_the_columns_are_those_of_the_present_version():
 
 @pytest.mark.cpu_only("layouts are the CPU's")
 def test_a_file_goes_from_one_layout_to_another(tmp_path):
-    scene, cube, *_ = small()
+    scene, cube, *_ = small(n_envs=70)
     push(scene, cube)
     scene.save_checkpoint(tmp_path / "a")
     gs.init(layout="gpu", logging_level="warning")
-    other = small()[0]
+    other = small(n_envs=70)[0]
     other.load_checkpoint(tmp_path / "a")
     assert future(other) == future(scene)
 
@@ -120,6 +120,7 @@ def test_a_file_goes_from_one_layout_to_another(tmp_path):
     "change, message",
     [
         ({"dt": 0.005}, "dt=0.01, not 0.005"),
+        ({"frame": "world"}, "other sensors"),
         ({"n_envs": 3}, "n_envs=2, not 3"),
         ({"max_control_delay": 0.05}, "Queued"),
     ],
@@ -138,6 +139,16 @@ def test_other_shapes_keep_the_motion_and_find_their_contacts_anew():
     assert not scene.get_contacts()["valid_mask"].any()
     run(scene, 10)
     close(cube.get_vel()[0, 0], (3 - 0.2 * 9.81) * 0.4, atol=0.02)
+
+
+def test_a_diverged_environment_is_warned_of_again_when_it_is_loaded(tmp_path):
+    scene, cube, *_ = small()
+    cube.set_dofs_velocity(1e15, envs_idx=1)
+    with pytest.warns(gs.GenesisWarning, match="diverged"):
+        run(scene, 1)
+    scene.save_checkpoint(tmp_path / "a")
+    with pytest.warns(gs.GenesisWarning, match=r"environments \[1\] had diverged"):
+        small()[0].load_checkpoint(tmp_path / "a")
 
 
 def test_damage_is_refused_or_harmless(tmp_path):

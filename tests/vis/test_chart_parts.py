@@ -5,13 +5,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from scenes import add_panda
+from scenes import add_panda, run, sense
 from vis_tools import resting_box
 
 import genesis_sensors as gs
 from genesis_sensors.recorders import Replay, read_replay
 from genesis_sensors.vis.chart_html import axis, chart_html
-from genesis_sensors.vis.charts import Chart, History, Series
+from genesis_sensors.vis.charts import Chart, History, Series, charts_of
 from genesis_sensors.vis.keybindings import Key, KeyAction, Keybind, KeyMod
 from genesis_sensors.vis.keyboard import Keyboard
 
@@ -67,6 +67,57 @@ def test_recorded_values_keep_the_names_and_units_of_where_they_come_from(tmp_pa
         name: case[1:] for name, case in cases.items()
     }
     assert header.units["joints"] == ["m", "rad"] and header.sources["joints"] == "panda: joint position"
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda a, b: max(a.read()[0, 2], b.read()[0, 2]),
+        lambda a, _: (forces := a.read())[forces[:, 2].argmax()],
+        lambda a, _: np.divide(array := a.read().cpu().numpy(), 9.81, out=array),
+    ],
+)
+def test_a_value_that_is_chosen_or_changed_by_looking_at_numbers_gets_no_label(tmp_path, choose):
+    scene, box = resting_box()
+    sensors = [sense(scene, "ContactForce", each) for each in scene.entities]
+    scene.add_recorder(lambda: choose(*sensors), Replay(tmp_path / "a.replay"))
+    scene.build(n_envs=2)
+    run(scene, 3)
+    assert not read_replay(tmp_path / "a.replay").channel_names
+
+
+def test_a_value_whose_origin_changes_is_warned_of(tmp_path):
+    scene, box = resting_box()
+    force = sense(scene, "ContactForce", box)
+    scene.add_recorder(lambda: force.read()[int(scene.t > 5)], Replay(tmp_path / "a.replay"))
+    scene.build(n_envs=2)
+    with pytest.warns(gs.GenesisWarning, match="'box: ContactForce, environment 0'.*elsewhere") as caught:
+        run(scene, 20)
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*diverged")
+def test_charts_show_no_number_for_a_miss_or_a_diverged_environment_and_the_newest_of_a_history(tmp_path):
+    class Two(gs.sensors.Custom):
+        n_channels = 1
+
+        def measure(self, scene):
+            return torch.full((2, 1), 2.0, device=gs.device)
+
+    scene, box = resting_box()
+    scene.add_sensor(Two(entity_idx=box.idx, draw_debug=True))
+    eye = {"pattern": gs.sensors.DepthCameraPattern(res=(9, 8)), "return_points": False, "pos_offset": (1, 0, 1)}
+    depth = scene.add_sensor(gs.sensors.DepthCamera(**eye, history_length=2, draw_debug=True))
+    depth.start_recording(Replay(tmp_path / "a.replay"))
+    scene.build(n_envs=2)
+    box.set_dofs_velocity(1e15, envs_idx=1)
+    run(scene, 2)
+    recorded = read_replay(tmp_path / "a.replay")
+    (_, twos), (_, cells) = recorded._charts
+    np.testing.assert_array_equal(twos[-1, :, 0], [2, np.nan])
+    assert np.isnan(cells[-1, 0].reshape(8, 9)).all(axis=1).tolist() == [True] * 4 + [False] * 4
+    ((chart, _),) = charts_of("distances", (2, 8, 9), recorded._header.legend("distances"))
+    assert chart.size == 72
 
 
 @pytest.fixture

@@ -56,7 +56,7 @@ def test_the_grasp_waits_for_its_page_says_when_it_has_ended_and_runs_again(tab,
         tab.goto(scene.viewer.url)
         tab.get_by_text("The run has ended.").wait_for()
         wait_for_field(tab, "Time", "3.000 s, step 600")
-        finger = titled(charts(tab, "at 3.000 s"), "panda/left_finger: ContactForce (N)")
+        finger = titled(charts(tab, "at 3.000 s"), "panda/left_finger: ContactForce in the world frame (N)")
         assert finger["x"][0] == 0 and finger["values"]["y"] == pytest.approx(-10, rel=0.01)
         keep_screenshot(tab, "grasp")
         scene.viewer.pause()

@@ -181,6 +181,7 @@ class TestLive:
             bind("run", Key.W, KeyAction.PRESS, (KeyMod.SHIFT,)),
             bind("climb", Key.UP, KeyAction.HOLD),
             bind("top", Key.UP),
+            bind("less", Key.COMMA, KeyAction.PRESS, (KeyMod.SHIFT,)),
         )
         button = tab.get_by_role("button", name="W <b>go</b> / stop")
         button.wait_for()
@@ -191,6 +192,8 @@ class TestLive:
         assert after("stop") == ["<b>go</b>", "stop"]
         tab.keyboard.press("Shift+W")
         assert after("stop") == ["run", "stop"]
+        tab.keyboard.press("Shift+Comma")
+        assert after("less") == ["less"]
         tab.keyboard.down("ArrowUp")
         until(lambda: live.scene.step() or len(calls) > 2)
         tab.keyboard.up("ArrowUp")
@@ -208,7 +211,9 @@ class TestReplay:
         gs.init(seed=0, logging_level="warning")
         scene, box = resting_box(vis_options=gs.options.VisOptions(rendered_envs_idx=[4, 7, 30]))
         force, file = add_green_arrow(scene, box), tmp_path_factory.mktemp("replay") / "a.replay"
-        scene.add_recorder(lambda: {"force": force.read(), "many": np.arange(24.0), **STEADY}, Replay(file))
+        scene.add_recorder(
+            lambda: {"force": force.read(), "many": np.arange(24.0), "rows": np.eye(36, 2), **STEADY}, Replay(file)
+        )
         scene.build(n_envs=36, env_spacing=(1, 1))
         press(scene, box, 200)
         scene.destroy()
@@ -227,6 +232,10 @@ class TestReplay:
         check_steady(charts(tab, "environment 4, at 0.200 s"), STEADY)
         keep_screenshot(tab, "replay")
 
+    def test_a_guess_at_the_environments_axis_is_said_to_be_one(self, tab):
+        rows = titled(charts(tab, "environment 4, at 0.200 s"), "rows")
+        assert rows["when"] == "row 4, taken for environment 4, at 0.200 s"
+
     def test_all_of_24_values_are_charted(self, tab):
         many = [chart["values"] for chart in charts(tab, "environment 4, at 0.200 s") if chart["title"] == "many"]
         assert [item for chart in many for item in chart.items()] == [(f"many[{k}]", k) for k in range(24)]
@@ -234,11 +243,16 @@ class TestReplay:
     def test_playback_waits_while_the_slider_is_held(self, tab):
         track = tab.locator(".mantine-Slider-root").bounding_box()
         tab.mouse.move(track["x"] + track["width"] / 2, track["y"] + track["height"] / 2)
-        tab.mouse.down()
-        frame = until(field(tab, "Frame").input_value, lambda text: 90 < int(text) < 110)
-        wait_for_field(tab, "Time", held := f"{int(frame) / 100:.3f} s, frame {frame}")
         click(tab, "Resume")
-        tab.get_by_role("button", name="Pause").wait_for()
+        tab.get_by_text("Playing a replay.").wait_for()
+        tab.mouse.down()
+        tab.get_by_text("Paused.").wait_for()
+
+        def frames():
+            return [int(field(tab, label).input_value().split()[-1]) for label in ("Time", "Frame")]
+
+        until(frames, lambda shown: shown[0] == shown[1] and 90 < shown[0] < 110)
+        held = field(tab, "Time").input_value()
         tab.wait_for_timeout(300)
         assert field(tab, "Time").input_value() == held
         tab.mouse.up()
