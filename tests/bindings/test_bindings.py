@@ -284,6 +284,7 @@ def test_lifetime(resting):
     output = np.ones((2, 3), np.float32)
     with pytest.raises(gs.GenesisException, match="binding was destroyed"):
         bare.read_net_forces(output)
+    gc.collect()  # on a GPU, a scene that an earlier test dropped gives its last warnings when it is collected
     with pytest.warns(ResourceWarning):
         scene.create_contact_binding("/envs/*/box")
         gc.collect()
