@@ -15,8 +15,9 @@ from ..errors import logger
 
 
 class KernelCache:
-    def __init__(self) -> None:
-        self._archive = cache_folder().absolute() / "kernels.zip"
+    def __init__(self, device: str) -> None:
+        """Each device has an archive of its own, or a run on the CPU would trim the GPU's kernels to its own limit."""
+        self._archive = cache_folder().absolute() / ("kernels.zip" if device == "cpu" else f"kernels-{device}.zip")
         self.folder = Path(tempfile.mkdtemp(prefix="genesis_sensors-"))
         try:
             with zipfile.ZipFile(self._archive) as archive:

@@ -58,7 +58,7 @@ def start_taichi(device: str) -> None:
         if device != _process.device:
             raise CallOrderError(f"This process already runs on {_process.device}; start another to use {device}.")
         return
-    _process.cache = KernelCache()
+    _process.cache = KernelCache(device)
     atexit.register(_stop_taichi)
     taichi_setup.start(device == "cuda", str(_process.cache.folder), usable_cores())
     _process.program, _process.device = taichi_setup.current_program(), device

@@ -9,6 +9,9 @@ from collections.abc import Iterator
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # ti.init would otherwise contact an outside server
 os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
 
+# Bytes, beyond which Taichi drops kernels from its cache. For CUDA, one variant of the step alone takes 68 MB.
+CPU_CACHE_LIMIT, CUDA_CACHE_LIMIT = 64 * 2**20, 256 * 2**20
+
 _ABOUT_THE_INSTALLATION = ("TI_SKIP_VERSION_CHECK", "TI_LIB_DIR", "TI_IN_DOCKER", "TI_MANYLINUX2014_OK")
 
 
@@ -39,7 +42,7 @@ def start(on_cuda: bool, cache_folder: str, cores: list[int]) -> None:
             make_cpu_multithreading_loop=False,  # would run any loop of up to 512 iterations on one thread
             offline_cache=True,
             offline_cache_file_path=cache_folder,
-            offline_cache_max_size_of_files=64 * 2**20,
+            offline_cache_max_size_of_files=CUDA_CACHE_LIMIT if on_cuda else CPU_CACHE_LIMIT,
             cpu_max_num_threads=len(cores),
             num_compile_threads=0,  # so that the only new threads are the workers
         )
