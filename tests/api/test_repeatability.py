@@ -15,6 +15,7 @@ from scenes import (
     add_cube,
     add_go2,
     add_random_bodies,
+    catch_up,
     close,
     may_not_converge,
     new_scene,
@@ -169,6 +170,7 @@ def test_a_diverged_environment_is_frozen_and_flagged_and_the_others_keep_their_
     tumble.robot.control_dofs_force(3e38, 0, envs_idx=3)
     with pytest.warns(gs.GenesisWarning, match="Environment 3 diverged") as caught:
         readings = tumble.play()
+        catch_up(tumble.scene)
     assert len(caught) == 1
     assert tumble.scene.rigid_solver.get_error_envs_mask().tolist() == [env == 3 for env in range(10)]
     others, n_qs = [env for env in range(10) if env != 3], tumble.scene.rigid_solver.n_qs

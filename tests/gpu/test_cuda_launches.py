@@ -4,11 +4,15 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from processes import ROOT, python
+
+from genesis_sensors.common.folders import cache_folder
+from genesis_sensors.jit.taichi_setup import CUDA_CACHE_LIMIT
 
 HERE = Path(__file__).parent
 N_CAMERA_KERNELS = 3
@@ -41,6 +45,11 @@ def test_every_launch_is_ordered_with_the_callers_stream(run):
     symbols = {"order: default follows side": "(", "order: side follows default": ")"}
     history = "".join("L" if line.startswith("launch") else symbols.get(line, "") for line in lines)
     assert re.fullmatch(r"(\(L+\))+", history)
+
+
+def test_the_cache_has_room_for_several_variants_of_the_step(run):
+    with zipfile.ZipFile(cache_folder() / "kernels-cuda.zip") as archive:
+        assert 3 * max(file.file_size for file in archive.infolist()) < CUDA_CACHE_LIMIT
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="it needs NVIDIA's assembler")

@@ -73,7 +73,9 @@ def test_the_viewer_and_recorders_take_array_sensors():
     finder.start_recording(NPZFile("range.npz"))
     scene.build(n_envs=2)
     run(scene, 3)
-    charts = {trace.title: trace.columns()[1:, -1] for trace in scene.viewer._page._charts}
+    scene.viewer.update()
+    charts = {chart.title: series(0).values[-1] for chart, series in scene.viewer._page.charts._charts}
     scene.destroy()
-    close(charts["world: distances (m)"], 2)
+    close(charts["world: Raycaster"], 2)
+    assert len(charts["box: KinematicTaxel force, length"]) == 9 and len(charts["box: Raycaster distances"]) == 45
     close(np.load("range.npz")["distances"][-1], 2)
