@@ -31,6 +31,12 @@ def test_a_light_body_that_heavy_ones_hold_has_the_converged_solvers_forces(fami
     assert not judge(trial_of(seed, family)).faults
 
 
+@pytest.mark.parametrize("seed", [835769674, 5000257, 5000312])
+def test_welds_stay_closed_when_a_light_link_between_heavy_ones_takes_a_blow(seed):
+    """Such a link turns by milliradians if the direct solver's impulses are out by a millionth."""
+    assert not judge(trial_of(seed, welded)).faults
+
+
 @pytest.mark.parametrize("seed", [137205859, 137206197, 5014, 5057, 5597, 5898, 839571982, 839572001, 839572115])
 def test_a_linkage_that_whips_through_a_dead_point_is_flagged_where_its_energy_swings(seed):
     assert not judge(trial_of(seed, linkage)).silent

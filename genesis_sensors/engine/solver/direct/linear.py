@@ -78,8 +78,7 @@ def _substitute() -> None:
         for j in Pivot.between(i.index + 1, i.reach + 1):
             j.step -= i.block(j.index).in_column.T @ step
     for row in Row.of_island():
-        row.vel_step = speed = row.speed(Pivot.step)
-        row.step -= row.stiffness @ speed
+        row.step -= row.stiffness @ row.speed(Pivot.step)
 
 
 def _decompose(matrix: Mat3) -> Mat3:

@@ -26,7 +26,7 @@ def solve_island(aim: Value) -> Value:
                 _find_velocities()
                 _measure()
                 start_inside()
-            _find_velocities()
+        _find_velocities()
         _measure()
         with when((work.excess < best.value) | (work.excess <= aim)):
             best.value = work.excess
@@ -52,7 +52,6 @@ def _step(is_guess: Value) -> None:
         advance_slacks()
     for row in Row.of_island():
         row.impulse += row.step * work.step_length
-        row.vel += row.vel_step * work.step_length
 
 
 @stage
@@ -71,6 +70,7 @@ def _apply_impulses() -> None:
 
 @stage
 def _find_velocities() -> None:
+    """From the impulses. A sum of the steps' velocities would hide their rounding, which a light body magnifies."""
     _apply_impulses()
     for row in Row.of_island():
         row.vel = row.offset + row.speed(Pivot.change)

@@ -52,7 +52,6 @@ class Row(Table):
     vel = shared(Vec3, precise=True)  # offset + J dv
     stiffness = shared(Mat3, precise=True)  # a Newton step changes the impulse by step - stiffness * J dv
     step = shared(Vec3, precise=True)
-    vel_step = shared(Vec3, precise=True)
     slacks = shared(Vec3, precise=True)  # of the lower and the upper bound; this and the rest serve the interior method
     slip = shared(Vec3, precise=True)  # a bound on the slip speed, and the slip
     weights = shared(Vec3, precise=True)  # of the barriers of the two bounds and the cone
