@@ -1,7 +1,6 @@
 """Jacobians, forward kinematics and inverse kinematics."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -40,8 +39,7 @@ class InverseKinematics(State):
         """The positions ([B,] n, 3) and quaternions ([B,] n, 4) that links would have. The scene stays as it is."""
         request = self._batch.reading(envs_idx)
         whole = self._whole_qpos(request, qpos, qs_idx_local)
-        with self._borrowed_state():
-            self._try_pose(request, whole)
+        with self._in_trial_pose(request, (self._of_qs(request), whole)):
             return self.get_links_pos(links_idx_local, envs_idx), self.get_links_quat(links_idx_local, envs_idx)
 
     def inverse_kinematics(
@@ -165,19 +163,6 @@ class InverseKinematics(State):
         if array.shape != (3,):
             raise ArgumentError(f"local_point has shape {tuple(array.shape)}; give (3,).")
         return array
-
-    @contextmanager
-    def _borrowed_state(self) -> Iterator[None]:
-        everywhere = self._batch.writing()
-        qpos = everywhere.read(self._of_qs(everywhere))
-        try:
-            yield
-        finally:
-            self._try_pose(everywhere, qpos)
-
-    def _try_pose(self, request: Request, qpos: Array) -> None:
-        request.write(self._of_qs(request), qpos)
-        self._batch.simulation.mark_changed(request)
 
     def _jacobian(self, request: Request, link: int, local_point: Array) -> Array:
         """In the present pose, on the device."""

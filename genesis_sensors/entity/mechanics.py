@@ -1,7 +1,6 @@
 """An entity's energies and inverse weights."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -92,23 +91,10 @@ class Mechanics(State):
         mass = self._batch.query(request, queries.mass_matrices, (len(dofs), len(dofs)), dofs.start, len(dofs))
         return torch.linalg.inv_ex(as_torch(mass).double()).inverse, dofs
 
-    @contextmanager
-    def _in_initial_pose(self) -> Iterator[None]:
+    def _in_initial_pose(self) -> AbstractContextManager[None]:
         """The same in every environment, so that equal masses give equal bits."""
-        simulation, everywhere = self._batch.simulation, self._batch.writing()
-        poses: dict[Column[Any], Any] = {Coordinate.value: np.array(self._assembly.qpos), Tree.mount_quat: (1, 0, 0, 0)}
-        present = {column: simulation.items(column).read() for column in poses}
-
-        def take(values: dict[Any, Any]) -> None:
-            for column, rows in values.items():
-                simulation.items(column).write(rows)
-            simulation.mark_changed(everywhere)
-
-        take(poses)
-        try:
-            yield
-        finally:
-            take(present)
+        qpos, mounts = self._batch.simulation.items(Coordinate.value), self._batch.simulation.items(Tree.mount_quat)
+        return self._in_trial_pose(self._batch.writing(), (qpos, np.array(self._assembly.qpos)), (mounts, (1, 0, 0, 0)))
 
 
 def _tensor(request: Request, values: Any) -> torch.Tensor:

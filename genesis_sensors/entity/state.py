@@ -1,5 +1,7 @@
 """Reading and writing where things are and how they move."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -184,6 +186,20 @@ class State(EntityBase):
 
     def _of_qs(self, request: Request, qs_idx_local: Any = None) -> Items:
         return self._batch.select(request, Coordinate.value, self._qs, "qs_idx_local", qs_idx_local)
+
+    @contextmanager
+    def _in_trial_pose(self, request: Request, *writes: tuple[Items, Any]) -> Iterator[None]:
+        """The request's environments hold these values for the while, and keep their velocities and contacts."""
+        simulation, present = self._batch.simulation, [(items, items.read()) for items, _ in writes]
+        try:
+            for items, values in writes:
+                request.write(items, values)
+            simulation.mark_changed(request)
+            yield
+        finally:
+            for items, values in present:
+                items.write(values)
+            simulation.mark_changed(self._batch.writing())
 
     def _dof_positions(self, qpos: Array) -> Array:
         coordinates, balls = self._dof_coordinates
