@@ -55,7 +55,7 @@ class Reference(IntEnum):
 
 
 def _reference_point(link: Link, reference: Value) -> Vec3:
-    point = Var(link.pos + link.quat.rotate(link.local_com) * select(reference == Reference.COM, 1.0, 0.0))
+    point = Var(select(reference == Reference.COM, _center_of_mass(link), link.pos))
     with when(reference == Reference.ROOT_COM):
         tree, mass, moment = Tree(link.tree), Var(lanes(0.0)), Var(lanes(Vec3.zero()))
         for member in tree.links():
