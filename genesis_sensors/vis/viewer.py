@@ -145,7 +145,7 @@ class Viewer:
         has_called = self._keyboard.call_due()
         is_waiting = self._controls.is_paused or self._awaits_browser
         if has_called or is_waiting or time.monotonic() >= self._last_update + self._period:
-            self._show()
+            self._show(has_lines=not has_called)  # a key may have changed the scene since they were sampled
         if self._awaits_browser and not self._page.is_open:
             logger.info("The run starts when you open %s", self.url)
         while self._is_alive and self._awaits_browser and not self._page.is_open:
@@ -181,11 +181,12 @@ class Viewer:
         chosen = self._controls.env
         return sorted({*self._drawn.envs.tolist(), *([] if chosen is None else [chosen])})
 
-    def _show(self) -> None:
+    def _show(self, has_lines: bool = False) -> None:
         if not self._is_alive:
             return
         envs = self._watched()
-        self._charts.sample_lines(envs)
+        if not has_lines:
+            self._charts.sample_lines(envs)
         self._charts.sample_heat_maps(envs)
         self._moment = self._drawn.frame(envs), self._drawn.scene.t
         self._diverged = np.flatnonzero(self._drawn.diverged()).tolist()
