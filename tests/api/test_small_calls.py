@@ -103,6 +103,7 @@ def test_shapes_have_mujocos_poses_and_sizes_and_boxes_that_hold_their_vertices(
     close(tree.get_vAABB([1]), tree.get_AABB([1]), atol=1e-5)
     assert tree.get_verts().shape == (2, sum(len(geom.get_verts(0)[0]) for geom in tree.geoms), 3)
     assert tree.geoms[0].get_verts().shape == (2, 8, 3)
+    close(tree.vgeoms[0].get_vverts(), tree.geoms[0].get_verts(), atol=1e-6)
 
 
 def test_the_visual_box_follows_each_environments_morph():
@@ -253,3 +254,9 @@ def test_genesiss_torsional_friction_slows_a_spin_unless_the_scene_switches_it_o
     geom.set_friction(0.7)
     close(geom.get_friction(), 0.7, rtol=1e-6)
     assert ball.get_joint("sphere_baselink_joint") is ball.base_joint and scene.options.sim.dt == 0.01
+
+
+def test_a_geom_gives_its_materials_rolling_friction():
+    ball = add_ball(scene := new_scene(), friction_rolling=0.003)
+    scene.build()
+    close(ball.geoms[0].get_friction_rolling(), 0.003, rtol=1e-6)
