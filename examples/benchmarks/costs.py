@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import torch
 import workloads
 from runners import OurPile, OurRobots, Runner
@@ -86,9 +85,9 @@ def extras(rounds: int) -> Iterator[Row]:
         added(OurRobots(go2, N_ENVS, contact_friction_shared_anchor=False), plain),
     )
 
-    rough = OurRobots(replace(go2, ground=workloads.rough_ground), N_ENVS)
-    rough.robot.set_dofs_position(np.random.default_rng(0).uniform(-5, 5, (N_ENVS, 2)), (0, 1))
-    yield "Rough ground, against a plane", f"{slowdown(plain, rough, rounds):.2f} times"
+    rough = workloads.go2_rough()
+    on_plane, on_rough = OurRobots(replace(go2, substeps=rough.substeps), N_ENVS), OurRobots(rough, N_ENVS)
+    yield "Rough ground with its scan, against a plane", f"{slowdown(on_plane, on_rough, rounds):.2f} times"
 
     bound, matrix = OurRobots(go2, N_ENVS), torch.zeros((4 * N_ENVS, 2, 3), device=gs.device)
     with bound.scene.create_contact_binding("/envs/*/go2/*_foot", ["/envs/*/plane", "/envs/*/go2/base"], 2) as binding:

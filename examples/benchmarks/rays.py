@@ -9,14 +9,13 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from runners import for_mujoco
-from workloads import go2, rough_ground
+from mujoco_runners import add_terrain, for_mujoco
+from workloads import SCAN, go2, rough_ground
 
 import genesis_sensors as gs
 from genesis_sensors.utils import geom
 
 LEGS, STANCE = range(6, 18), (0.0, 0.8, -1.5) * 4
-SCAN = gs.sensors.GridPattern(resolution=0.1, size=(1.6, 1.0))  # 17 by 11
 LIDAR = gs.sensors.SphericalPattern(fov=(360, 60), n_points=(128, 32))
 PRIMITIVES = "box", "sphere", "capsule", "cylinder", "ellipsoid"
 GO2 = go2().file
@@ -87,12 +86,7 @@ def go2_on_rough_ground() -> tuple[mujoco.MjModel, list[Any]]:
     """The robot is held still, with straight legs."""
     spec, ground, place = mujoco.MjSpec.from_string(for_mujoco(Path(GO2))), rough_ground(), (0, 0, 0.45)
     spec.worldbody.first_body().pos = place
-    heights = np.asarray(ground.height_field)
-    half, (low, rise) = (len(heights) - 1) * ground.horizontal_scale / 2, (heights.min(), np.ptp(heights))
-    spec.add_hfield(
-        name="h", nrow=len(heights), ncol=len(heights), size=(half, half, rise, 0.1), userdata=heights.T.ravel()
-    )
-    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname="h", pos=(0, 0, ground.pos[2] + low))
+    add_terrain(spec, ground)
     return spec.compile(), [ground, gs.morphs.URDF(file=GO2, pos=place, fixed=True)]
 
 

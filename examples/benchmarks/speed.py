@@ -6,19 +6,36 @@ from functools import partial
 from typing import Any
 
 import workloads
-from runners import MuJoCoPile, MuJoCoRobots, OurPile, OurRobots, median_rates
+from runners import OurActuated, OurPile, OurRobots, Runner, median_rates
+from workloads import ActuatedWorkload, RobotWorkload
 
 import genesis_sensors as gs
 
-# What to build, in ours and in MuJoCo, and in how many environments.
-WORKLOADS: dict[str, tuple[Any, Any, Any, int]] = {
-    "go2": (workloads.go2, OurRobots, MuJoCoRobots, 4096),
-    "go2-fallen": (workloads.go2_fallen, OurRobots, MuJoCoRobots, 4096),
-    "arm": (workloads.arm, OurRobots, MuJoCoRobots, 4096),
-    "go2-single": (workloads.go2, OurRobots, MuJoCoRobots, 1),
-    "pile-20": (partial(int, 20), OurPile, MuJoCoPile, 16),
-    "pile-200": (partial(int, 200), OurPile, MuJoCoPile, 16),
+# What to build, and in how many environments. A pile is described by its number of bodies.
+WORKLOADS: dict[str, tuple[Any, int]] = {
+    "go2": (workloads.go2, 4096),
+    "go2-fallen": (workloads.go2_fallen, 4096),
+    "arm": (workloads.arm, 4096),
+    "humanoid": (workloads.humanoid, 4096),
+    "gripper": (workloads.gripper, 4096),
+    "go2-rough": (workloads.go2_rough, 1024),
+    "go2-single": (workloads.go2, 1),
+    "pile-20": (partial(int, 20), 16),
+    "pile-200": (partial(int, 200), 16),
 }
+
+
+def ours(work: Any, n_envs: int) -> Runner:
+    return {RobotWorkload: OurRobots, ActuatedWorkload: OurActuated, int: OurPile}[type(work)](work, n_envs)
+
+
+def theirs(work: Any, n_envs: int) -> tuple[Runner, str]:
+    """And the setting that it runs at."""
+    from mujoco_runners import MuJoCoActuated, MuJoCoPile, MuJoCoRobots, fastest_setting
+
+    kind = {RobotWorkload: MuJoCoRobots, ActuatedWorkload: MuJoCoActuated, int: MuJoCoPile}[type(work)]
+    setting = fastest_setting(partial(kind, work), n_envs)
+    return kind(work, n_envs, setting), str(setting)
 
 
 def main() -> None:
@@ -33,16 +50,17 @@ def main() -> None:
 
     gs.init(backend=args.backend, seed=0, layout=args.layout)
     has_peer = not args.alone and importlib.util.find_spec("mujoco.batch") is not None
-    print("| Workload | Environments | genesis_sensors | MuJoCo | Ratio |\n|---|---|---|---|---|")
+    print("| Workload | Environments | genesis_sensors | MuJoCo | Ratio | MuJoCo's setting |\n" + "|---" * 6 + "|")
     for name in args.workloads:
-        describe, ours, theirs, n_envs = WORKLOADS[name]
-        runners = {"ours": ours(describe(), args.n_envs or n_envs)}
+        describe, usual_n_envs = WORKLOADS[name]
+        n_envs = args.n_envs or usual_n_envs
+        runners = {"ours": ours(describe(), n_envs)}
         if has_peer:
-            runners["theirs"] = theirs(describe(), args.n_envs or n_envs)
+            runners["theirs"], setting = theirs(describe(), n_envs)
         rates = median_rates(runners, args.rounds)
         cells = [f"{rates[engine] / 1e3:.4g} k ({runner.health()})" for engine, runner in runners.items()]
-        cells += [f"{rates['ours'] / rates['theirs']:.2f}"] if has_peer else ["", ""]
-        print(f"| {name} | {args.n_envs or n_envs} | " + " | ".join(cells) + " |", flush=True)
+        cells += [f"{rates['ours'] / rates['theirs']:.2f}", setting] if has_peer else ["", "", ""]
+        print(f"| {name} | {n_envs} | " + " | ".join(cells) + " |", flush=True)
     print(
         "\nEnv-steps a second; in brackets, the sensed links' mean total contact force and the share of robots upright."
     )

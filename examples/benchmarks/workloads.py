@@ -1,9 +1,10 @@
 """The benchmark's scenes, as descriptions from which each engine builds its own."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import distribution
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ import genesis_sensors as gs
 Array = NDArray[Any]
 
 DT = 0.005
-CYCLE = 100  # steps
+CYCLE, PILE_SETTLING = 100, 400  # steps
+SCAN = gs.sensors.GridPattern(resolution=0.1, size=(1.6, 1.0))  # 17 by 11
+SCAN_HEIGHT = 0.5  # m above the base
 
 
 @dataclass
@@ -30,7 +33,9 @@ class RobotWorkload:
     armature: float
     height: float | None = None  # of a free base; None is a fixed one
     table: tuple[tuple[float, ...], tuple[float, ...]] | None = None  # a fixed box's size and centre
-    ground: Callable[[], Any] = gs.morphs.Plane  # MuJoCo's runner always has a plane
+    is_rough: bool = False  # each robot stands in a place of its own on `rough_ground`
+    has_scan: bool = False  # of the ground's heights, which passes through the robot
+    substeps: int = 1  # of DT, in a step
 
     @property
     def start(self) -> Array:
@@ -40,8 +45,27 @@ class RobotWorkload:
     def targets(self, n_envs: int) -> Array:
         """(CYCLE, n_envs, joints)."""
         random = np.random.default_rng(0)
-        steps = np.arange(CYCLE)[:, None, None] + random.integers(CYCLE, size=(n_envs, 1))
-        return self.pose + self.motion(steps % CYCLE * (2 * np.pi / CYCLE), random)
+        return self.pose + self.motion(_phases(n_envs, random, self.substeps), random)
+
+
+@dataclass
+class ActuatedWorkload:
+    """An MJCF that holds a whole scene, and one cycle of controls for its actuators."""
+
+    text: str
+    sensed_links: tuple[str, ...]
+    controls: Callable[[int], Array]  # from a number of environments to (CYCLE, environments, actuators)
+    qpos: tuple[float, ...] = ()  # the first coordinates, where they do not start as in the file
+
+
+def _phases(n_envs: int, random: np.random.Generator, substeps: int = 1) -> Array:
+    steps = np.arange(CYCLE)[:, None, None] * substeps + random.integers(CYCLE, size=(n_envs, 1))
+    return steps % CYCLE * (2 * np.pi / CYCLE)
+
+
+def places(n_envs: int) -> Array:
+    """(n_envs, 2), on `rough_ground`."""
+    return np.random.default_rng(0).uniform(-5, 5, (n_envs, 2))
 
 
 def _trot(phases: Array, random: np.random.Generator) -> Array:
@@ -65,6 +89,10 @@ def go2_fallen() -> RobotWorkload:
     return go2(_flail)
 
 
+def go2_rough() -> RobotWorkload:
+    return replace(go2(), is_rough=True, has_scan=True, substeps=4)
+
+
 def rough_ground() -> gs.morphs.Terrain:
     """Heights of up to 2.5 cm either way, 10 cm apart."""
     heights = np.random.default_rng(0).uniform(-0.025, 0.025, (201, 201))
@@ -72,9 +100,8 @@ def rough_ground() -> gs.morphs.Terrain:
 
 
 def arm() -> RobotWorkload:
-    (file,) = (file.locate() for file in distribution("example-robot-data").files or () if file.name == "panda.urdf")
     return RobotWorkload(
-        str(file),
+        str(_packaged("example-robot-data", "panda.urdf")),
         ("panda_leftfinger", "panda_rightfinger"),
         np.array([0, 0.3, 0, -2, 0, 2.3, 0.785, 0.02, 0.02]),
         lambda phases, _: np.sin(phases) * np.eye(9)[1] * 0.15,
@@ -83,6 +110,33 @@ def arm() -> RobotWorkload:
         armature=0.1,
         table=((0.4, 0.4, 0.16), (0.6, 0, 0.08)),
     )
+
+
+def humanoid() -> ActuatedWorkload:
+    """Random torques over the whole range, each held for five steps as in gymnasium. It falls, and writhes."""
+
+    def controls(n_envs: int) -> Array:
+        return np.random.default_rng(0).uniform(-0.4, 0.4, (CYCLE // 5, n_envs, 17)).repeat(5, axis=0)
+
+    return ActuatedWorkload(_packaged("gymnasium", "humanoid.xml").read_text(), ("left_foot", "right_foot"), controls)
+
+
+def gripper() -> ActuatedWorkload:
+    """It is fixed, and holds a cube of 340 g in the air by friction, with a grip that swells and eases."""
+    text = (files("genesis_sensors.assets") / "xml/four_bar_gripper/gripper.xml").read_text()
+    cube = '<body pos="0 0 0.13"><freejoint/><geom size="0.025 0.025 0.025" density="2700"/></body>'
+    text = text.replace("<freejoint/>", "").replace("</worldbody>", cube + "</worldbody>")
+
+    def controls(n_envs: int) -> Array:
+        return 0.42 + 0.03 * np.sin(_phases(n_envs, np.random.default_rng(0)))
+
+    touching = 0.3575, -0.3575, 0.3575
+    return ActuatedWorkload(text, ("left_finger", "right_finger"), controls, qpos=touching * 2)
+
+
+def _packaged(package: str, name: str) -> Path:
+    (file,) = (file.locate() for file in distribution(package).files or () if file.name == name)
+    return Path(str(file))
 
 
 def pile_morphs(n_bodies: int) -> list[Any]:
@@ -105,3 +159,8 @@ def pile_morphs(n_bodies: int) -> list[Any]:
         is_box = random.random() < 0.5
         morphs.append(gs.morphs.Box(size=(0.08,) * 3, **place) if is_box else gs.morphs.Sphere(radius=0.05, **place))
     return morphs
+
+
+def pile_velocities(n_bodies: int, n_envs: int) -> Array:
+    """So that no two heaps are alike."""
+    return np.random.default_rng(1).uniform(-0.2, 0.2, (n_envs, 6 * n_bodies))
