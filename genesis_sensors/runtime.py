@@ -121,7 +121,8 @@ def _choose_layout(chosen: init_options, device: str) -> Layout:
     max_workers = n_threads * interleave
     if device == "cuda":
         max_workers = torch.cuda.get_device_properties(0).multi_processor_count * _THREADS_A_MULTIPROCESSOR
-    return Layout(device, int(chosen.precision), width, interleave, chosen.debug, n_threads, max_workers, may_widen)
+    threads = n_threads, max_workers, may_widen, chosen.n_threads == 1
+    return Layout(device, int(chosen.precision), width, interleave, chosen.debug, *threads)
 
 
 def _start_logging(level: str | int | None) -> None:

@@ -26,6 +26,7 @@ from .tables import Commanded, ControlMode, Dof, DriveRange, live, world
 
 
 class Actuator(Table):
+    is_optional = True
     first_part = constant(Int)
     end_part = constant(Int)
     row = constant(Int)  # or -1, if its dofs' own drives can stand for it

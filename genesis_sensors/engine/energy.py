@@ -26,7 +26,7 @@ def remember_energies() -> None:
     """After the solve, and before its velocities are accepted."""
     h = world.h
     for tree in Tree.all():
-        skip_if((tree.is_lone != 0) | ~any_lane(tree.keeps_energy != 0))
+        skip_if(tree.is_lone | ~any_lane(tree.keeps_energy != 0))
         for link in tree.links():
             link.coriolis_load = inertial_load(link, link.bias_acc)
         for link in Link.between(tree.first_link + 1, tree.end_link):
@@ -48,7 +48,7 @@ def remember_energies() -> None:
 def restore_energies() -> None:
     """Once the links have moved."""
     for tree in Tree.all():
-        skip_if((tree.is_lone != 0) | ~any_lane(tree.keeps_energy != 0))
+        skip_if(tree.is_lone | ~any_lane(tree.keeps_energy != 0))
         energy, momentum, whole = Var(lanes(0.0)), Var(lanes(Wrench.zero())), Var(lanes(Inertia.zero()))
         for link in tree.links():
             inertia = link.inertia_at(link.quat.matrix())

@@ -35,7 +35,7 @@ def plan_flight(tree: Tree, load: Wrench) -> None:
     """`load` is the wrench that the tree's velocities alone call for."""
     root = Link(tree.first_link)
     tree.swing, tree.solved_share = root.subtree_inertia.solve(load), 0.5
-    with when(tree.is_lone != 0):
+    with when(tree.is_lone):
         com, inertia, mobility = _rotational_inertia(tree)
         torque, spin = root.rotation.T @ load.torque_about(com), _velocity(tree, turning=True)
         angular = root.rotation @ (mobility @ torque)
@@ -78,7 +78,7 @@ def remember_momentum(tree: Tree) -> None:
 def restore_momenta() -> None:
     """Once the links of an articulated free tree have moved, give its root the velocities that keep its momentum."""
     for tree in Tree.all():
-        skip_if((tree.is_free == 0) | (tree.is_lone != 0))
+        skip_if((tree.is_free == 0) | tree.is_lone)
         missing, whole, origin_vel = Var(tree.momentum), Var(lanes(Inertia.zero())), _velocity(tree, turning=False)
         for link in tree.links():
             inertia = link.inertia_at(link.quat.matrix())

@@ -24,7 +24,7 @@ def _accept_velocities() -> None:
 @stage
 def advance_positions() -> None:
     for tree in Tree.all():
-        with when(tree.is_lone != 0):
+        with when(tree.is_lone):
             for dof, travel in zip(tree.root_dofs(turning=False), fly(tree)):
                 _advance(dof, travel)
         with otherwise():

@@ -22,7 +22,7 @@ _LEAST_RELAXATION = 0.02
 @stage
 def guess_midpoint() -> None:
     for tree in Tree.all():
-        ahead = select(tree.is_lone != 0, 0.0, world.h * 0.5)  # a lone body has its own flight
+        ahead = select(tree.is_lone, 0.0, world.h * 0.5)  # a lone body has its own flight
         for dof in tree.dofs():
             dof.first_mid_vel = dof.vel + (dof.acc + dof.swing) * ahead
 
@@ -39,7 +39,7 @@ def refine_midpoint() -> Value:
     """After a solve. Returns the lanes whose `mid_vel` has changed."""
     is_changed = Var(lanes(False))
     for tree in Tree.all():
-        skip_if(tree.is_lone != 0)
+        skip_if(tree.is_lone)
         of_root, of_joints = (_undamped_gain(dofs) for dofs in _root_and_joints(tree))
         harmless = select(tree.is_in_loop != 0, _LEAST_KEPT_GAIN, _HARMLESS_GAIN)
         is_fast = live() & ((tree.n_refinements > 0) | (maximum(of_root, of_joints) > harmless))

@@ -38,7 +38,7 @@ class Observer(Protocol):
 def step_kernel(observer: Observer) -> Kernel:
     """One thread takes a block through the whole step, while its data is in the cache."""
 
-    @kernel(*STAGING, *STAGING)
+    @kernel(*STAGING, *STAGING, specializes=True)
     def step(commands: Buffer, commands_plan: Buffer, readings: Buffer, readings_plan: Buffer) -> None:
         for present in each_block():
             env.prefetch_sum = prefetch_block()

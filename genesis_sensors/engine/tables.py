@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import IntEnum
 
-from ..jit import Int, Real, Struct, Table, Value, constant, parameter, scratch, select, shared, skip_if, state
+from ..jit import Int, Real, Struct, Switch, Table, Value, constant, parameter, scratch, select, shared, skip_if, state
 from .algebra import Mat3, Quat, Vec3
 from .spatial import Inertia, Motion, Symmetric, Wrench
 
@@ -24,7 +24,7 @@ class World(Table):
     anchor_beta = constant(Real)
     witness_lever = constant(Real)  # how far along the gap each body's point is from the middle: 0 or 1/2
     warm_start = constant(Real)  # 1 or 0
-    has_restitution = constant(Int)
+    has_restitution = Switch()
     bounce_speed = constant(Real)
     max_margin = constant(Real)
     least_leeway = constant(Real)  # of any pair of bodies
@@ -32,10 +32,15 @@ class World(Table):
     queue_depth = constant(Int)  # substeps for which commands are remembered
     is_compensated = constant(Int)  # some link has gravity compensation
     is_pushed = constant(Int)  # the host has applied external wrenches for this step
-    has_scripts = constant(Int)  # the host has moved some `Mount`
-    has_motors = constant(Int)
+    has_scripts = Switch()  # the host has moved some `Mount`
+    has_motors = Switch()
     has_actuation = constant(Int)  # the host has used an actuator or a `ServoBias`, or `compensates_within_range`
-    has_contact_torques = constant(Int)
+    has_contact_torques = Switch()
+    has_loops = Switch()  # from a file, or since the host has added a weld
+    has_lone_bodies = Switch()
+    has_hulls = Switch()  # among the geoms that collide, as are the next two
+    has_surfaces = Switch()
+    has_narrowphase = Switch()  # some pair has no closed form
     n_geoms = constant(Int)  # that collide
     n_loops = constant(Int)  # that files have given; welds come after them
 
@@ -108,7 +113,6 @@ class Tree(Table):
     first_dof = constant(Int)
     end_dof = constant(Int)
     is_free = constant(Int)  # its first six dofs are a free joint's
-    is_lone = constant(Int)  # and it has no others
     mount_pos = state(Vec3)  # the root's place in the world, before its joints move it
     mount_quat = state(Quat)
     was_teleported = parameter(Int)
@@ -125,6 +129,11 @@ class Tree(Table):
     n_refinements = scratch(Int)  # this and the next two serve the search for the midpoint
     relaxation = scratch(Real)
     least_miss = scratch(Real)
+
+    @property
+    def is_lone(self) -> Value:
+        """Whether it is one free body."""
+        return (world.has_lone_bodies != 0) & (self.is_free != 0) & (self.end_dof - self.first_dof == 6)
 
     def links(self) -> Iterator[Link]:
         """Fixed trees may lie between its own links and those of an entity that is attached to it."""

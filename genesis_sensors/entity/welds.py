@@ -14,7 +14,7 @@ from ..common.validation import NonNegative, Number, Options, Vector3, brief
 from ..engine.loops import Edit, Loop, LoopKind, WeldOrder, edit_welds
 from ..engine.solver.constraint import UNBOUNDED
 from ..engine.solver.tables import CouplingKind, DofRow, LastingRow
-from ..engine.tables import Env
+from ..engine.tables import Env, World
 from ..errors import ArgumentError
 from ..host.packing.mechanisms import coupling_laws
 from ..host.request import Request
@@ -136,6 +136,7 @@ class Welds(EntityBase):
             "RigidOptions.max_dynamic_constraints.",
         )
         defaults = {"pos_a": 0, "quat_a": (1, 0, 0, 0), "lead": 0, "lower": 0, "upper": 0, "frictionloss": 0}
+        simulation.switch_on(World.has_loops)
         self._order(request, **defaults | columns, link_a=a, link_b=b, edit=edit)
 
     def _delete(self, link1_idx: Any, link2_idx: Any, envs_idx: Any, kind: LoopKind) -> None:

@@ -41,7 +41,7 @@ from .variants import fill_variants, pack_variants
 
 _REST_OVERLAP = 1e-5  # m
 _MOST_WELDS = 256  # each takes up to a megabyte of scratch
-_SWITCHES = {getattr(World, name): name for name in ("has_scripts", "has_actuation", "has_motors")}
+_SWITCHES = {getattr(World, name): name for name in ("has_scripts", "has_actuation", "has_motors", "has_loops")}
 _MOTION = Coordinate.value, Dof.vel, Tree.mount_pos, Tree.mount_quat
 
 

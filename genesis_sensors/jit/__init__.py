@@ -8,7 +8,7 @@ from .flow import Var, backwards, break_if, each_distinct, each_lane, forever, l
 from .lanes import Struct, Value, any_lane, clamp, double, floor, lanes, maximum, minimum, select, sqrt, to_int, to_real
 from .launch import INT, INTS, REALS, Buffer, each_block, each_env, env_indices, kernel
 from .stages import own_block, rare_stage, stage, subroutine
-from .tables import Column, Int, Real, Table, constant, parameter, scratch, shared, state
+from .tables import Column, Int, Real, Switch, Table, constant, parameter, scratch, shared, state
 
 __all__ = [
     "INT",
@@ -19,6 +19,7 @@ __all__ = [
     "Int",
     "Real",
     "Struct",
+    "Switch",
     "Table",
     "Value",
     "Var",

@@ -11,7 +11,7 @@ from ..common.arrays import Array
 from ..errors import ArgumentError
 from .device import device_of
 from .layout import Layout
-from .tables import HEADER_SIZE, MAX_ADDRESS, QUEUE_SPACING, Column, Header, Scope, Segment, Table
+from .tables import HEADER_SIZE, MAX_ADDRESS, QUEUE_SPACING, Column, Header, Scope, Segment, Switch, Table
 from .taichi_ir import Kind
 
 _ALIGNMENT = 128  # bytes, which the widest vector needs
@@ -55,6 +55,9 @@ class Arena:
         self.n_blocks = -(-n_envs // layout.width)
         self.counts = {table: blueprint.counts.get(table, 0) for table in Table.tables}
         self.launchers: dict[Any, Any] = {}
+        # The switches that have never been on, and the optional tables that are empty. It only shrinks.
+        self.unused: set[Any] = {table for table, count in self.counts.items() if table.is_optional and not count}
+        self.unused |= {column for table in Table.tables for column in table.columns() if isinstance(column, Switch)}
         self.n_writes = 0  # of per-environment state by the host, so that a copy can tell that it is out of date
         self._dtypes = {
             Kind.INT: np.dtype("i4"),
@@ -65,7 +68,7 @@ class Arena:
         self._strides: dict[tuple[Scope, Kind], int] = {}
         self._region_starts: dict[tuple[Scope, Kind], int] = {}
         self._choose_workers()
-        self.is_threaded = layout.device != "cpu" or min(self.n_workers, layout.n_threads) > 1
+        self.is_threaded = layout.device != "cpu" or (self.n_blocks > 1 and not layout.is_serial)
         self.arrays = {pool: self.new_aligned(pool.kind, self._lay_out(pool)) for pool in POOLS}
         self.queues = self.arrays[Pool(Kind.INT)][HEADER_SIZE:][: QUEUE_SPACING * layout.n_threads]
         self.all_envs = self.device.put(np.arange(n_envs, dtype=np.int32))
@@ -103,6 +106,8 @@ class Arena:
         if not offsets.size:
             return
         numbers = np.asarray(values, dtype=self.dtype(column.kind))
+        if numbers.any():
+            self.unused.discard(column)
         numbers = numbers.reshape(offsets.shape) if numbers.size == offsets.size else numbers
         source = self.device.put(np.broadcast_to(numbers, offsets.shape).reshape(-1, 1))
         array, flat = self.arrays[Pool(column.kind)], offsets.ravel().astype(np.int64)

@@ -41,8 +41,9 @@ class Var(Generic[T]):
 
 @contextmanager
 def when(condition: Value) -> Iterator[None]:
-    """A branch on a narrow condition."""
-    with ir.branch(condition.as_expr(Kind.BOOL, False)):
+    """A branch on a narrow condition. If that is a literal False, nothing in it is compiled."""
+    is_dead = condition.number == 0 or ir.trace().is_dead
+    with ir.dead_block() if is_dead else ir.branch(condition.as_expr(Kind.BOOL, False)):
         yield
     ir.trace().last_condition = condition
 
@@ -54,8 +55,10 @@ def otherwise() -> AbstractContextManager[None]:
 
 def loop(first: Value | int, second: Value | int | None = None) -> Iterator[Value]:
     """A loop like `range`."""
-    start, stop = (0, first) if second is None else (first, second)
-    with ir.counted_loop(value(start).as_expr(Kind.INT, False), value(stop).as_expr(Kind.INT, False)) as index:
+    start, stop = map(value, (0, first) if second is None else (first, second))
+    is_dead = start.number == stop.number == 0 or ir.trace().is_dead
+    bounds = start.as_expr(Kind.INT, False), stop.as_expr(Kind.INT, False)
+    with ir.dead_block() if is_dead else ir.counted_loop(*bounds) as index:
         yield Value(ir.variable(index), Kind.INT)
 
 
@@ -64,9 +67,9 @@ def backwards(count: Value) -> Iterator[Value]:
         yield count - 1 - index
 
 
-def forever() -> AbstractContextManager[None]:
+def forever() -> AbstractContextManager[object]:
     """A loop that ends at a `break_if`."""
-    return ir.endless_loop()
+    return ir.dead_block() if ir.trace().is_dead else ir.endless_loop()
 
 
 def break_if(condition: Value) -> None:

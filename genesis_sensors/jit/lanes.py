@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from itertools import count
 from typing import Any, ClassVar, NoReturn, TypeVar, overload
 
 from . import taichi_ir as ir
@@ -13,35 +14,41 @@ from .taichi_ir import Kind
 T = TypeVar("T", bound="Value | Struct")
 S = TypeVar("S", bound="Struct")
 
+_serial_numbers = count()
 _FOLDS: dict[str, Callable[[Any, Any], float]] = {
     "add": operator.add,
     "sub": operator.sub,
     "mul": operator.mul,
     "truediv": operator.truediv,
+    "bit_and": operator.and_,
+    "bit_or": operator.or_,
+    "bit_xor": operator.xor,
+    **{f"cmp_{name}": getattr(operator, name) for name in ("lt", "le", "gt", "ge", "eq", "ne")},
 }
 
 
 class Value:
     """A number that the kernel will compute, or a literal. Literals fold, so a zero in a vector costs nothing."""
 
-    __slots__ = ("expr", "kind", "wide", "number")
+    __slots__ = ("expr", "kind", "wide", "number", "identity")
 
     def __init__(self, expr: ir.Expr, kind: Kind, wide: bool = False, number: float | None = None) -> None:
         self.expr, self.kind, self.wide, self.number = expr, kind, wide, number
+        self.identity = next(_serial_numbers) if number is None else repr(number)
 
     def as_expr(self, kind: Kind, wide: bool) -> ir.Expr:
         """This value converted to `kind`, and copied to every lane if `wide`."""
         if self.wide and not wide:
             raise TypeError("A wide value cannot go where one number is needed: use any_lane or each_lane.")
-        if self.wide:
-            if self.kind == kind:
-                return self.expr
-            return ir.vector([lane.as_expr(kind, False) for lane in self.split()], kind)  # Taichi casts no vectors
-        if self.number is not None:
-            expr = ir.literal(self.number, kind)
-        else:
-            expr = self.expr if self.kind == kind else ir.cast(self.expr, kind)
-        return ir.vector([expr] * ir.trace().layout.width, kind) if wide else expr
+        if self.number is None and (self.kind, self.wide) == (kind, wide):
+            return self.expr
+        return ir.remembered((self.identity, kind, wide), lambda: self._convert(kind, wide))
+
+    def _convert(self, kind: Kind, wide: bool) -> ir.Expr:
+        if not wide:
+            return ir.cast(self.expr, kind) if self.number is None else ir.literal(self.number, kind)
+        parts = self.split() if self.wide else [self] * width()  # Taichi casts no vectors
+        return ir.variable(ir.vector([part.as_expr(kind, False) for part in parts], kind))
 
     def at(self, lane: Value | int) -> Value:
         """The number in one lane."""
@@ -95,10 +102,10 @@ class Value:
         return maximum(self, -self)
 
     def __and__(self, other: Value | int) -> Value:
-        return _binary("bit_and", self, other)
+        return _logical("bit_and", self, value(other), decisive=False)
 
     def __or__(self, other: Value | int) -> Value:
-        return _binary("bit_or", self, other)
+        return _logical("bit_or", self, value(other), decisive=True)
 
     def __xor__(self, other: Value | int) -> Value:
         return _binary("bit_xor", self, other)
@@ -111,22 +118,22 @@ class Value:
         return self ^ True
 
     def __lt__(self, other: Value | float) -> Value:
-        return _comparison("cmp_lt", self, other)
+        return _binary("cmp_lt", self, other)
 
     def __le__(self, other: Value | float) -> Value:
-        return _comparison("cmp_le", self, other)
+        return _binary("cmp_le", self, other)
 
     def __gt__(self, other: Value | float) -> Value:
-        return _comparison("cmp_gt", self, other)
+        return _binary("cmp_gt", self, other)
 
     def __ge__(self, other: Value | float) -> Value:
-        return _comparison("cmp_ge", self, other)
+        return _binary("cmp_ge", self, other)
 
     def __eq__(self, other: Value | float) -> Value:  # type: ignore[override]
-        return _comparison("cmp_eq", self, other)
+        return _binary("cmp_eq", self, other)
 
     def __ne__(self, other: Value | float) -> Value:  # type: ignore[override]
-        return _comparison("cmp_ne", self, other)
+        return _binary("cmp_ne", self, other)
 
     def __bool__(self) -> NoReturn:
         raise TypeError("Python cannot branch on a kernel's value: use when, select, & or |.")
@@ -196,12 +203,19 @@ def _binary(name: str, left: Value | float, right: Value | float, at_least: Kind
     if a.number is not None and b.number is not None and name in _FOLDS:
         return value(_FOLDS[name](a.number, b.number))
     kind, wide = max(a.kind, b.kind, at_least), a.wide or b.wide
-    return Value(ir.operation(name, a.as_expr(kind, wide), b.as_expr(kind, wide)), kind, wide)
+
+    def compute() -> Value:
+        expr = ir.operation(name, a.as_expr(kind, wide), b.as_expr(kind, wide))
+        return Value(expr, Kind.BOOL if name.startswith("cmp_") else kind, wide)
+
+    return ir.remembered((name, a.identity, b.identity), compute)
 
 
-def _comparison(name: str, left: Value, right: Value | float) -> Value:
-    result = _binary(name, left, right)
-    return Value(result.expr, Kind.BOOL, result.wide)
+def _logical(name: str, a: Value, b: Value, decisive: bool) -> Value:
+    for known, other in ((a, b), (b, a)):
+        if known.number is not None and known.kind == other.kind == Kind.BOOL and not other.wide:
+            return known if known.number == decisive else other
+    return _binary(name, a, b)
 
 
 def _sum(a: Value, b: Value) -> Value:
@@ -255,6 +269,9 @@ def select(condition: Value, if_true: Any, if_false: Any) -> Any:
 
     def choose(a: Value, b: Value) -> Value:
         kind, wide = max(a.kind, b.kind), condition.wide or a.wide or b.wide
+        chosen = a if condition.number else b
+        if condition.number is not None and (chosen.kind, chosen.wide) == (kind, wide) and kind != Kind.REAL:
+            return chosen
         operands = condition.as_expr(Kind.BOOL, wide), a.as_expr(kind, wide), b.as_expr(kind, wide)
         return Value(ir.operation("select", *operands), kind, wide)
 
@@ -298,9 +315,9 @@ def width() -> int:
     return ir.trace().layout.width
 
 
-def n_wide(count: Value) -> Value:
+def n_wide(n_numbers: Value) -> Value:
     """How many wide values hold so many numbers."""
-    return (count + (width() - 1)) // width()
+    return (n_numbers + (width() - 1)) // width()
 
 
 def gathered(numbers: Sequence[Value | float]) -> Value:

@@ -3,7 +3,7 @@
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from typing import Any
 
 from ..errors import GenesisException, logger
@@ -64,10 +64,15 @@ class Buffer:
 
 
 class Kernel:
-    """`body`, compiled once for each layout, in a serial and a threaded variant. Call it with an arena first."""
+    """`body`, compiled once for each layout, in a serial and a threaded variant. Call it with an arena first.
 
-    def __init__(self, body: Callable[..., None], parameters: tuple[Parameter, ...]) -> None:
-        self.name, self._body, self._parameters = body.__name__, body, parameters
+    One that `specializes` leaves out what the first arena does not use. Once that has proved too little, it compiles
+    everything, so that a process with many kinds of scene waits twice, and not for each.
+    """
+
+    def __init__(self, body: Callable[..., None], parameters: tuple[Parameter, ...], specializes: bool = False) -> None:
+        self.name, self._body, self._parameters, self.specializes = body.__name__, body, parameters, specializes
+        self._omitted: frozenset[Any] | None = None
         self.variants: dict[tuple[Any, ...], ir.CompiledKernel] = {}
 
     def __call__(self, arena: Arena, *arguments: Any) -> None:
@@ -79,14 +84,15 @@ class Kernel:
             arena.launchers[self, threaded] = Launcher(self, arena, threaded)
         return arena.launchers[self, threaded]
 
-    def variant(self, layout: Layout, threaded: bool) -> ir.CompiledKernel:
-        key = (*layout.compiled_in, threaded)
+    def variant(self, layout: Layout, threaded: bool, unused: Set[Any]) -> ir.CompiledKernel:
         with _lock:
-            if key not in self.variants:
-                start = time.perf_counter()
-                self.variants[key] = ir.CompiledKernel(
-                    self.name, [*_ARENA, *self._parameters], self._trace, layout, threaded
-                )
+            if self._omitted is None:
+                self._omitted = frozenset(unused if self.specializes else ())
+            if not self._omitted <= unused:
+                self._omitted = frozenset()
+            if (key := (*layout.compiled_in, threaded, self._omitted)) not in self.variants:
+                start, variant = time.perf_counter(), ir.Variant(layout, threaded, self._omitted)
+                self.variants[key] = ir.CompiledKernel(self.name, [*_ARENA, *self._parameters], self._trace, variant)
                 logger.debug("Kernel %s was ready in %.2f s.", self.name, time.perf_counter() - start)
         return self.variants[key]
 
@@ -103,13 +109,11 @@ class Launcher:
     """
 
     def __init__(self, kernel: Kernel, arena: Arena, threaded: bool) -> None:
-        self._name, self._launches = kernel.name, ir.Launches(kernel.variant(arena.layout, threaded))
+        self._kernel, self._is_threaded, self._launches = kernel, threaded, ir.Launches()
         self._layout, self._device, self._n_workers = arena.layout, arena.device, arena.n_workers
         self._header, self._queues = arena.arrays[Pool(Kind.INT)], arena.queues
-        used = self._launches.kernel.arena_arrays
-        self._arrays = {k: arena.arrays[Pool(p.kind, p.is_scratch)] for k, p in enumerate(_ARENA) if p in used}
-        self._addresses = [(position, address_of(array), array.nbytes) for position, array in self._arrays.items()]
-        self._renew_arguments()
+        self._arrays, self._unused = arena.arrays, arena.unused
+        self._choose_variant()
 
     @property
     def n_launches(self) -> int:
@@ -117,6 +121,8 @@ class Launcher:
 
     def __call__(self, *arguments: Any, n_tasks: int | None = None) -> None:
         with _lock:
+            if not self._launches.kernel.omitted <= self._unused:
+                self._choose_variant()
             if self._layout.is_gpu:
                 self._renew_arguments()
             elif n_tasks is None:
@@ -125,7 +131,16 @@ class Launcher:
             with self._device.launching():
                 self._launches.launch(self._arguments)
         if self._layout.debug and (table := int(self._header[Header.BAD_TABLE])):
-            raise GenesisException(f"{self._name} indexed outside the {Table.tables[table - 1].__name__} table.")
+            raise GenesisException(f"{self._kernel.name} indexed outside the {Table.tables[table - 1].__name__} table.")
+
+    def _choose_variant(self) -> None:
+        compiled = self._kernel.variant(self._layout, self._is_threaded, self._unused)
+        used = (
+            (k, self._arrays[Pool(p.kind, p.is_scratch)]) for k, p in enumerate(_ARENA) if p in compiled.arena_arrays
+        )
+        self._addresses = [(position, address_of(array), array.nbytes) for position, array in used]
+        self._launches.kernel = compiled
+        self._renew_arguments()
 
     def _renew_arguments(self) -> None:
         self._given: dict[int, Any] = {}
@@ -144,13 +159,13 @@ class Launcher:
                     given[position] = argument
             elif last is None or last() is not argument:
                 if not self._device.holds(argument):  # Taichi would copy it both ways, and wait
-                    raise TypeError(f"{self._name} was handed an array that is not on the scene's device.")
+                    raise TypeError(f"{self._kernel.name} was handed an array that is not on the scene's device.")
                 self._arguments.set_array(position, address_of(argument), argument.nbytes)
                 given[position] = weakref.ref(argument)
 
 
-def kernel(*parameters: Parameter) -> Callable[[Callable[..., None]], Kernel]:
-    return lambda body: Kernel(body, parameters)
+def kernel(*parameters: Parameter, specializes: bool = False) -> Callable[[Callable[..., None]], Kernel]:
+    return lambda body: Kernel(body, parameters, specializes)
 
 
 def task() -> Value:

@@ -26,6 +26,7 @@ class Layout:
     n_threads: int  # of the CPU
     max_workers: int  # the most threads that are in flight at once, each with scratch of its own
     may_widen: bool = False
+    is_serial: bool = False  # by choice; a machine with one core runs the same kernels as any other
 
     def for_batch(self, n_envs: int) -> "Layout":
         """The width changes no bit of any result."""

@@ -23,6 +23,7 @@ def stage(function: Callable[P, None]) -> Callable[P, None]:
     """
 
     @wraps(function)
+    @ir.unless_dead
     def call(*arguments: P.args, **keywords: P.kwargs) -> None:
         _Function(function, arguments, keywords).call(arguments, keywords)
 
@@ -34,6 +35,7 @@ def subroutine(function: Callable[P, None]) -> Callable[P, None]:
     of number and no literals, and stand either all inside `each_lane` or all outside it."""
 
     @wraps(function)
+    @ir.unless_dead
     def call(*arguments: P.args, **keywords: P.kwargs) -> None:
         known = ir.trace().subroutines
         if function not in known:
@@ -48,6 +50,7 @@ def rare_stage(function: Callable[P, None]) -> Callable[P, None]:
     addresses out of the branch. A second call, which never runs, keeps it apart."""
 
     @wraps(function)
+    @ir.unless_dead
     def call(*arguments: P.args, **keywords: P.kwargs) -> None:
         traced = _Function(function, arguments, keywords)
         traced.call(arguments, keywords)

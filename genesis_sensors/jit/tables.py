@@ -98,8 +98,11 @@ class Column(Generic[T]):
     def __get__(self, record: Table | None, table: type) -> Any:
         if record is None:
             return self
-        parts = [Value(ir.variable(place), self.kind, self._wide) for place in self._places(record)]
-        return self.struct.of(parts) if self.struct else parts[0]
+        if self in ir.trace().omitted:
+            return value(0)
+        if self.scope is Scope.CONSTANT:
+            return ir.remembered((self, record.index.identity), lambda: self._load(record))
+        return self._load(record)
 
     def __set__(self, record: Table, new: T | float) -> None:
         for place, part in zip(self._places(record), parts_of(new), strict=True):
@@ -116,6 +119,10 @@ class Column(Generic[T]):
         (place,) = self._places(record)
         return Value(ir.operation(f"atomic_{operation}", place, value(operand).as_expr(self.kind, False)), self.kind)
 
+    def _load(self, record: Table) -> Any:
+        parts = [Value(ir.variable(place), self.kind, self._wide) for place in self._places(record)]
+        return self.struct.of(parts) if self.struct else parts[0]
+
     @property
     def _wide(self) -> bool:
         return self.scope.wide and ir.trace().lane is None
@@ -123,7 +130,9 @@ class Column(Generic[T]):
     def _places(self, record: Table) -> list[ir.Expr]:
         trace = ir.trace()
         step = 1 if self.scope is Scope.CONSTANT else trace.layout.interleave
-        index = record.checked_index() if trace.layout.debug else record.index
+        index = record.index
+        if trace.layout.debug:
+            index = ir.remembered((type(record), index.identity), record.checked_index)
         start = trace.bases[self.segment] + index * (self.segment.stride * step)
         if self.scope.wide and trace.lane is not None:
             start, step = start * trace.layout.width + trace.lane, step * trace.layout.width
@@ -133,6 +142,13 @@ class Column(Generic[T]):
         return [ir.element(array, ir.plus(first, (self.offset + part) * step)) for part in range(self.size)]
 
 
+class Switch(Column[Value]):
+    """A flag of the scene. While it is 0, a kernel may be compiled without the code that it guards."""
+
+    def __init__(self) -> None:
+        super().__init__(Scope.CONSTANT, Int)
+
+
 class Table:
     """A subclass is a table, and an instance one of its records, by index."""
 
@@ -140,6 +156,7 @@ class Table:
     segments: ClassVar[list[Segment]]
     header_cell: ClassVar[int]
     is_mostly_unused: ClassVar = False
+    is_optional: ClassVar = False  # while it is empty, a kernel may be compiled without its loops over it
 
     def __init_subclass__(cls) -> None:
         segments: dict[tuple[Scope, Kind], Segment] = {}
@@ -162,7 +179,7 @@ class Table:
 
     @classmethod
     def count(cls) -> Value:
-        return Header.read(cls.header_cell)
+        return value(0) if cls in ir.trace().omitted else ir.remembered(cls, lambda: Header.read(cls.header_cell))
 
     @classmethod
     def all(cls: type[R]) -> Iterator[R]:

@@ -5,12 +5,13 @@ LLVM vectors where the front end would split them into scalars and hope that LLV
 """
 
 import ctypes
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import wraps
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from .layout import Layout
 from .program import announce_compile, taichi_program
@@ -24,9 +25,12 @@ _COMPILE_FLAGS = {
     "real_matrix_scalarize": False,
     "advanced_optimization": False,  # LLVM does the same work in a fraction of the time
     "cache_loop_invariant_global_vars": False,  # unsafe: a lanes view and a scalar view share their memory
+    "cpu_max_num_threads": 4096,  # is part of the cache's key; a launch takes no more than there are
 }
 
 Expr = Any
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Kind(IntEnum):
@@ -65,6 +69,7 @@ class Trace:
     layout: Layout
     callable: Any
     config: Any
+    omitted: frozenset[Any]  # the switches and optional tables that this variant takes to be zero
     arena: dict[Any, Expr] = field(default_factory=dict)
     bases: dict[Any, Any] = field(default_factory=dict)
     subroutines: dict[Any, Any] = field(default_factory=dict)  # of the whole kernel
@@ -74,6 +79,8 @@ class Trace:
     lane: Any = None
     last_condition: Any = None
     size: int = 0
+    is_dead: bool = False  # inside a branch or a loop that is known never to run, where nothing is appended
+    known: dict[Hashable, Any] = field(default_factory=dict)  # worked out in this block or one around it
 
     def __post_init__(self) -> None:
         self.builder = self.callable.ast_builder()
@@ -93,16 +100,50 @@ def _dtype(kind: Kind) -> Any:
 
 
 def _checked(expr: Expr) -> Expr:
-    expr.type_check(trace().config)
+    expr.type_check(_traces[-1].config)
     return expr
 
 
+def remembered(key: Hashable, make: Callable[[], T]) -> T:
+    """For what cannot change. Taichi and LLVM would take longer to merge the copies than all else that they do."""
+    known = _traces[-1].known
+    if key not in known:
+        known[key] = make()
+    return known[key]
+
+
+@contextmanager
+def _block(is_dead: bool = False) -> Iterator[bool]:
+    """Yields whether its statements are to be appended."""
+    current = trace()
+    was_dead, n_known = current.is_dead, len(current.known)
+    current.is_dead |= is_dead
+    yield not current.is_dead
+    current.is_dead = was_dead
+    while len(current.known) > n_known:
+        current.known.popitem()
+
+
+def dead_block() -> AbstractContextManager[bool]:
+    return _block(is_dead=True)
+
+
+def unless_dead(append: Callable[P, Expr]) -> Callable[P, Expr]:
+    @wraps(append)
+    def guarded(*arguments: P.args, **keywords: P.kwargs) -> Expr:
+        return None if _traces[-1].is_dead else append(*arguments, **keywords)
+
+    return guarded
+
+
+@unless_dead
 def variable(expr: Expr) -> Expr:
     """Evaluate `expr` here, once. Without this Taichi would evaluate it again at every use."""
     trace().size += 1
     return trace().builder.expr_var(_checked(expr), _NO_SOURCE)
 
 
+@unless_dead
 def literal(number: float, kind: Kind) -> Expr:
     if kind == Kind.BOOL:
         return _checked(_core.make_const_expr_bool(ti.u1, bool(number)))
@@ -111,24 +152,29 @@ def literal(number: float, kind: Kind) -> Expr:
     return _checked(_core.make_const_expr_fp(_dtype(kind), float(number)))
 
 
+@unless_dead
 def operation(name: str, *operands: Expr) -> Expr:
     return variable(getattr(_core, "expr_" + name)(*operands))
 
 
+@unless_dead
 def plus(index: Expr, offset: int) -> Expr:
     return _checked(_core.expr_add(index, literal(offset, Kind.INT))) if offset else index
 
 
+@unless_dead
 def cast(expr: Expr, kind: Kind) -> Expr:
     return variable(_core.value_cast(expr, _dtype(kind)))
 
 
+@unless_dead
 def vector(elements: Sequence[Expr], kind: Kind) -> Expr:
     if len(elements) == 1:
         return elements[0]
     return _checked(trace().builder.make_matrix_expr([len(elements)], _dtype(kind), list(elements), _NO_SOURCE))
 
 
+@unless_dead
 def element(container: Expr, index: Expr) -> Expr:
     """The place `container[index]`, to read with `variable` or write with `assign`."""
     indices = _core.ExprGroup()
@@ -136,6 +182,7 @@ def element(container: Expr, index: Expr) -> Expr:
     return _checked(trace().builder.expr_subscript(container, indices, _NO_SOURCE))
 
 
+@unless_dead
 def assign(place: Expr, expr: Expr) -> None:
     trace().builder.expr_assign(place, expr, _NO_SOURCE)
 
@@ -145,7 +192,8 @@ def branch(condition: Expr) -> Iterator[None]:
     builder = trace().builder
     builder.begin_frontend_if(condition, _NO_SOURCE)
     builder.begin_frontend_if_true()
-    yield
+    with _block():
+        yield
     builder.pop_scope()
     builder.begin_frontend_if_false()  # Taichi crashes on a branch without one
     builder.pop_scope()
@@ -156,21 +204,25 @@ def counted_loop(start: Expr, stop: Expr) -> Iterator[Expr]:
     builder = trace().builder
     index = builder.make_id_expr("")
     builder.begin_frontend_range_for(index, start, stop, _NO_SOURCE)
-    yield _checked(index)
+    with _block():
+        yield _checked(index)
     builder.end_frontend_range_for()
 
 
 @contextmanager
 def endless_loop() -> Iterator[None]:
     trace().builder.begin_frontend_while(literal(1, Kind.INT), _NO_SOURCE)
-    yield
+    with _block():
+        yield
     trace().builder.pop_scope()
 
 
+@unless_dead
 def leave_loop() -> None:
     trace().builder.insert_break_stmt(_NO_SOURCE)
 
 
+@unless_dead
 def next_iteration() -> None:
     trace().builder.insert_continue_stmt(_NO_SOURCE)
 
@@ -214,7 +266,8 @@ def define_function(body: Callable[[], None]) -> Any:
     caller, function = trace(), _blank_functions.pop()
 
     def generate() -> None:
-        with _tracing(callee := Trace(caller.layout, function, caller.config, subroutines=caller.subroutines)):
+        callee = Trace(caller.layout, function, caller.config, caller.omitted, subroutines=caller.subroutines)
+        with _tracing(callee):
             body()
         caller.size += callee.size
 
@@ -247,26 +300,31 @@ def _compile_flags(config: Any) -> Iterator[None]:
             setattr(config, name, value)
 
 
+class Variant(NamedTuple):
+    layout: Layout
+    is_threaded: bool
+    omitted: frozenset[Any]
+
+
 class CompiledKernel:
     """A loop over tasks, compiled or fetched from the disk cache. Its last argument is the number of tasks.
 
     `body` is traced with one expression for each parameter.
     """
 
-    def __init__(
-        self, name: str, parameters: Sequence[Parameter], body: Callable[..., None], layout: Layout, threaded: bool
-    ) -> None:
-        program = taichi_program()
+    def __init__(self, name: str, parameters: Sequence[Parameter], body: Callable[..., None], variant: Variant) -> None:
+        program, self.omitted = taichi_program(), variant.omitted
         config = program.config()
 
         def generate(kernel: Any) -> None:
-            with _tracing(Trace(layout, kernel, config)):
+            with _tracing(Trace(variant.layout, kernel, config, variant.omitted)):
                 *arguments, n_tasks = (_declare(kernel, parameter) for parameter in (*parameters, Parameter(Kind.INT)))
-                with _loop_over_tasks(n_tasks, threaded):
+                with _loop_over_tasks(n_tasks, variant.is_threaded):
                     body(*arguments)
                 self.arena_arrays = set(trace().arena)  # that it uses
                 if trace().size > _SLOW_TO_COMPILE:
-                    announce_compile("-".join(map(str, (name, *layout.compiled_in, threaded, trace().size))))
+                    parts = name, *variant.layout.compiled_in, variant.is_threaded, trace().size
+                    announce_compile("-".join(map(str, parts)))
 
         _stock_functions()
         with _compile_flags(config):
@@ -303,10 +361,10 @@ class Arguments:
 
 
 class Launches:
-    """Launches one kernel, and counts how often."""
+    """Launches a kernel, and counts how often."""
 
-    def __init__(self, kernel: CompiledKernel) -> None:
-        self.kernel, self.count = kernel, 0
+    kernel: CompiledKernel
+    count = 0
 
     def launch(self, arguments: Arguments) -> None:
         launch_kernel = taichi_program().launch_kernel

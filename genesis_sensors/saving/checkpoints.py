@@ -40,7 +40,7 @@ def save(path: Any, batch: Batch, suite: Suite, t: int) -> None:
         digest=digest(simulation.assembly, simulation.pairs).hex(),
         t=t,
         seed=suite.seed,
-        switches=sorted(simulation.switches),
+        switches=sorted(simulation.switches - {"has_loops"}),
         shaped_sensors=suite.shaped_sensors(),
     )
     stores = _columns(simulation) | suite.stores()
@@ -80,7 +80,7 @@ def load(path: Any, batch: Batch, suite: Suite) -> int:
     for name, store in (columns | suite.stores()).items():
         if name in arrays:
             store.write(arrays[name])
-    simulation.note_restored(batch.writing(), header.switches)
+    simulation.note_restored(batch.writing(), header.switches + ["has_loops"] * bool(arrays["Env.n_welds"].any()))
     if len(frozen := np.flatnonzero(arrays["Env.is_frozen"])):
         warn(f"In {path}, environments {brief(frozen.tolist())} had diverged. They are frozen until they are reset.")
     return header.t

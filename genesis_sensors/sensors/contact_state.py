@@ -83,6 +83,7 @@ class Loads(Struct):
 
 
 class ContactStateTable(Table):
+    is_optional = True
     sensor = constant(Int)
     threshold = constant(Real)
     air = state(Int)  # these four count substeps, so they never drift

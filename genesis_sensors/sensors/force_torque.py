@@ -44,6 +44,7 @@ class ForceTorque(SubstepOptions):
 
 
 class ForceTorqueTable(Table):
+    is_optional = True
     sensor = constant(Int)
     held_force = scratch(Vec3)
     held_torque = scratch(Vec3)

@@ -91,6 +91,7 @@ class IMU(SubstepOptions):
 
 
 class IMUTable(Table):
+    is_optional = True
     sensor = constant(Int)
     field = constant(Vec3)
     acc_leak = parameter(Mat3)  # the coupling matrix, less the identity

@@ -48,7 +48,7 @@ def fall_distance() -> Value:
 @stage
 def _collide_pairs() -> None:
     env.clear(Env.n_candidates, Env.n_found, Env.n_groups, Env.n_near_pairs)
-    is_live, fall, has_welds = live(), fall_distance(), any_lane(env.n_welds > 0)
+    is_live, fall, has_welds = live(), fall_distance(), (world.has_loops != 0) & any_lane(env.n_welds > 0)
     for encounter in Encounter.all():
         is_met = Var(False)
         for bodies in BodyPair.between(encounter.first_body_pair, encounter.end_body_pair):
@@ -73,7 +73,8 @@ def _finish(encounter: Encounter) -> None:
         with when(env.n_near_pairs > NearPair.count()):  # it is reported as a want of room for their points
             env.n_found = maximum(env.n_found, env.n_near_pairs * world.capacity // NearPair.count() + 1)
             env.n_near_pairs = NearPair.count()
-        collide_in_lane(encounter)
+        with when(world.has_narrowphase != 0):
+            collide_in_lane(encounter)
         env.n_near_pairs = 0
     for bodies in BodyPair.between(encounter.first_body_pair, encounter.end_body_pair):
         with when(bodies.is_touched != 0):
@@ -101,7 +102,7 @@ def _place_geoms() -> None:
         extent = rotation.map(abs) @ geom.core + (vel * world.h + arc_offset).abs() + Vec3(pad, pad, pad)
         center = link.origin + pos
         geom.aabb_min, geom.aabb_max = center - extent, center + extent
-        with when(geom.type == GeomType.TERRAIN):  # it is solid all the way down
+        with when(geom.is_terrain):  # it is solid all the way down
             geom.aabb_min = Vec3(geom.aabb_min.x, geom.aabb_min.y, -FAR)
         with when(geom.type == GeomType.PLANE):
             up = rotation.axes[2]
@@ -128,7 +129,7 @@ def _collide(encounter: Encounter, pair: GeomPair, is_live: Value, fall: Value) 
     travel = (first.vel - second.vel) * world.h + (first.arc_offset - second.arc_offset)
     slack = pair.margin + fall + first.reach + second.reach
     rebound = 1.0 + pair.restitution * 2.0  # a bounce at one end throws the other on faster than it came
-    with when((second.type == GeomType.PLANE) & (first.type != GeomType.MESH)):
+    with when((world.has_narrowphase == 0) | ((second.type == GeomType.PLANE) & ~first.is_hull)):
         normal = second.rotation.axes[2]
         max_gap = slack + maximum(-travel.dot(normal), 0.0) * rebound
         collide_with_plane(pair, normal, offset.dot(normal), max_gap, near.value)
@@ -140,10 +141,10 @@ def _collide(encounter: Encounter, pair: GeomPair, is_live: Value, fall: Value) 
             near.value &= ~faces_separate(first.core, second.core, pos, rotation, clearance)
             skip_if(~any_lane(near.value))
             near.value &= ~_edges_separate(first.core, second.core, pos, rotation, clearance)
-        with when(second.type == GeomType.TERRAIN):
+        with when(second.is_terrain):
             near.value = _reaches_terrain(first, second, offset, max_gap, near.value)
             skip_if(~any_lane(near.value))
-        with when(pair.is_rounded != 0):
+        with when(second.is_surface & (pair.is_rounded != 0)):
             is_alone = near.value & _meets_one_body(encounter)
             rounded.is_near, rounded.max_gap, rounded.travel = select(is_alone, 1, 0), max_gap, travel
             collide_rounded(pair)

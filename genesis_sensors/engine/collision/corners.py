@@ -17,7 +17,7 @@ def is_at_corner(geom: Geom, offset: Vec3, normal: Vec3, gap: Value) -> Value:
     is_rod = (geom.type == GeomType.CAPSULE) | (geom.type == GeomType.CYLINDER)
     from_rim = maximum(z, geom.core.x - on_core.without(Z).norm())
     is_corner = Var(select(is_rod, from_rim, select(geom.type == GeomType.BOX, maximum(x, y, z), 0.0)) < tolerance)
-    with when(geom.type == GeomType.MESH):
+    with when(geom.is_hull):
         is_corner.value = False
         for vertex in Vertex.between(geom.first_vertex, geom.end_vertex):
             is_corner.value |= (vertex.pos - on_core).norm2() < tolerance * tolerance

@@ -42,7 +42,7 @@ def _measure(near: NearPair, shift: Vec3, limit: Value) -> None:
             _try_triangle_face(a)
     with when(b.geom.type == GeomType.BOX):
         _try_box_face(b, a, rounding, inset, box_is_first=False)
-    with when((a.geom.type == GeomType.BOX) & (b.geom.type == GeomType.MESH)):
+    with when((a.geom.type == GeomType.BOX) & b.geom.is_hull):
         _try_box_face(a, b, rounding, inset, box_is_first=True)
     with when((found.is_on_face == 0) & ~is_far.value):
         simplex = Simplex(select(b.geom.is_surface, a.pos - Triangle().p, a.pos))

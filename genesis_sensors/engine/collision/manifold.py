@@ -77,7 +77,7 @@ class Feature:
             self._trace_cap(core, direction)
         with when(kind == GeomType.BOX):
             self._trace_box_face(core, direction)
-        with when(kind == GeomType.MESH):
+        with when(geom.is_hull):
             self._trace_hull_face(geom, direction)
         with when(geom.is_surface):
             p, q, r, is_front = Triangle().p, Triangle().q, Triangle().r, Triangle().normal.dot(direction) >= 0.0
@@ -128,10 +128,10 @@ def add_manifold(points: Points, a: Solid, b: Solid, witness: Witness, is_a_larg
 
     least_distance = Var(double(1e30))
     b_leads, a_leads = on_b.normal.value.dot(normal.value) > FACING, on_a.normal.value.dot(normal.value) < -FACING
-    with when(b_leads & (a.geom.type == GeomType.MESH)):
+    with when(b_leads & a.geom.is_hull):
         for vertex, distance in _vertices_over(a, on_b, normal.value, points.max_gap(normal.value) + b.geom.rounding):
             _add(points, a, b, vertex, normal.value, distance, is_vertex=True)
-    with when(a_leads & (b.geom.type == GeomType.MESH)):
+    with when(a_leads & b.geom.is_hull):
         for vertex, distance in _vertices_over(b, on_a, -normal.value, points.max_gap(normal.value) + a.geom.rounding):
             _add(points, a, b, vertex + normal.value * distance, normal.value, distance, is_vertex=True)
     with when(a_leads | b_leads):

@@ -89,5 +89,5 @@ class Meeting:
         center, pad = self.a.pos + shift, self.a.geom.rounding + reach
         extent = self.a.rotation.map(abs) @ self.a.geom.core + Vec3(pad, pad, pad)
         for number in each_piece(self.b.geom, center - extent, center + extent):
-            skip_if((self.b.geom.is_solid != 0) & ((self.a.pos - Triangle().p).dot(Triangle().normal) < 0.0))
+            skip_if(self.b.geom.is_solid_surface & ((self.a.pos - Triangle().p).dot(Triangle().normal) < 0.0))
             yield number

@@ -25,9 +25,9 @@ def collide_in_lane(encounter: Encounter) -> None:
         near.clear(NearPair.is_done, NearPair.may_touch)
         near.pos, near.rotation = relative_pose(GeomPair(near.pair))
         meeting = Meeting(near)
-        with when(meeting.b.geom.type == GeomType.PLANE):
+        with when(meeting.a.geom.is_hull & (meeting.b.geom.type == GeomType.PLANE)):
             _collide_hull_with_plane(near)
-        with when(meeting.b.geom.is_solid != 0):
+        with when(meeting.b.geom.is_solid_surface):
             _lift_if_buried(meeting)
     find_separators(encounter)
     for near in NearPair.head(env.n_near_pairs):

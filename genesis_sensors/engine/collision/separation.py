@@ -125,7 +125,7 @@ def _outwards(deepest: Piece, lead: Meeting) -> Vec3:
 def _is_from_outside(meeting: Meeting, found: Measurement) -> Value:
     """One piece's way out can lead into another, as in a groove, or behind the surface of a solid."""
     is_clear, cosine = found.gap + meeting.rounding >= 0.0, meeting.b.face_normal(found.normal).dot(found.normal)
-    is_behind = (meeting.b.geom.is_solid != 0) & (found.normal.dot(Triangle().normal) < 0.0)
+    is_behind = meeting.b.geom.is_solid_surface & (found.normal.dot(Triangle().normal) < 0.0)
     return (is_clear | (cosine > SAME_DIRECTION)) & ~is_behind
 
 
@@ -195,7 +195,7 @@ def _separate_if_sunk(piece: Piece, meeting: Meeting) -> None:
     plane, straight ahead or just over the triangle's edge, the way is false: the body must leave by the face."""
     a, ground, face = meeting.a, meeting.b.geom, Triangle().normal
     is_in_doubt = (piece.normal.dot(face) < 0.0) | (is_deep(a, piece.gap) & (piece.is_on_face == 0))
-    with when((ground.is_solid != 0) & is_in_doubt):
+    with when(ground.is_solid_surface & is_in_doubt):
         on_b, depth = piece.on_a - piece.normal * (piece.gap + meeting.rounding), Var(double(0.0))
         over_edge = piece.normal * _PROBE_RISE - face.without(piece.normal).unit()
         for k in loop(2):

@@ -55,7 +55,7 @@ class Solid:
         geom, local, normal = self.geom, self.rotation.T @ direction, Var(double(Vec3.zero()))
         with when(geom.type == GeomType.BOX):
             normal.value = nearest_axis(local)
-        with when(geom.type == GeomType.MESH):
+        with when(geom.is_hull):
             normal.value = facing_hull_face(geom, local).normal
         with when(geom.is_surface):
             normal.value = Triangle().normal * sign(Triangle().normal.dot(local))
@@ -85,7 +85,7 @@ def local_support(geom: Geom, direction: Vec3) -> Vec3:
         point.value = Vec3(rim.x, rim.y, point.value.z)
     with when(kind == GeomType.ELLIPSOID):
         point.value = core.times(core.times(direction).unit())
-    with when(kind == GeomType.MESH):
+    with when(geom.is_hull):
         point.value = _climb_hull(geom, direction).pos
     with when(geom.is_surface):
         p, q, r = Triangle().p, Triangle().q, Triangle().r

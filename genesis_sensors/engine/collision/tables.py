@@ -92,7 +92,19 @@ class Geom(Table):
     @property
     def is_surface(self) -> Value:
         """Whether it consists of triangles."""
-        return (self.type == GeomType.TERRAIN) | (self.type == TRIANGLE_MESH)
+        return (world.has_surfaces != 0) & ((self.type == GeomType.TERRAIN) | (self.type == TRIANGLE_MESH))
+
+    @property
+    def is_solid_surface(self) -> Value:
+        return (world.has_surfaces != 0) & (self.is_solid != 0)
+
+    @property
+    def is_terrain(self) -> Value:
+        return (world.has_surfaces != 0) & (self.type == GeomType.TERRAIN)
+
+    @property
+    def is_hull(self) -> Value:
+        return (world.has_hulls != 0) & (self.type == GeomType.MESH)
 
 
 class Vertex(Table):

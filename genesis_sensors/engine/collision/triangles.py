@@ -29,7 +29,7 @@ def each_piece(geom: Geom, lower: Vec3, upper: Vec3) -> Iterator[Value]:
     """A loop over a geom's convex pieces. A surface's are its triangles that reach into the box, each put in
     `Triangle` in turn; any other geom is one piece. It yields the pieces' numbers."""
     search.cursor = select(geom.type == TRIANGLE_MESH, geom.first_node, 0)
-    with when(geom.type == GeomType.TERRAIN):
+    with when(geom.is_terrain):
         Heightfield(geom).start_walk(lower, upper)
     with forever():
         with when(geom.is_surface):
@@ -55,7 +55,7 @@ def lies_within(p: Vec3, q: Vec3, r: Vec3, point: Vec3, direction: Vec3, least: 
 
 @subroutine
 def _find_burial(geom: Geom, point: Vec3, up: Vec3) -> None:
-    with when(geom.type == GeomType.TERRAIN):
+    with when(geom.is_terrain):
         x, y, _ = point.abs() - geom.core
         search.depth = select(maximum(x, y) < 0.0, Heightfield(geom).height_at(point) - point.z, -1.0)
     with otherwise():
@@ -80,7 +80,7 @@ def _depth_in_mesh(geom: Geom, point: Vec3, up: Vec3) -> Value:
 @subroutine
 def _find_next_triangle(geom: Geom, lower: Vec3, upper: Vec3) -> None:
     """From `search.cursor` on, which becomes -1 at the end."""
-    with when(geom.type == GeomType.TERRAIN):
+    with when(geom.is_terrain):
         Heightfield(geom).find_next(lower, upper)
     with otherwise():
         _descend_tree(geom, lower, upper)

@@ -18,6 +18,7 @@ _LEAST_RADIUS = 0.01  # rad, of a limit's curve
 class BallLimit(Table):
     """Bounds how far a ball swings its `axis` from rest or, if that is zero, how far it turns in all."""
 
+    is_optional = True
     first_dof = constant(Int)
     row = constant(Int)
     axis = constant(Vec3)

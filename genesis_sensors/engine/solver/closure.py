@@ -95,7 +95,7 @@ def _travel(end: End) -> tuple[Vec3, Quat, Motion]:
             follow(of_joint.value)
             of_joint.value = Motion.zero()
     tree = Tree(end.link.tree)
-    with when((tree.is_lone != 0) & (end.link.moves > 0.0)):  # it tumbles, where joints turn about fixed axes
+    with when(tree.is_lone & (end.link.moves > 0.0)):  # it tumbles, where joints turn about fixed axes
         rotation, (arm, com_vel, own_turn, _) = (
             Link(tree.first_link).rotation,
             flight(tree, Dof.next_vel, lanes(NO_TURN)),

@@ -40,7 +40,7 @@ _FRICTION = 6  # the last row
 
 
 def has_loops() -> Value:
-    return any_lane(world.n_loops + env.n_welds > 0)
+    return (world.has_loops != 0) & any_lane(world.n_loops + env.n_welds > 0)
 
 
 @rare_stage
@@ -138,7 +138,7 @@ def _distrust_whips(record: Loop, a: Link, b: Link, last_push: Wrench, is_used: 
     kinetic, turn, change = (Var(lanes(0.0)) for _ in range(3))
     for dof in dofs_of_both(Chain.of(a), Chain.of(b)):
         turn.value = maximum(turn.value, abs(dof.next_vel) * (dof.is_angular * world.h))
-        with when((dof.is_angular != 0) & (Tree(Link(dof.link).tree).is_lone == 0)):
+        with when((dof.is_angular != 0) & ~Tree(Link(dof.link).tree).is_lone):
             change.value = maximum(change.value, abs(dof.next_vel - dof.vel) * world.h)
     is_watched = is_used & (turn.value > _CALM_TURN / 2)  # early, so that the last energy is known
     with when(any_lane(is_watched)):

@@ -197,6 +197,7 @@ class Coupling(Table):
     It serves equalities, whose two bounds are equal, and the limits, springs and friction of fixed tendons.
     """
 
+    is_optional = True
     first_part = constant(Int)
     end_part = constant(Int)
     kind = constant(Int)

@@ -94,11 +94,11 @@ def _pack_trees(blueprint: Blueprint, assembly: Assembly) -> None:
         first_dof=first_dof,
         end_dof=end_dof,
         is_free=are_free,
-        is_lone=are_free & (end_dof - first_dof == 6),
         mount_pos=[mount.pos for mount in mounts],
         mount_quat=[mount.quat for mount in mounts],
     )
     blueprint.add(Mount, len(roots))
+    blueprint.contents[World.has_lone_bodies] = (are_free & (end_dof - first_dof == 6)).any()
 
 
 def _pack_links(blueprint: Blueprint, assembly: Assembly) -> None:

@@ -92,6 +92,8 @@ def _pack_pairs(blueprint: Blueprint, assembly: Assembly, pairs: Pairs, half_siz
         is_robots_own=is_robots_own[starts],
     )
     blueprint.contents[World.least_leeway] = leeways.min(initial=_ROBOTS_LEEWAY)
+    is_on_plane = (kinds[pairs.b] == GeomType.PLANE) & (kinds[pairs.a] < GeomType.MESH)
+    blueprint.contents[World.has_narrowphase] = not is_on_plane.all()
     blueprint.add(Group, len(starts))
 
 

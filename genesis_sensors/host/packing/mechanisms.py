@@ -130,7 +130,7 @@ def pack_loops(blueprint: Blueprint, assembly: Assembly, n_welds: int, h: float)
     }
     blueprint.add(Loop, len(rows) + n_welds, **columns)
     blueprint.add(WeldOrder, 1)
-    blueprint.contents[World.n_loops] = len(rows)
+    blueprint.contents |= {World.n_loops: len(rows), World.has_loops: bool(rows)}
 
 
 def _end(side: str, link: int, frame: Pose) -> dict[str, Any]:

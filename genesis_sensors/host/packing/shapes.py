@@ -15,7 +15,7 @@ from ...model.box_tree import box_tree
 from ...model.heightfield import corner_grid
 from ...model.polyhedron import Polyhedron, polyhedron
 from ...model.pose import Array, Pose
-from ...model.shapes import GeomType, Shape
+from ...model.shapes import SURFACES, GeomType, Shape
 from . import bounds, columns_of
 
 _START_DIRECTIONS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
@@ -117,7 +117,9 @@ def pack_geoms(blueprint: Blueprint, assembly: Assembly, sight: Sight) -> Array:
         variant_number=[geom.record.variant or 0 for geom in geoms],
         **columns_of(rows),
     )
+    kinds = {geom.record.shape.collider for geom in assembly.geoms}
     blueprint.contents[World.n_geoms] = len(assembly.geoms)
+    blueprint.contents |= {World.has_hulls: GeomType.MESH in kinds, World.has_surfaces: not kinds.isdisjoint(SURFACES)}
     blueprint.add(Vertex, len(shape_data.vertices["pos"]), **shape_data.vertices)
     blueprint.add(Face, len(shape_data.faces["normal"]), **shape_data.faces)
     blueprint.add(VertexRef, len(shape_data.refs), vertex=shape_data.refs)

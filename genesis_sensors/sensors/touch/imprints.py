@@ -31,6 +31,7 @@ _IN_PLANE = 1e-4  # m
 
 
 class Pad(Table):
+    is_optional = True
     sensor = constant(Int)
     n_x = constant(Int)
     n_y = constant(Int)
