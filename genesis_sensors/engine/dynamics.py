@@ -20,8 +20,8 @@ def update_mass_matrix() -> None:
         Link(link.parent).subtree_inertia += link.subtree_inertia
     for dof in Dof.all():
         momentum = Link(dof.link).subtree_inertia @ dof.axis
-        for entry in dof.chain():
-            entry.mass = Dof(entry.dof).axis.dot(momentum)
+        for entry, other in dof.chain():
+            entry.mass = other.axis.dot(momentum)
 
 
 def update_bias_forces() -> None:

@@ -87,6 +87,6 @@ def _product(tree: Tree, left: Callable[[Dof], Value], right: Callable[[Dof], Va
     for dof in tree.dofs():
         own_left, own_right = left(dof), right(dof)
         total.value += (Entry(dof.first_entry).mass + dof.armature) * own_left * own_right
-        for entry in dof.ancestors():
-            total.value += entry.mass * (own_left * right(Dof(entry.dof)) + own_right * left(Dof(entry.dof)))
+        for entry, ancestor in dof.ancestors():
+            total.value += entry.mass * (own_left * right(ancestor) + own_right * left(ancestor))
     return total.value

@@ -153,7 +153,7 @@ def _rotational_inertia(tree: Tree) -> tuple[Vec3, Mat3, Mat3]:
 
 def _root_inertias(dof: Dof) -> Motion:
     """The entries of a limb's row of the mass matrix that go with the root's six dofs, in their order."""
-    return Motion.of([Entry(dof.end_entry - 1 - k).mass for k in range(6)])
+    return Motion.of([Entry(dof.end_entry).after(-1 - k).mass for k in range(6)])
 
 
 def _velocity(tree: Tree, turning: bool) -> Vec3:

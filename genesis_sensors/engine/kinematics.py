@@ -134,7 +134,7 @@ def _move(link: Link, joint: Joint, *axes: Motion) -> None:
     """Record the axes of the joint's dofs, and add their motion to the link's."""
     motion = Motion.zero()
     for k, axis in enumerate(axes):
-        dof = Dof(joint.first_dof + k)
+        dof = Dof(joint.first_dof).after(k)
         dof.axis = axis
         motion += axis * dof.vel
     link.vel += motion

@@ -40,7 +40,7 @@ from .collision.triangles import each_piece, lies_within
 from .dynamics import update_mass_matrix
 from .kinematics import point_acceleration, update_accelerations, update_bias_accelerations
 from .solver.factor import spring_stretch
-from .tables import Dof, Link, Tree, env, world
+from .tables import Dof, Entry, Link, Tree, env, world
 
 _MOST_HEIGHT_ROUNDS = 32
 _LEVEL = 1e-6  # a sine that only rounding gives
@@ -123,11 +123,10 @@ def mass_matrices(out: Buffer, first_dof: Value, n_dofs: Value) -> None:
         for lane in each_lane(present):
             corner = envs.at(lane) * n_dofs * n_dofs - first_dof * (n_dofs + 1)
             for dof in Dof.between(first_dof, first_dof + n_dofs):
-                for entry in dof.chain():
+                for entry in Entry.between(dof.first_entry, dof.end_entry):
                     break_if(entry.dof < first_dof)
-                    out[corner + dof.index * n_dofs + entry.dof] = out[corner + entry.dof * n_dofs + dof.index] = (
-                        entry.mass
-                    )
+                    out[corner + dof.index * n_dofs + entry.dof] = entry.mass
+                    out[corner + entry.dof * n_dofs + dof.index] = entry.mass
                 out[corner + dof.index * (n_dofs + 1)] += dof.armature
 
 

@@ -6,7 +6,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import IntEnum
 
-from ..jit import Int, Real, Struct, Switch, Table, Value, constant, parameter, scratch, select, shared, skip_if, state
+from ..jit import (
+    Int,
+    Real,
+    Struct,
+    Switch,
+    Table,
+    Value,
+    constant,
+    parameter,
+    scratch,
+    select,
+    shared,
+    skip_if,
+    state,
+    when,
+)
 from .algebra import Mat3, Quat, Vec3
 from .spatial import Inertia, Motion, Symmetric, Wrench
 
@@ -146,7 +161,7 @@ class Tree(Table):
 
     def root_dofs(self, turning: bool) -> list[Dof]:
         """Of its free joint: along the world's axes, or about the root's own."""
-        return [Dof(self.first_dof + 3 * turning + k) for k in range(3)]
+        return [Dof(self.first_dof).after(3 * turning + k) for k in range(3)]
 
 
 class Mount(Table):
@@ -289,16 +304,16 @@ class Coordinate(Table):
 
     @staticmethod
     def vector(first: Value) -> Vec3:
-        return Vec3.of([Coordinate(first + k).value for k in range(3)])
+        return Vec3.of([Coordinate(first).after(k).value for k in range(3)])
 
     @staticmethod
     def quat(first: Value) -> Quat:
-        return Quat.of([Coordinate(first + k).value for k in range(4)])
+        return Quat.of([Coordinate(first).after(k).value for k in range(4)])
 
     @staticmethod
     def set_quat(first: Value, quat: Quat) -> None:
         for k, part in enumerate(quat):
-            Coordinate(first + k).value = part
+            Coordinate(first).after(k).value = part
 
 
 class ControlMode(IntEnum):
@@ -320,6 +335,9 @@ class Give(Struct):
     size = 2
 
 
+TRUNK = 6  # dofs: a free joint's, or most of an arm
+
+
 class Dof(Table):
     link = constant(Int)
     coordinate = constant(Int)  # for a ball's dof, the first of its quaternion
@@ -328,6 +346,7 @@ class Dof(Table):
     ball_axis = constant(Int)  # 0, 1 or 2; -1 if it is not a ball's
     first_entry = constant(Int)
     end_entry = constant(Int)
+    n_trunk = constant(Int)  # of its ancestors: those, up to `TRUNK`, that are its tree's first dofs
     spring_rest = constant(Real)
     has_stops = constant(Int)  # its limits act
     give = constant(Give)
@@ -380,12 +399,20 @@ class Dof(Table):
         """Of a ball's dof, in its link's frame."""
         return Vec3.of([select(self.ball_axis == k, 1.0, 0.0) for k in range(3)])
 
-    def chain(self) -> Iterator[Entry]:
-        """Its row of the mass matrix: itself, then its ancestors towards the root."""
-        return Entry.between(self.first_entry, self.end_entry)
+    def chain(self) -> Iterator[tuple[Entry, Dof]]:
+        """Its row of the mass matrix, with the dof of each column: itself, then its ancestors."""
+        yield Entry(self.first_entry), self
+        yield from self.ancestors()
 
-    def ancestors(self) -> Iterator[Entry]:
-        return Entry.between(self.first_entry + 1, self.end_entry)
+    def ancestors(self) -> Iterator[tuple[Entry, Dof]]:
+        """Towards the root. The trunk is unrolled, since its records lie side by side and need no looking up."""
+        for entry in Entry.between(self.first_entry + 1, self.end_entry - self.n_trunk):
+            yield entry, Dof(entry.dof)
+        end = Entry(self.end_entry)
+        root = Dof(end.after(-1).dof)
+        for k in reversed(range(TRUNK)):
+            with when(self.n_trunk > k):
+                yield end.after(-1 - k), root.after(k)
 
 
 class DriveRange(Table):

@@ -62,6 +62,7 @@ class Items:
         self.offsets: Array = offsets if isinstance(offsets, torch.Tensor) else np.array(offsets, order="C")
         self.shape, self.size = tuple(offsets.shape), math.prod(offsets.shape)
         self._stride, self._array = arena.stride(scope, kind), arena.arrays[Pool(kind)]
+        self._may_be_shared = (scope, kind) == (Scope.PARAMETER, Kind.REAL) and not arena.layout.is_gpu
 
     @staticmethod
     def of(arena: Arena, column: Column[Any]) -> "Items":
@@ -107,6 +108,9 @@ class Items:
     def write(self, values: Any, envs: Array | None = None) -> None:
         """`values` must broadcast to (environments, *shape). In the GPU's layout, `envs` may hold `SKIPPED`."""
         self._arena.n_writes += 1
+        if self._may_be_shared and (envs is not None or (np.ndim(values) > len(self.shape) and len(values) > 1)):
+            self._arena.note_varied(self.offsets)
+            self._may_be_shared = False
         if (places := self._few_places(envs)) is not None:
             self._array[places] = values
             return

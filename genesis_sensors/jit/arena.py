@@ -119,6 +119,12 @@ class Arena:
         groups = array[start : start + n_groups * stride].reshape(n_groups, -1, group)
         groups[:, self.device.put((flat - start) // group)] = source
 
+    def note_varied(self, offsets: NDArray[np.int32]) -> None:
+        """These real parameters may differ between environments from now on."""
+        segments = list(self._segments(Scope.PARAMETER, Kind.REAL))
+        for k in np.unique(np.searchsorted([self._starts[segment] for segment in segments], offsets, "right")):
+            self.arrays[Pool(Kind.INT)][segments[k - 1].varies_cell] = 1
+
     def new_array(self, shape: tuple[int, ...], kind: Kind = Kind.REAL, zeroed: bool = False) -> Array:
         """Room for a kernel's output, on the scene's device."""
         return (self.device.zeros if zeroed else self.device.empty)(shape, self._dtypes[kind])
@@ -189,10 +195,11 @@ class Arena:
         header[[Header.N_ENVS, Header.N_BLOCKS, Header.N_WORKERS]] = self.n_envs, self.n_blocks, self.n_workers
         for (scope, kind), stride in self._strides.items():
             header[Header.STRIDE[scope, kind]] = in_elements(scope, stride)
-        for scope in Header.BUSY:
-            busy = [s for s in self._segments(scope, Kind.REAL) if not s.table.is_mostly_unused]
-            header[Header.BUSY[scope]] = sum(self.counts[s.table] * s.stride for s in busy)
-            header[Header.START[scope]] = in_elements(scope, self._region_starts[scope, Kind.REAL])
+        busy = [s for s in self._segments(Scope.STATE, Kind.REAL) if not s.table.is_mostly_unused]
+        header[Header.N_BUSY] = sum(self.counts[s.table] * s.stride for s in busy)
+        header[Header.STATE_START] = in_elements(Scope.STATE, self._region_starts[Scope.STATE, Kind.REAL])
+        for segment in self._segments(Scope.PARAMETER, Kind.REAL):
+            header[segment.varies_cell] = self.layout.is_gpu
         for segment, start in self._starts.items():
             header[segment.header_cell] = in_elements(segment.scope, start)
         for table, length in self.counts.items():

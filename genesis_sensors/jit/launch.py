@@ -207,12 +207,15 @@ def prefetch_block() -> Value:
     reads. Store the result somewhere, or the compiler drops the reads."""
     trace, total = ir.trace(), Var(0.0)
     if not trace.layout.is_gpu:
-        numbers, line = Buffer.of_arena(Kind.REAL), 512 // trace.layout.precision
-        for scope in Header.BUSY:
-            start = Header.read(Header.START[scope]) * trace.layout.width + trace.first_env * Header.read(
-                Header.STRIDE[scope, Kind.REAL]
-            )
-            for k in loop(Header.read(Header.BUSY[scope]) * trace.layout.width // (4 * line)):
+        numbers, width, line = Buffer.of_arena(Kind.REAL), trace.layout.width, 512 // trace.layout.precision
+        block_start = trace.first_env * Header.read(Header.STRIDE[Scope.STATE, Kind.REAL])
+        stretches = [(Header.read(Header.STATE_START) * width + block_start, Header.read(Header.N_BUSY))]
+        for segment in (segment for table in Table.tables if not table.is_mostly_unused for segment in table.segments):
+            if segment.varies_cell is not None:
+                n_items = segment.table.count() * segment.stride * Header.read(segment.varies_cell)
+                stretches.append((trace.bases[segment] * width, n_items))
+        for start, n_items in stretches:
+            for k in loop(n_items * width // (4 * line)):
                 a, b, c, d = (numbers[start + (k * 4 + part) * line] for part in range(4))
                 total.value += (a + b) + (c + d)
     return total.value
@@ -251,6 +254,7 @@ def _enter(block: Value, worker: Value) -> Value:
         shifts[scope, kind] = unit * stride if interleave == 1 else unit // interleave * stride + unit % interleave
     for table in Table.tables:
         for segment in table.segments:
-            trace.bases[segment] = Header.read(segment.header_cell, plus=shifts[segment.scope, segment.kind])
+            varies = 1 if segment.varies_cell is None else Header.read(segment.varies_cell)
+            trace.bases[segment] = Header.read(segment.header_cell, plus=shifts[segment.scope, segment.kind] * varies)
     trace.first_env = block * trace.layout.width
     return env_indices() < Header.read(Header.N_ENVS)

@@ -56,8 +56,7 @@ class Header:
     """Where the arena's own figures stand, at the start of its integers."""
 
     N_ENVS, N_BLOCKS, N_WORKERS, BAD_TABLE = (next(_header_cells) for _ in range(4))
-    BUSY: ClassVar = {scope: next(_header_cells) for scope in Scope if scope.per_env}  # items that every step uses
-    START: ClassVar = {scope: next(_header_cells) for scope in Scope if scope.per_env}
+    STATE_START, N_BUSY = (next(_header_cells) for _ in range(2))  # the real state's items that every step uses
     STRIDE: ClassVar = {(scope, kind): next(_header_cells) for scope in Scope for kind in Kind}
 
     @staticmethod
@@ -77,6 +76,12 @@ class Segment:
     kind: Kind
     header_cell: int
     stride: int = 0
+
+    def __post_init__(self) -> None:
+        # Parameters are half of what a step reads from memory, and most are the same in every environment. Until the
+        # host makes them differ, and sets this cell, every block reads the first block's. No kernel may write them.
+        is_shareable = (self.scope, self.kind) == (Scope.PARAMETER, Kind.REAL)
+        self.varies_cell = next(_header_cells) if is_shareable else None
 
 
 class Column(Generic[T]):
@@ -101,10 +106,12 @@ class Column(Generic[T]):
         if self in ir.trace().omitted:
             return value(0)
         if self.scope is Scope.CONSTANT:
-            return ir.remembered((self, record.index.identity), lambda: self._load(record))
+            return ir.remembered((self, record.base_index.identity, record.n_after), lambda: self._load(record))
         return self._load(record)
 
     def __set__(self, record: Table, new: T | float) -> None:
+        if self.segment.varies_cell is not None:
+            raise TypeError(f"Only the host may write a real parameter of {type(record).__name__}.")
         for place, part in zip(self._places(record), parts_of(new), strict=True):
             ir.assign(place, part.as_expr(self.kind, self._wide))
 
@@ -130,16 +137,16 @@ class Column(Generic[T]):
     def _places(self, record: Table) -> list[ir.Expr]:
         trace = ir.trace()
         step = 1 if self.scope is Scope.CONSTANT else trace.layout.interleave
-        index = record.index
+        index, offset = record.base_index, record.n_after * self.segment.stride + self.offset
         if trace.layout.debug:
-            index = ir.remembered((type(record), index.identity), record.checked_index)
+            index, offset = ir.remembered((type(record), record.index.identity), record.checked_index), self.offset
         start = trace.bases[self.segment] + index * (self.segment.stride * step)
         if self.scope.wide and trace.lane is not None:
             start, step = start * trace.layout.width + trace.lane, step * trace.layout.width
         # The mask tells LLVM that adding an offset cannot overflow, so the offset goes into the load itself.
         first = (start & MAX_ADDRESS).as_expr(Kind.INT, False)
         array = trace.arena[Parameter(self.kind, True, self._wide, self.scope.is_scratch)]
-        return [ir.element(array, ir.plus(first, (self.offset + part) * step)) for part in range(self.size)]
+        return [ir.element(array, ir.plus(first, (offset + part) * step)) for part in range(self.size)]
 
 
 class Switch(Column[Value]):
@@ -169,11 +176,19 @@ class Table:
         cls.segments, cls.header_cell = list(segments.values()), next(_header_cells)
         Table.tables.append(cls)
 
-    def __init__(self, index: Value | int = 0) -> None:
-        self.index = value(index)
+    def __init__(self, index: Value | int = 0, n_after: int = 0) -> None:
+        self.base_index, self.n_after = value(index), n_after
+
+    @property
+    def index(self) -> Value:
+        return self.base_index + self.n_after
+
+    def after(self: R, n: Value | int) -> R:
+        """The record n further on. For a literal it shares this one's address, which saves working out another."""
+        return type(self)(self.base_index, self.n_after + n) if isinstance(n, int) else type(self)(self.index + n)
 
     def __setattr__(self, name: str, new: Any) -> None:
-        if name != "index" and not hasattr(type(self), name):
+        if name not in ("base_index", "n_after") and not hasattr(type(self), name):
             raise AttributeError(f"{type(self).__name__} has no column {name!r}")
         super().__setattr__(name, new)
 

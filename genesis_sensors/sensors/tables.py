@@ -126,7 +126,7 @@ class SensorInfo(Table):
         return is_listed.value
 
     def channel(self, k: Value | int) -> Channel:
-        return Channel(self.first_channel + k)
+        return Channel(self.first_channel).after(k)
 
     def vector(self, first: int = 0) -> Vec3:
         return Vec3.of([self.channel(first + k).truth for k in range(3)])

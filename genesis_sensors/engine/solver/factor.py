@@ -10,7 +10,7 @@ from .responses import Change, take_response
 def factor_mass_matrix() -> None:
     """Damping, springs and the gains of drives without a row are folded into M, which makes them implicit."""
     for dof in Dof.all():
-        for entry in dof.chain():
+        for entry, _ in dof.chain():
             entry.factor = entry.mass
         Entry(dof.first_entry).factor += dof.armature + world.h * _resistance(dof)
     for limit in BallLimit.all():
@@ -19,10 +19,11 @@ def factor_mass_matrix() -> None:
     for dof in Dof.backwards(Dof.count()):
         inverse, end = 1.0 / Entry(dof.first_entry).factor, dof.end_entry
         dof.scale = sqrt(inverse)
-        for entry in dof.ancestors():
-            share, ancestors_row = entry.factor * inverse, Dof(entry.dof).first_entry
-            for k in loop(end - entry.index):  # an ancestor's chain is the tail of this one
-                Entry(ancestors_row + k).factor -= Entry(entry.index + k).factor * share
+        for entry, ancestor in dof.ancestors():
+            share, ancestors_row = entry.factor * inverse, Entry(ancestor.first_entry)
+            # An ancestor's chain is the tail of this one. In the trunk its length is known, and it is unrolled.
+            for k in range(-entry.n_after) or loop(end - entry.index):
+                ancestors_row.after(k).factor -= entry.after(k).factor * share
             entry.factor = share
 
 
@@ -47,8 +48,8 @@ def apply_free_forces() -> None:
 def find_next_velocities() -> None:
     for dof in Dof.all():
         change = Var(Change(dof.place).value * dof.scale)
-        for entry in dof.ancestors():
-            change.value -= entry.factor * Dof(entry.dof).next_vel
+        for entry, ancestor in dof.ancestors():
+            change.value -= entry.factor * ancestor.next_vel
         dof.next_vel = change.value
     for dof in Dof.all():
         dof.next_vel += dof.vel

@@ -31,8 +31,8 @@ class Run(Table):
     first_dof = shared(Int)
 
     def terms(self) -> list[tuple[Term, Change]]:
-        first_dof = self.first_dof
-        return [(Term(self.index * RUN + k), Change(first_dof + k)) for k in range(RUN)]
+        term, change = Term(self.index * RUN), Change(self.first_dof)
+        return [(term.after(k), change.after(k)) for k in range(RUN)]
 
 
 class Term(Table):
@@ -45,8 +45,8 @@ def take_response(dof: Dof, work: Column[Work]) -> Work:
     """One dof of D^(-1/2) L^(-T) work. Call it from the leaves to the root; it leaves `work` zero."""
     amount = work[dof]
     dof.clear(work)
-    for entry in dof.ancestors():
-        work[Dof(entry.dof)] -= amount * entry.factor
+    for entry, ancestor in dof.ancestors():
+        work[ancestor] -= amount * entry.factor
     return amount * dof.scale
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ...common.arrays import Array, namespace
 from ...engine.actuation import Motor, ServoBias
 from ...engine.tables import (
+    TRUNK,
     Commanded,
     ControlMode,
     Coordinate,
@@ -185,6 +186,7 @@ def _pack_dofs(blueprint: Blueprint, assembly: Assembly, h: float, queue_depth: 
         ball_axis=[dof.ball_axis for dof in dofs],
         first_entry=first_entry,
         end_entry=end_entry,
+        n_trunk=[sum(index - dof.chain[-1] == k for k, index in enumerate(dof.chain[:0:-1][:TRUNK])) for dof in dofs],
         lower=[joint.limit[0] for joint in joints],
         upper=[joint.limit[1] for joint in joints],
         min_effort=[joint.force_range[0] for joint in joints],
