@@ -96,7 +96,6 @@ class Env(Table):
     n_candidates = scratch(Int)
     n_found = scratch(Int)  # counts those that did not fit, too
     n_near_pairs = scratch(Int)
-    reaches_terrain = scratch(Int)  # of the pair in hand
     cursor = scratch(Int)
     next_pair = scratch(Int)  # the geom pair of the candidate at the cursor
     prefetch_sum = scratch(Real)  # never read: storing it keeps the prefetch from being compiled away

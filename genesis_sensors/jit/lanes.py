@@ -61,7 +61,7 @@ class Value:
         return Value(ir.variable(ir.element(self.expr, value(lane).as_expr(Kind.INT, False))), self.kind)
 
     def split(self) -> list[Value]:
-        return [self.at(lane) for lane in range(ir.trace().layout.width)]
+        return ir.remembered(self.identity, lambda: [self.at(lane) for lane in range(width())])
 
     def __add__(self, other: Value | float) -> Value:
         return _sum(self, value(other))

@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar, overload
 
 from . import taichi_ir as ir
 from .flow import backwards, break_if, loop, when
-from .lanes import Struct, T, Value, any_lane, parts_of, select, value
+from .lanes import Struct, T, Value, any_lane, gathered, parts_of, select, value
 from .taichi_ir import Kind, Parameter
 
 R = TypeVar("R", bound="Table")
@@ -120,6 +120,11 @@ class Column(Generic[T]):
         return self.__get__(record, type(record))
 
     __setitem__ = __set__
+
+    def gather(self, indices: Value, n_after: int = 0) -> Value:
+        """Of a constant: for each lane, the number in the record that it names, or in one further on."""
+        numbers = [self[self.segment.table(index, n_after)] for index in indices.split()]
+        return gathered(numbers) if indices.wide else numbers[0]  # type: ignore[arg-type, return-value]
 
     def update_atomically(self, record: Table, operation: Literal["add", "max"], operand: Value | int) -> Value:
         """For a number that all threads share. Returns what was there."""

@@ -5,7 +5,7 @@ LLVM vectors where the front end would split them into scalars and hope that LLV
 """
 
 import ctypes
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -80,7 +80,7 @@ class Trace:
     last_condition: Any = None
     size: int = 0
     is_dead: bool = False  # inside a branch or a loop that is known never to run, where nothing is appended
-    known: dict[Hashable, Any] = field(default_factory=dict)  # worked out in this block or one around it
+    known: dict[object, Any] = field(default_factory=dict)  # worked out in this block or one around it
 
     def __post_init__(self) -> None:
         self.builder = self.callable.ast_builder()
@@ -104,7 +104,7 @@ def _checked(expr: Expr) -> Expr:
     return expr
 
 
-def remembered(key: Hashable, make: Callable[[], T]) -> T:
+def remembered(key: object, make: Callable[[], T]) -> T:
     """For what cannot change. Taichi and LLVM would take longer to merge the copies than all else that they do."""
     known = _traces[-1].known
     if key not in known:

@@ -7,6 +7,7 @@ from ...jit import (
     Value,
     Var,
     any_lane,
+    clamp,
     each_lane,
     env_indices,
     lanes,
@@ -19,7 +20,7 @@ from ...jit import (
     when,
 )
 from ...model.shapes import GeomType
-from ..algebra import Mat3, Vec3
+from ..algebra import Mat3, Vec3, Z, ratio
 from ..kinematics import bias_acceleration
 from ..loops import are_welded
 from ..status import report_overflow
@@ -137,18 +138,25 @@ def _collide(encounter: Encounter, pair: GeomPair, is_live: Value, fall: Value) 
         max_gap = _limit_wild_search(slack + travel.norm() * rebound, first, second, near.value)
         with when(second.type < GeomType.TERRAIN):
             pos, rotation = second.rotation.T @ offset, second.rotation.T @ first.rotation
-            clearance = max_gap + first.rounding + second.rounding
-            near.value &= ~faces_separate(first.core, second.core, pos, rotation, clearance)
-            skip_if(~any_lane(near.value))
-            near.value &= ~_edges_separate(first.core, second.core, pos, rotation, clearance)
-        with when(second.is_terrain):
-            near.value = _reaches_terrain(first, second, offset, max_gap, near.value)
-            skip_if(~any_lane(near.value))
+            rounding = first.rounding + second.rounding
+            with when(second.type > GeomType.CAPSULE):
+                near.value &= ~faces_separate(first.core, second.core, pos, rotation, max_gap + rounding)
+                skip_if(~any_lane(near.value))
+                near.value &= ~_edges_separate(first.core, second.core, pos, rotation, max_gap + rounding)
+                skip_if(~any_lane(near.value))
+            across = _across_axes(first, second, pos, rotation)
+            gap = pos.dot(across) - first.extent_along(rotation.T @ across) - second.extent_along(across) - rounding
+            # A limb that moves along or away from another cannot close that gap. Elsewhere it may hide a seam.
+            closing = maximum(-travel.dot(second.rotation @ across), 0.0) * rebound
+            is_own = Link(first.link).tree == Link(second.link).tree
+            near.value &= ~(gap > select(is_own, slack + closing, max_gap) + _ROUNDING_SLACK)
         with when(second.is_surface & (pair.is_rounded != 0)):
             is_alone = near.value & _meets_one_body(encounter)
             rounded.is_near, rounded.max_gap, rounded.travel = select(is_alone, 1, 0), max_gap, travel
             collide_rounded(pair)
             near.value &= ~is_alone | (rounded.is_near != 0)
+        with when(second.is_terrain & any_lane(near.value)):
+            near.value = _reaches_terrain(first, second, offset, max_gap, near.value)
         for lane in each_lane(near.value):
             with when(env.n_near_pairs < NearPair.count()):
                 listed = NearPair(env.n_near_pairs)
@@ -166,12 +174,7 @@ def _limit_wild_search(max_gap: Value, first: Geom, second: Geom, near: Value) -
 
 def _reaches_terrain(geom: Geom, terrain: Geom, offset: Vec3, max_gap: Value, near: Value) -> Value:
     to_terrain, pad = terrain.rotation.T, geom.rounding + max_gap + _ROUNDING_SLACK * terrain.size
-    center = to_terrain @ offset
-    half_axes = to_terrain @ Mat3(*(axis * half for axis, half in zip(geom.rotation.axes, geom.core)))
-    for lane in each_lane(near):
-        may_reach = Heightfield(terrain).may_reach(center.at(lane), half_axes.at(lane), pad.at(lane))
-        env.reaches_terrain = select(may_reach, 1, 0)
-    return near & (env.reaches_terrain != 0)
+    return Heightfield(terrain).may_reach(geom, to_terrain @ offset, to_terrain @ geom.rotation, pad, near)
 
 
 def _meets_one_body(encounter: Encounter) -> Value:
@@ -188,6 +191,15 @@ def faces_separate(half_a: Vec3, half_b: Vec3, pos: Vec3, rotation: Mat3, cleara
     along_b = pos.abs() - half_b - spread @ half_a
     along_a = (rotation.T @ pos).abs() - half_a - spread.T @ half_b
     return maximum(*along_a, *along_b) > clearance
+
+
+def _across_axes(a: Geom, b: Geom, pos: Vec3, rotation: Mat3) -> Vec3:
+    """From b's z axis to a's, where they are nearest. No direction parts spheres and capsules more."""
+    axis = rotation.axes[2]
+    cosine, on_a = axis.z, -pos.dot(axis)
+    s = clamp(ratio(on_a + cosine * pos.z, 1.0 - cosine * cosine), -a.core.z, a.core.z)
+    t = clamp(pos.z + cosine * s, -b.core.z, b.core.z)
+    return (pos + axis * clamp(on_a + cosine * t, -a.core.z, a.core.z) - Z * t).unit()
 
 
 def _edges_separate(half_a: Vec3, half_b: Vec3, pos: Vec3, rotation: Mat3, clearance: Value) -> Value:

@@ -1,5 +1,7 @@
-"""A terrain's cells, and their triangles. For one lane, in doubles and in the terrain's frame."""
+"""A terrain's cells, and their triangles. In the terrain's frame, and unless it says otherwise, for one lane and in
+doubles."""
 
+from collections.abc import Iterator
 from itertools import product
 
 from ...jit import (
@@ -7,11 +9,12 @@ from ...jit import (
     Table,
     Value,
     Var,
+    any_lane,
     break_if,
     clamp,
     double,
     forever,
-    loop,
+    lanes,
     maximum,
     minimum,
     otherwise,
@@ -52,29 +55,43 @@ class Heightfield:
         """Beyond its edge, the height of that edge."""
         cell = self._terrain.cell
         i, j = self._cell_of(point + (X + Y) * (cell * _NUDGE))
-        u, v, _ = ((point - self._corner(i, j, 0, 0, point.z)) / double(cell)).map(lambda part: clamp(part, 0.0, 1.0))
+        u, v, _ = ((point - self.corner(i, j, 0, 0, point.z)) / double(cell)).map(lambda part: clamp(part, 0.0, 1.0))
         first, last = self._height(i, j, 0, 0), self._height(i, j, 1, 1)
         middle = select(u > v, self._height(i, j, 1, 0), self._height(i, j, 0, 1))
         return height_in_cell(first, middle, last, u, v)
 
-    def may_reach(self, center: Vec3, half_axes: Mat3, pad: Value) -> Value:
-        """Whether a padded box may touch the ground. This cull is in the scene's precision."""
-        terrain, extent = self._terrain, half_axes.map(abs) @ Vec3(1.0, 1.0, 1.0) + Vec3(pad, pad, pad)
-        (first_i, first_j), (last_i, last_j) = self._cell_of(center - extent), self._cell_of(center + extent)
-        is_reached, per_cell = Var(False), 1.0 / terrain.cell
-        for i in loop(first_i, last_i + 1):
-            for j in loop(first_j, last_j + 1):
-                z00, z01, z10, z11 = (self._stored(i, j, di, dj) for di in (0, 1) for dj in (0, 1))
-                skip_if(maximum(z00, z01, z10, z11) < center.z - extent.z)
-                arm = center + Vec3(terrain.core.x - i * terrain.cell, terrain.core.y - j * terrain.cell, -z00)
-                is_reached.value = self._may_have_walls(i, j)
-                for fall_x, fall_y in ((z00 - z10, z10 - z11), (z01 - z11, z00 - z01)):
-                    normal = Vec3(fall_x * per_cell, fall_y * per_cell, 1.0)
-                    reach = (half_axes.T @ normal).abs().dot(Vec3(1.0, 1.0, 1.0)) + pad * normal.norm()
-                    is_reached.value |= arm.dot(normal) <= reach
-                break_if(is_reached.value)
-            break_if(is_reached.value)
+    def may_reach(self, geom: Geom, center: Vec3, rotation: Mat3, pad: Value, is_asked: Value) -> Value:
+        """The lanes in which a padded core may touch the ground. This cull is in the scene's precision."""
+        terrain, extent = self._terrain, rotation.map(abs) @ geom.core + Vec3(pad, pad, pad)
+        is_sought, is_reached, per_cell = Var(is_asked), Var(lanes(False)), 1.0 / terrain.cell
+        for i, j, (z00, z01, z10, z11), is_met in self.cells_under(center, extent, is_sought):
+            arm = center + Vec3(terrain.core.x - i * terrain.cell, terrain.core.y - j * terrain.cell, -z00)
+            reaches = self.may_have_walls(i, j)
+            for fall_x, fall_y in ((z00 - z10, z10 - z11), (z01 - z11, z00 - z01)):
+                normal = Vec3(fall_x * per_cell, fall_y * per_cell, 1.0)
+                reach = geom.extent_along(rotation.T @ normal) + pad * normal.norm()
+                reaches |= arm.dot(normal) <= reach
+            is_reached.value |= is_met & reaches
+            is_sought.value &= ~is_reached.value
         return is_reached.value
+
+    def cells_under(
+        self, center: Vec3, extent: Vec3, going: Var[Value]
+    ) -> Iterator[tuple[Value, Value, list[Value], Value]]:
+        """A loop in which each lane walks the cells under its own box, for as long as it is `going`. It yields a cell's
+        numbers, the heights of its corners, and the lanes in which it rises to the box."""
+        (first_i, first_j), (last_i, last_j) = self._cell_of(center - extent), self._cell_of(center + extent)
+        next_i, next_j = Var(first_i), Var(first_j)
+        with forever():
+            i, j, has_cell = next_i.value, next_j.value, going.value
+            break_if(~any_lane(has_cell))
+            ends_row = j >= last_j
+            next_i.value, next_j.value = minimum(select(ends_row, i + 1, i), last_i), select(ends_row, first_j, j + 1)
+            going.value = has_cell & ~(ends_row & (i >= last_i))
+            heights = [self._stored(i, j, di, dj) for di in (0, 1) for dj in (0, 1)]
+            is_met = has_cell & ~(maximum(*heights) < center.z - extent.z)
+            skip_if(~any_lane(is_met))
+            yield i, j, heights, is_met
 
     def start_walk(self, lower: Vec3, upper: Vec3) -> None:
         (walk.i, walk.j), (walk.last_i, walk.last_j) = self._cell_of(lower), self._cell_of(upper)
@@ -89,13 +106,13 @@ class Heightfield:
             is_below = maximum(*(self._height(i, j, di, dj) for di in (0, 1) for dj in (0, 1))) < lower.z
             ends_cell = Var(is_below | (piece == _CELL_PIECES - 1))
             with when(piece == _TOPS - 1):
-                ends_cell.value = ~self._may_have_walls(i, j)
+                ends_cell.value = ~self.may_have_walls(i, j)
             _advance(ends_cell.value)
             skip_if(is_below)
             exists = Var(True)
             with when(piece < _TOPS):
                 corners = (0, 0), (1, piece), (1 - piece, 1)
-                _set(*(self._corner(i, j, di, dj, self._height(i, j, di, dj)) for di, dj in corners))
+                _set(*(self.corner(i, j, di, dj, self._height(i, j, di, dj)) for di, dj in corners))
             with otherwise():
                 exists.value = self._set_wall(i, j, (piece - _TOPS) >> 1, (piece & 1) != 0, lower.z)
             search.cursor = (i * self._terrain.n_y + j) * _CELL_PIECES + piece
@@ -116,8 +133,8 @@ class Heightfield:
         with when(is_inside):
             for foot, top, (di, dj) in zip(feet, tops, (start, stop)):
                 foot.value = minimum(self._height(other_i, other_j, di - out_i, dj - out_j), top)
-        top_start, top_stop = self._corner(i, j, *start, tops[0]), self._corner(i, j, *stop, tops[1])
-        foot_start, foot_stop = self._corner(i, j, *start, feet[0].value), self._corner(i, j, *stop, feet[1].value)
+        top_start, top_stop = self.corner(i, j, *start, tops[0]), self.corner(i, j, *stop, tops[1])
+        foot_start, foot_stop = self.corner(i, j, *start, feet[0].value), self.corner(i, j, *stop, feet[1].value)
         _set(top_start, select(is_second_half, foot_stop, foot_start), select(is_second_half, top_stop, foot_stop))
         return select(is_second_half, top_stop.z - foot_stop.z, top_start.z - foot_start.z) > 1e-6
 
@@ -126,11 +143,11 @@ class Heightfield:
         x, y, _ = (pos + terrain.core) / terrain.cell
         return to_int(clamp(x, 0, terrain.n_x - 1)), to_int(clamp(y, 0, terrain.n_y - 1))
 
-    def _may_have_walls(self, i: Value, j: Value) -> Value:
+    def may_have_walls(self, i: Value, j: Value) -> Value:
         """At the terrain's edge, or where one of its corners stands above a neighbour's."""
         terrain = self._terrain
         may_have = Var((minimum(i, j) == 0) | (i == terrain.n_x - 1) | (j == terrain.n_y - 1))
-        with when((terrain.corner_spacing > 1) & ~may_have.value):
+        with when((terrain.corner_spacing > 1) & any_lane(~may_have.value)):
             for di, dj in product((0, 1), repeat=2):  # the next entries outwards are the neighbours' corners
                 neighbours = self._stored(i, j, 3 * di - 1, dj), self._stored(i, j, di, 3 * dj - 1)
                 may_have.value |= self._stored(i, j, di, dj) > minimum(*neighbours)
@@ -141,9 +158,10 @@ class Heightfield:
 
     def _stored(self, i: Value, j: Value, di: Value | int, dj: Value | int) -> Value:
         terrain, spacing = self._terrain, self._terrain.corner_spacing
-        return Height(terrain.first_height + (i * spacing + di) * terrain.row_length + j * spacing + dj).z
+        place = terrain.first_height + (i * spacing + di) * terrain.row_length + j * spacing
+        return Height.z.gather(place, dj) if isinstance(dj, int) else Height.z.gather(place + dj)
 
-    def _corner(self, i: Value, j: Value, di: Value | int, dj: Value | int, z: Value) -> Vec3:
+    def corner(self, i: Value, j: Value, di: Value | int, dj: Value | int, z: Value) -> Vec3:
         cell, core = double(self._terrain.cell), self._terrain.core
         return Vec3((i + di) * cell - core.x, (j + dj) * cell - core.y, z)
 

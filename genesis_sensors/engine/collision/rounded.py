@@ -5,8 +5,10 @@ Everything is in the surface's axes, from the shape's centre. A lane that this c
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import reduce
+from itertools import product
 from operator import and_
 
 from ...jit import (
@@ -18,6 +20,7 @@ from ...jit import (
     any_lane,
     break_if,
     clamp,
+    each_distinct,
     each_lane,
     lanes,
     loop,
@@ -27,12 +30,14 @@ from ...jit import (
     select,
     skip_if,
     stage,
+    to_real,
     when,
 )
 from ...model.shapes import GeomType
 from ..algebra import Vec3, ratio, sign
 from ..tables import Link, world
 from .candidates import add_candidate
+from .heightfield import Heightfield
 from .meeting import relative_pose
 from .seams import (
     SAME_DIRECTION,
@@ -71,6 +76,8 @@ class NearTriangle(Table):
     q = scratch(Vec3)
     r = scratch(Vec3)
     normal = scratch(Vec3)
+    towards = scratch(Vec3)  # the ball in hand, from its closest point
+    distance = scratch(Real)
     gap = scratch(Real)  # FAR once it lies behind a plane
 
     @property
@@ -98,7 +105,10 @@ rounded = Rounded()
 def collide_rounded(pair: GeomPair) -> None:
     shape, surface = Geom(pair.first), Geom(pair.second)
     rounded.is_served, rounded.n_triangles = rounded.is_near, 0
-    for _ in each_lane(rounded.is_near != 0):
+    is_left = Var(rounded.is_near != 0)
+    with when(surface.is_terrain):
+        is_left.value = _gather_cells(pair)
+    for _ in each_lane(is_left.value):
         _gather_triangles(pair)
     with when(any_lane(rounded.n_triangles > 0)):
         half_axis = surface.rotation.T @ shape.rotation.axes[2] * shape.core.z
@@ -116,6 +126,32 @@ def collide_rounded(pair: GeomPair) -> None:
             for lane in each_lane(is_close):
                 add_candidate(pair, offset.at(lane), normal.at(lane), plane.gap)
     rounded.is_near -= rounded.is_served
+
+
+def _gather_cells(pair: GeomPair) -> Value:
+    """From open ground, in all lanes at once. Returns those that may be near a wall or under the ground, or have too
+    many triangles, which must gather one by one."""
+    shape, field, (center, rotation) = Geom(pair.first), Heightfield(Geom(pair.second)), relative_pose(pair)
+    half_axis, pad = to_real(rotation.axes[2]) * shape.core.z, shape.rounding + rounded.max_gap
+    extent, going, is_left = half_axis.abs() + Vec3(pad, pad, pad), Var(rounded.is_near != 0), Var(lanes(False))
+    for i, j, heights, is_met in field.cells_under(center, extent, going):
+        first, along_y, along_x, last = (
+            to_real(field.corner(i, j, di, dj, z) - center) for (di, dj), z in zip(product((0, 1), repeat=2), heights)
+        )
+        is_left.value |= is_met & field.may_have_walls(i, j)
+        across, width = first.x - first.y, pad * math.sqrt(2.0) + abs(half_axis.x - half_axis.y)
+        for (p, q, r), beyond_fold in (((first, along_x, last), across), ((first, last, along_y), -across)):
+            normal = (q - p).cross(r - p).unit()
+            height = -p.dot(normal)
+            is_near = is_met & (beyond_fold <= width) & (height - abs(half_axis.dot(normal)) <= pad)
+            is_near &= maximum(p.z, q.z, r.z) >= -extent.z
+            is_left.value |= is_near & ((height <= 0.0) | (rounded.n_triangles == MAX_NEAR_TRIANGLES))
+            for index, is_next in each_distinct(rounded.n_triangles, is_near & ~is_left.value):
+                NearTriangle(index).set_where(is_next, p=p, q=q, r=r, normal=normal)
+            rounded.add_where(is_near & ~is_left.value, n_triangles=1)
+        going.value &= ~is_left.value
+    rounded.set_where(is_left.value, n_triangles=0)
+    return is_left.value
 
 
 def _gather_triangles(pair: GeomPair) -> None:
@@ -172,7 +208,9 @@ def _from_triangle(corners: Corners, normal: Vec3, point: Vec3) -> tuple[Vec3, V
 def _separate_ball(pair: GeomPair, center: Vec3, first_plane: Value) -> None:
     radius, skin = Geom(pair.first).rounding, skin_of(Geom(pair.first).size)
     for triangle, exists in _near_triangles():
-        towards, distance = _from_triangle(triangle.corners, triangle.normal, center)
+        triangle.towards, triangle.distance = towards, distance = _from_triangle(
+            triangle.corners, triangle.normal, center
+        )
         lead = face_lead(skin, abs(towards.dot(triangle.normal)) > SAME_DIRECTION)
         triangle.gap = select(exists, distance - radius - lead, FAR)
     for plane in BallPlane.between(first_plane, first_plane + MAX_BALL_PLANES):
@@ -181,13 +219,12 @@ def _separate_ball(pair: GeomPair, center: Vec3, first_plane: Value) -> None:
     world_travel = rounded.travel + spin.cross(to_world @ center) * world.h
     travel, path = to_world.T @ world_travel, to_world.T @ heading(world_travel, 1.0) * rounded.max_gap
     for k in loop(MAX_BALL_PLANES + 1):
-        corners, face, least = _nearest_triangle()
+        corners, face, (towards, distance), least = _nearest_triangle()
         is_active = least < rounded.max_gap
         with when(k == MAX_BALL_PLANES):
             rounded.is_served = select(is_active, 0, rounded.is_served)
         break_if(~any_lane(is_active) | (k == MAX_BALL_PLANES))
         plane, height = BallPlane(first_plane + k), (center - corners[0]).dot(face)
-        towards, distance = _from_triangle(corners, face, center)
         is_at_crease, lift = Var(lanes(False)), Var(lanes(Vec3.zero()))
         for earlier in BallPlane.between(first_plane, plane.index):
             is_at_crease.value |= (center - towards * distance).dot(earlier.normal) <= earlier.top
@@ -198,7 +235,11 @@ def _separate_ball(pair: GeomPair, center: Vec3, first_plane: Value) -> None:
         with when(any_lane(is_active & ~is_beyond)):
             for earlier in BallPlane.between(first_plane, plane.index):
                 target.value = earlier.keep_above(target.value, skin)
-            met = _cast_ball(radius, skin, center, corners, face, lift.value, target.value, is_active & ~is_beyond)
+            at_start = Var(towards), Var(distance)
+            with when(any_lane(lift.value.norm2() > 0.0)):
+                at_start[0].value, at_start[1].value = _from_triangle(corners, face, center + lift.value)
+            ends, first = (lift.value, target.value), (at_start[0].value, at_start[1].value)
+            met = _cast_ball(radius, skin, center, corners, face, ends, first, is_active & ~is_beyond)
             normal.value = select(is_beyond, normal.value, met)
         top = maximum(*(corner.dot(normal.value) for corner in corners))
         gap = center.dot(normal.value) - radius - top
@@ -212,6 +253,7 @@ def _hide_triangles(plane: BallPlane, skin: Value, center: Vec3, travel: Vec3, i
     normal, is_beyond = plane.normal, plane.is_beyond_crease != 0
     has_point = Var(is_active & ~is_beyond)
     for triangle, _ in _near_triangles():
+        skip_if(~any_lane(is_active & (triangle.gap < FAR)))
         cosine, corners = triangle.normal.dot(normal), triangle.corners
         top = plane.top - cover_tolerance(skin - skin_for(skin, cosine), 0.0)
         is_behind = is_active & (triangle.gap < FAR) & (maximum(*(corner.dot(normal) for corner in corners)) <= top)
@@ -224,10 +266,17 @@ def _hide_triangles(plane: BallPlane, skin: Value, center: Vec3, travel: Vec3, i
 
 
 def _cast_ball(
-    radius: Value, skin: Value, center: Vec3, corners: Corners, face: Vec3, start: Vec3, stop: Vec3, is_active: Value
+    radius: Value,
+    skin: Value,
+    center: Vec3,
+    corners: Corners,
+    face: Vec3,
+    ends: tuple[Vec3, Vec3],
+    at_start: tuple[Vec3, Value],
+    is_active: Value,
 ) -> Vec3:
     """The normal of the triangle's plane. A lane that meets a rival is left to the narrowphase."""
-    first_normal, first_distance = _from_triangle(corners, face, center + start)
+    first_normal, first_distance = at_start
 
     def measure(shift: Vec3, has_moved: Value) -> tuple[Vec3, Value]:
         normal, distance = _from_triangle(corners, face, center + shift)
@@ -241,18 +290,20 @@ def _cast_ball(
                 rounded.is_served = select(is_rival, 0, rounded.is_served)
         return normal, distance - radius
 
-    return cast(measure, start, stop, first_normal, first_distance - radius, skin, is_active).normal.value
+    return cast(measure, *ends, first_normal, first_distance - radius, skin, is_active).normal.value
 
 
-def _nearest_triangle() -> tuple[Corners, Vec3, Value]:
-    p, q, r, normal = (Var(lanes(Vec3.zero())) for _ in range(4))
-    least = Var(lanes(FAR))
+def _nearest_triangle() -> tuple[Corners, Vec3, tuple[Vec3, Value], Value]:
+    p, q, r, normal, towards = (Var(lanes(Vec3.zero())) for _ in range(5))
+    distance, least = Var(lanes(0.0)), Var(lanes(FAR))
     for triangle, _ in _near_triangles():
         is_nearer = triangle.gap < least.value
-        for chosen, own in zip((p, q, r, normal), (*triangle.corners, triangle.normal)):
+        skip_if(~any_lane(is_nearer))
+        for chosen, own in zip((p, q, r, normal, towards), (*triangle.corners, triangle.normal, triangle.towards)):
             chosen.value = select(is_nearer, own, chosen.value)
+        distance.value = select(is_nearer, triangle.distance, distance.value)
         least.value = minimum(triangle.gap, least.value)
-    return (p.value, q.value, r.value), normal.value, least.value
+    return (p.value, q.value, r.value), normal.value, (towards.value, distance.value), least.value
 
 
 def _shaft_may_touch(capsule: Geom, half_axis: Vec3) -> Value:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import IntEnum
 
-from ...jit import Int, Real, Struct, Table, Value, constant, parameter, scratch, shared
+from ...jit import Int, Real, Struct, Table, Value, Var, constant, parameter, scratch, shared, when
 from ...model.shapes import TRIANGLE_MESH, GeomType
-from ..algebra import Mat3, Vec3
+from ..algebra import Mat3, Vec3, Z
 from ..tables import Link, world
 
 MAX_FACE_CORNERS = 16
@@ -83,6 +83,13 @@ class Geom(Table):
     @property
     def size(self) -> Value:
         return self.core_radius + self.rounding
+
+    def extent_along(self, direction: Vec3) -> Value:
+        """How far its core can reach in a direction of its own frame, times that direction's length."""
+        across = Var(self.core.x * abs(direction.x) + self.core.y * abs(direction.y))
+        with when(self.type == GeomType.CYLINDER):
+            across.value = self.core.x * direction.without(Z).norm()
+        return across.value + self.core.z * abs(direction.z)
 
     @property
     def is_absent(self) -> Value:

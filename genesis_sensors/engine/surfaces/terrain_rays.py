@@ -1,8 +1,23 @@
 """Rays over a terrain. Each goes from cell to cell (a DDA) until its height above the ground changes sign, so it finds
 walls as it finds slopes, and cannot slip between two cells."""
 
-from ...jit import Value, Var, any_lane, break_if, clamp, double, floor, forever, maximum, minimum, select, to_int
-from ...jit.lanes import gathered
+from ...jit import (
+    Value,
+    Var,
+    any_lane,
+    break_if,
+    clamp,
+    double,
+    floor,
+    forever,
+    maximum,
+    minimum,
+    otherwise,
+    select,
+    to_int,
+    when,
+)
+from ...jit.lanes import value
 from ..algebra import Vec3, sign
 from ..collision.heightfield import height_in_cell
 from ..collision.tables import FAR, Geom, Height
@@ -15,6 +30,23 @@ _NUDGE = 1e-4  # of a cell: a ray down a wall meets its +x or +y side, as `get_t
 
 def meet_terrain(packet: Packet, terrain: Geom, half: Vec3) -> Value:
     """Its outer walls reach down to its lowest point."""
+    hit, (x, y, z) = Var(packet.limit), packet.direction
+    _ = packet.reciprocals
+    with when(value(False) if z.wide else (x == 0.0) & (y == 0.0)):  # as in a height scan
+        hit.value = _meet_vertically(packet, terrain, half)
+    with otherwise():
+        hit.value = _walk_cells(packet, terrain, half)
+    return hit.value
+
+
+def _meet_vertically(packet: Packet, terrain: Geom, half: Vec3) -> Value:
+    x, y = (_Axis(packet, terrain, axis, value(0.0)) for axis in (0, 1))
+    distance = (_Cell(terrain, x, y).height(x.at(0.0), y.at(0.0)) - packet.start.z) * packet.reciprocals.z
+    is_over = maximum(*(packet.start.abs() - half).parts[:2]) <= ON_SURFACE
+    return select(is_over, packet.accepted(distance, packet.direction.z < 0.0), FAR)
+
+
+def _walk_cells(packet: Packet, terrain: Geom, half: Vec3) -> Value:
     limit, rise = packet.limit, packet.direction.z
     over = packet.in_slab(0, -half.x - ON_SURFACE, half.x + ON_SURFACE)
     over &= packet.in_slab(1, -half.y - ON_SURFACE, half.y + ON_SURFACE)
@@ -72,11 +104,9 @@ class _Axis:
 
 class _Cell:
     def __init__(self, terrain: Geom, x: _Axis, y: _Axis) -> None:
-        row, first = terrain.row_length, terrain.first_height
-        places = [
-            first + to_int(place) for place in ((x.cell.value * row + y.cell.value) * terrain.corner_spacing).split()
-        ]
-        self._corners = [double(gathered([Height(place + k).z for place in places])) for k in (0, row, 1, row + 1)]
+        row = terrain.row_length
+        places = terrain.first_height + to_int((x.cell.value * row + y.cell.value) * terrain.corner_spacing)
+        self._corners = [double(Height.z.gather(places + shift, k)) for k in (0, 1) for shift in (0, row)]
 
     def height(self, u: Value, v: Value) -> Value:
         first, along_x, along_y, last = self._corners

@@ -20,15 +20,15 @@ def projected(row: Row, wanted: Vec3) -> Vec3:
 
 @stage
 def linearize_active_set() -> None:
-    for row in Row.of_island():
-        impulse, error = row.impulse, row.error
+    for row, rows in Row.by_size():
+        impulse, error = row.impulse.times(rows), row.error.times(rows)
         wanted = impulse - error / row.mobility
         row.stiffness, row.step = Mat3.zero(), X * clamp(wanted.x, row.low, row.high) - impulse
         with when((wanted.x > row.low) & (wanted.x < row.high)):
             kn, kt = (1.0 / maximum(r, row.mobility * LEAST_R) for r in row.r.parts[:2])
             friction, grip = wanted.times(TANGENTS), row.friction * wanted.x
-            with when(friction.norm() < grip):
-                row.stiffness = stiffness = Mat3(X * kn, Y * kt, Z * kt)
+            with when((rows.y == 0.0) | (friction.norm() < grip)):
+                row.stiffness = stiffness = Mat3(X * kn, Y * kt * rows.y, Z * kt * rows.z)
                 row.step = -(stiffness @ error)
             with otherwise():
                 along = friction.unit()

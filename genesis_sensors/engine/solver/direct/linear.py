@@ -25,9 +25,9 @@ def _assemble() -> None:
         block.in_row = block.in_column = Mat3.zero()
     for pivot in Pivot.of_island():
         pivot.diagonal, pivot.step = Mat3(X, Y, Z), Vec3.zero()
-    for row in Row.of_island():
-        row.push(row.step, Pivot.step)
-        stiffness = row.stiffness
+    for row, rows in Row.by_size():
+        row.push(row.step.times(rows), Pivot.step)
+        stiffness = _within(row.stiffness, rows)
         skip_if(stiffness.parts[0] == 0.0)
         is_symmetric = stiffness.axes[0].norm2() == stiffness.parts[0] * stiffness.parts[0]
         for a in row.incidences():
@@ -77,8 +77,12 @@ def _substitute() -> None:
         i.step = step = _backward(i.diagonal, i.step)
         for j in Pivot.between(i.index + 1, i.reach + 1):
             j.step -= i.block(j.index).in_column.T @ step
-    for row in Row.of_island():
-        row.step -= row.stiffness @ row.speed(Pivot.step)
+    for row, rows in Row.by_size():
+        row.step -= _within(row.stiffness, rows) @ row.speed(Pivot.step)
+
+
+def _within(matrix: Mat3, rows: Vec3) -> Mat3:
+    return Mat3(*(column.times(rows) * is_used for column, is_used in zip(matrix.axes, rows)))
 
 
 def _decompose(matrix: Mat3) -> Mat3:

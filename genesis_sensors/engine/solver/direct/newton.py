@@ -64,25 +64,25 @@ def _take_results() -> None:
 def _apply_impulses() -> None:
     for pivot in Pivot.of_island():
         pivot.change = Vec3.of([Change(pivot.node * RUN + k).free for k in range(RUN)])
-    for row in Row.of_island():
-        row.push(row.impulse, Pivot.change)
+    for row, rows in Row.by_size():
+        row.push(row.impulse.times(rows), Pivot.change)
 
 
 @stage
 def _find_velocities() -> None:
     """From the impulses. A sum of the steps' velocities would hide their rounding, which a light body magnifies."""
     _apply_impulses()
-    for row in Row.of_island():
-        row.vel = row.offset + row.speed(Pivot.change)
+    for row, rows in Row.by_size():
+        row.vel = (row.offset + row.speed(Pivot.change)).times(rows)
 
 
 @stage
 def _measure() -> None:
     """How far each row is from its law, as the speed by which a step of that row alone would change it."""
     excess, error, fall = Var(double(0.0)), Var(double(0.0)), fall_speed()
-    for row in Row.of_island():
-        impulse, mobility = row.impulse, row.mobility
-        row.miss = miss = largest(projected(row, impulse - row.error * (1.0 / mobility)) - impulse) * mobility
+    for row, rows in Row.by_size():
+        impulse, mobility = row.impulse.times(rows), row.mobility
+        row.miss = miss = largest(projected(row, impulse - row.error.times(rows) / mobility) - impulse) * mobility
         own = miss / tolerance(fall, row.diagonal, row.r.x, impulse, row.warm_impulse, row.allowance)
         row.iterate_excess = own = select(own + abs(row.vel.x) < _LOST, own, _LOST)  # NaN is lost too
         excess.value, error.value = maximum(excess.value, own), maximum(error.value, miss)
@@ -92,11 +92,12 @@ def _measure() -> None:
 @stage
 def _keep_results() -> None:
     """An interior iterate leaves a trace of impulse on rows that carry none, which would read as a touch."""
-    for row in Row.of_island():
+    for row, rows in Row.by_size():
         row.residual, row.excess = row.miss / row.mobility, row.iterate_excess
         wanted = row.impulse.x - row.error.x / row.mobility
         is_free = (wanted > row.low) & (wanted < row.high)
-        row.result = projected(row, Vec3(select(is_free, row.impulse.x, wanted), row.impulse.y, row.impulse.z))
+        kept = Vec3(select(is_free, row.impulse.x, wanted), row.impulse.y, row.impulse.z)
+        row.result = projected(row, kept.times(rows))
 
 
 @stage

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....jit import Column, Int, Real, Table, Value, Var, double, shared, when
-from ...algebra import Mat3, Vec3
+from ....jit import Column, Int, Real, Table, Value, Var, double, otherwise, shared, when
+from ...algebra import Mat3, Vec3, X
+from ..contact_law import TANGENTS
 from ..responses import RUN, Run
 
 
@@ -61,6 +62,16 @@ class Row(Table):
     @staticmethod
     def of_island() -> Iterator[Row]:
         return (Row(member.row) for member in Member.head(work.n_members))
+
+    @staticmethod
+    def by_size() -> Iterator[tuple[Row, Vec3]]:
+        """As `of_island`, each with a 1 for the rows that can bear an impulse. The caller's body is traced for one row
+        and for three, and the zeros fold away."""
+        for row in Row.of_island():
+            with when(row.friction == 0.0):
+                yield row, X
+            with otherwise():
+                yield row, X + TANGENTS
 
     @property
     def error(self) -> Vec3:
