@@ -15,9 +15,9 @@ test: $(INSTALLED)
 	$(MAKE) -j 2 lint warm-cache
 	$(BIN)/pytest -n 2 --dist loadgroup --backend $(BACKEND)
 
-# A process shares its kernels only when it ends, so each one that the tests start would compile the usual step anew.
+# A process shares its kernels only when it ends, so each of the tests' processes would compile the whole step anew.
 warm-cache: $(INSTALLED)
-	$(BIN)/python -c "import genesis_sensors as gs; gs.init(); s = gs.Scene(); s.add_entity(gs.morphs.Sphere()); s.build(); s.step()"
+	$(BIN)/python tests/warm_cache.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@ import backends
 import pytest
 
 import genesis_sensors as gs
+from genesis_sensors.sensors.observer import step_with_sensors
 
 # Each variant of the step takes a minute or two to compile, so tests that share variants go to one process.
 SHARING_KERNELS = {
@@ -22,6 +23,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    step_with_sensors.specializes = False  # the second scene would need the whole step anyway
     config.addinivalue_line("markers", "cpu_only(reason): skipped with any other --backend")
     if (backend := config.getoption("backend")) != "cpu":
         backends.use(backend)

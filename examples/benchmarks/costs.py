@@ -104,6 +104,7 @@ def scaling(rounds: int) -> Iterator[Row]:
 def python(code: str, cache: str) -> tuple[float, str]:
     """The time that a fresh process takes to print its last line, and that line."""
     start, environment = time.perf_counter(), {**os.environ, "GENESIS_SENSORS_CACHE": cache}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     command = [sys.executable, "-u", "-c", code]
     with subprocess.Popen(
         command, cwd=Path(__file__).parent, env=environment, stdout=subprocess.PIPE, text=True

@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
     args = parser.parse_args()
 
-    gs.init(backend=args.backend, seed=0, layout=args.layout)
+    gs.init(backend=args.backend, seed=0, layout=args.layout, logging_level="error")
     has_peer = not args.alone and importlib.util.find_spec("mujoco.batch") is not None
     print("| Workload | Environments | genesis_sensors | MuJoCo | Ratio | MuJoCo's setting |\n" + "|---" * 6 + "|")
     for name in args.workloads:

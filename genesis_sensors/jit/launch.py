@@ -72,7 +72,7 @@ class Kernel:
 
     def __init__(self, body: Callable[..., None], parameters: tuple[Parameter, ...], specializes: bool = False) -> None:
         self.name, self._body, self._parameters, self.specializes = body.__name__, body, parameters, specializes
-        self._omitted: frozenset[Any] | None = None
+        self.omitted: frozenset[Any] | None = None
         self.variants: dict[tuple[Any, ...], ir.CompiledKernel] = {}
 
     def __call__(self, arena: Arena, *arguments: Any) -> None:
@@ -86,12 +86,12 @@ class Kernel:
 
     def variant(self, layout: Layout, threaded: bool, unused: Set[Any]) -> ir.CompiledKernel:
         with _lock:
-            if self._omitted is None:
-                self._omitted = frozenset(unused if self.specializes else ())
-            if not self._omitted <= unused:
-                self._omitted = frozenset()
-            if (key := (*layout.compiled_in, threaded, self._omitted)) not in self.variants:
-                start, variant = time.perf_counter(), ir.Variant(layout, threaded, self._omitted)
+            if self.omitted is None:
+                self.omitted = frozenset(unused if self.specializes else ())
+            if not self.omitted <= unused:
+                self.omitted = frozenset()
+            if (key := (*layout.compiled_in, threaded, self.omitted)) not in self.variants:
+                start, variant = time.perf_counter(), ir.Variant(layout, threaded, self.omitted)
                 self.variants[key] = ir.CompiledKernel(self.name, [*_ARENA, *self._parameters], self._trace, variant)
                 logger.debug("Kernel %s was ready in %.2f s.", self.name, time.perf_counter() - start)
         return self.variants[key]

@@ -68,7 +68,7 @@ def start_taichi(device: str) -> None:
 
 def _stop_taichi() -> None:
     if _process.forked:  # Taichi's clean-up would wait for ever for threads that the child does not have
-        taichi_setup.abandon(_process.program)
+        taichi_setup.abandon(_process)  # and the cache's lock is the parent's
         return
     if _process.program is taichi_setup.current_program():
         taichi_setup.ti.reset()  # which writes its cache

@@ -61,9 +61,9 @@ def _pin(workers: set[int], cores: list[int]) -> None:
                 os.sched_setaffinity(worker, {core})
 
 
-def abandon(program: object) -> None:
-    """Keep a program from ever being destroyed."""
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(program))
+def abandon(owner: object) -> None:
+    """Keep an object, and all that it holds, from ever being destroyed."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
 
 
 def current_program() -> object:

@@ -204,10 +204,42 @@ def test_teleporting_drops_anchors_and_warm_starts():
     close(readings[-1], (0, 0, G), atol=0.01)
 
 
-def test_a_second_different_scene_compiles_nothing():
-    first = new_scene()
-    add_cube(first)
-    first.build(n_envs=20)
+@may_not_converge
+def test_the_step_leaves_out_what_is_unused_until_it_is_used_and_changes_no_bit(monkeypatch):
+    def flail_then_weld():
+        scene, random = new_scene(), np.random.default_rng(0)
+        robot = add_go2(scene)
+        for kind in ("Contact", "ContactForce"):
+            sense(scene, kind, robot, FEET[0])
+        sense(scene, "JointTorque", robot)
+        scene.build(n_envs=20)
+        stand(robot)
+        readings, omitted = [], []
+        for k in range(8):
+            if k == 6:
+                scene.rigid_solver.add_weld_constraint(scene.entities[0].base_link.idx, robot.base_link.idx)
+            robot.control_dofs_position(STANCE + random.uniform(-1.5, 1.5, (20, 12)), LEGS)
+            readings.append(run(scene, 25, lambda: torch.cat([*scene.read_sensors().values()], dim=1)))
+            omitted.append(len(step_with_sensors.omitted))
+        return np.stack(readings).tobytes(), omitted
+
+    whole, _ = flail_then_weld()
+    monkeypatch.setattr(step_with_sensors, "specializes", True)
+    monkeypatch.setattr(step_with_sensors, "omitted", None)
+    lean, omitted = flail_then_weld()
+    assert lean == whole
+    assert min(omitted[:6]) > 10 and omitted[6:] == [0, 0]
     compiled = dict(step_with_sensors.variants)
     Tumble(100).play(2)
     assert step_with_sensors.variants == compiled
+
+
+@pytest.mark.parametrize("env", [0, 19])
+def test_a_parameter_that_is_set_in_one_environment_reaches_no_other(env):
+    scene = new_scene(batch_links_info=True)
+    cube = add_cube(scene)
+    force = sense(scene, "ContactForce", cube)
+    scene.build(n_envs=20)
+    close(run(scene, 20, force.read)[-1, :, 2], G, atol=0.01)
+    cube.set_links_inertial_mass([2.0], envs_idx=env)
+    close(run(scene, 20, force.read)[-1, :, 2], G * (1 + np.eye(20)[env]), atol=0.01)

@@ -3,6 +3,8 @@
 import gc
 import os
 import signal
+import subprocess
+import sys
 import threading
 import weakref
 import zipfile
@@ -17,6 +19,7 @@ import genesis_sensors as gs
 from genesis_sensors.engine.tables import Dof
 from genesis_sensors.jit import each_block, kernel
 from genesis_sensors.jit.arena import POOLS
+from genesis_sensors.jit.program import usable_cores
 
 
 def standing(n_envs):
@@ -163,6 +166,33 @@ print(total[0])
     _, n_files = first = total_and_files(10)
     assert first == total_and_files(10) == (200, n_files)
     assert total_and_files(11) == (201, n_files + 1)
+
+
+@pytest.mark.skipif(len(usable_cores()) < 2 or not hasattr(os, "sched_setaffinity"), reason="it takes two cores")
+def test_the_cache_serves_any_number_of_cores(tmp_path):
+    def kernels_after(script):
+        assert python("-c", script, GENESIS_SENSORS_CACHE=str(tmp_path)).stdout == "128000\n"
+        return sorted(zipfile.ZipFile(tmp_path / "kernels.zip").namelist())
+
+    on_one_core = f"import os; os.sched_setaffinity(0, {usable_cores()[:1]})"
+    assert kernels_after(SMALL_KERNEL) == kernels_after(on_one_core + SMALL_KERNEL)
+
+
+def test_the_next_process_clears_up_after_a_killed_one_and_leaves_a_live_one_alone(tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    folders = {"TMPDIR": str(temporary), "GENESIS_SENSORS_CACHE": str(tmp_path / "cache")}
+    waiting = [sys.executable, "-c", SMALL_KERNEL + "input()"]
+    with subprocess.Popen(waiting, env=os.environ | folders, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
+        first.stdout.readline()
+        its_files = set(temporary.glob("genesis_sensors*"))
+        python("-c", SMALL_KERNEL, **folders)
+        assert its_files and set(temporary.glob("genesis_sensors*")) == its_files
+        first.kill()
+    draft = tmp_path / "cache" / f"{min(its_files).name}.zip"
+    draft.touch()
+    os.utime(draft, (0, 0))
+    python("-c", SMALL_KERNEL, **folders)
+    assert not set(temporary.glob("genesis_sensors*")) and not draft.exists()
 
 
 def test_a_cache_that_cannot_be_written_is_reported_and_does_no_harm(tmp_path):
