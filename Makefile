@@ -1,10 +1,10 @@
 PYTHON ?= python3
-# With cuda, every target but `package` runs on a GPU. See docs/gpu.md.
+# With cuda, the targets that take it run on a GPU. See docs/gpu.md.
 BACKEND = cpu
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test warm-cache lint robots benchmark costs accuracy stress soak census package clean
+.PHONY: demo test warm-cache lint robots benchmark costs accuracy stress soak census reference package lowest two-hosts clean
 
 # A Go2 stands in 4096 environments, then steps in place; out/ gets a GIF and a plot of its foot forces.
 demo: $(INSTALLED)
@@ -38,6 +38,19 @@ costs accuracy stress soak: $(INSTALLED)
 # Downloads five packages' wheels, runs every URDF and MJCF in them, and compares the MJCFs with MuJoCo. On the CPU.
 census: $(INSTALLED)
 	$(BIN)/python examples/benchmarks/census.py
+
+# Rewrites docs/reference from the docstrings, and the list of public names.
+reference: $(INSTALLED)
+	$(BIN)/python tests/system/test_public_api.py
+	$(BIN)/python tests/system/reference.py
+
+# Runs the tests on the lowest versions that setup.cfg allows.
+lowest:
+	PYTHON=$(PYTHON) .ci/check-lowest
+
+# Trains under torchrun in two network namespaces, and checks that the split changes no reading. Needs root.
+two-hosts: $(INSTALLED)
+	PYTHON=$(BIN)/python .ci/check-two-hosts
 
 # Installs a wheel, and then the last commit by its git URL, into a clean environment, and runs the Go2 from each.
 package:

@@ -16,7 +16,7 @@ from .options.physics import broadphase_traversal, constraint_solver, friction_c
 from .runtime import destroy, init, set_random_seed
 from .scene import Scene
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 cpu, gpu, cuda = runtime.Backend
 

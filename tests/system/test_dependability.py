@@ -97,9 +97,11 @@ def test_destroying_a_scene_frees_its_arena_at_once():
 
 
 @may_not_converge
+@pytest.mark.filterwarnings("ignore:A TactileArray .* misses a load")  # a tumbling gripper lands on its fingers' backs
 def test_a_short_soak():
-    findings = soak.flail(env_steps=150_000, n_envs=100)
-    assert findings.is_sound, findings
+    for kind, env_steps in ((soak.Walkers, 150_000), (soak.Grippers, 30_000)):
+        findings = soak.flail(kind, env_steps, n_envs=100)
+        assert findings.is_sound, findings
     assert soak.churn(n_scenes=40) < soak.ALLOWED_GROWTH
 
 

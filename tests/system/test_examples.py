@@ -105,7 +105,7 @@ def test_the_accuracy_table_has_no_miss_in_our_column(run):
     assert not [row for row in rows if "*" in row[4]]
 
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCKS = [
     pytest.param(code, id=f"{page.stem}-{k}")
     for page in PAGES
