@@ -65,6 +65,13 @@ def test_what_a_dae_loses_is_named(tmp_path, addition, name):
         far_corner(tmp_path / "a.dae", dae().replace("</visual_scene>", addition + "</visual_scene>"))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("asset", ['<unit meter="1.0"/>', '<unit meter="1,000"/>', "<up_axis>z_up</up_axis>"])
+def test_a_part_of_a_dae_may_spell_the_files_unit_or_axis_another_way(tmp_path, asset):
+    text = dae().replace("</visual_scene>", f"<node><asset>{asset}</asset></node></visual_scene>")
+    assert_allclose(far_corner(tmp_path / "a.dae", text), (1, 2, 4))
+
+
 def gltf():
     return json.loads(trimesh.exchange.gltf.export_gltf(trimesh.Scene(BOX), embed_buffers=True)["model.gltf"])
 

@@ -161,6 +161,14 @@ def test_includes_and_meshes_are_found_beside_the_file(tmp_path):
         load(MJCF(file=tmp_path / "main.xml"))
 
 
+def test_a_missing_include_lists_every_path_that_was_tried(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "main.xml").write_text('<mujoco><include file="parts/arm.xml"/></mujoco>')
+    (tmp_path / "parts/arm.xml").write_text('<mujoco><include file="hand.xml"/></mujoco>')
+    with pytest.raises(MissingFileError, match=r"Tried: .*hand.xml, .*parts.hand.xml"):
+        load(MJCF(file=tmp_path / "main.xml"))
+
+
 def test_what_is_left_out_warns_once():
     soft = '<default><geom solref=".01 1" margin=".01"/><joint range="0 1" solimplimit=".5 .6 .1"/></default>'
     with pytest.warns(GenesisWarning, match="solref and margin of geoms, solimp of joint limits") as caught:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ...errors import FileFormatError
 from ..xml_tree import Element, decode_xml, parse_xml
 
 _SURFACES = ("triangles", "tristrips", "trifans", "polylist", "polygons")
@@ -29,14 +28,11 @@ class Collada:
     @property
     def unit(self) -> float:
         """In metres."""
-        stated = self._stated("unit")
-        text = stated.attributes.get("meter", "1") if stated else "1"
-        try:
-            if (meters := float(text.replace(",", "."))) > 0:  # some exporters follow the locale
-                return meters
-        except ValueError:
-            pass
-        raise FileFormatError(f"{(stated or self._root).place}: <unit meter={text!r}> needs a number above zero.")
+        if (stated := self._stated("unit")) is None:
+            return 1.0
+        if (meters := _meters(stated)) is None:
+            stated.reject(f"<unit meter={stated.attributes['meter']!r}> needs a number above zero")
+        return meters
 
     def unread(self, n_parts: int) -> list[str]:
         """What the file holds besides the `n_parts` surfaces that were read."""
@@ -53,9 +49,8 @@ class Collada:
         if element.tag not in ("unit", "up_axis") or element is self._stated(element.tag):
             return False
         if element.tag == "up_axis":
-            return element.text != f"{self.up_axis}_UP"
-        stated = self._stated("unit")
-        return element.attributes.get("meter", "1") != (stated.attributes.get("meter", "1") if stated else "1")
+            return element.text.upper() != f"{self.up_axis}_UP"
+        return _meters(element) != self.unit
 
     def _count_surfaces(self) -> int:
         """How many the scene places. A reference that leads nowhere counts as one."""
@@ -75,3 +70,12 @@ class Collada:
             return counts[element]
 
         return sum(map(count, self._root.find_all("scene")))
+
+
+def _meters(unit: Element) -> float | None:
+    """The length of a <unit>, or None unless it is a number above zero."""
+    try:
+        meters = float(unit.attributes.get("meter", "1").replace(",", "."))  # some exporters follow the locale
+    except ValueError:
+        return None
+    return meters if meters > 0 else None

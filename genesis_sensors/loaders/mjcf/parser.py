@@ -28,8 +28,8 @@ _MARKED_DEFAULTS = (
 )
 _ROOT_TAG = re.compile(r"""<mujoco(?:"[^"]*"|'[^']*'|[^"'>])*>""")
 
-UNSET_RGBA = (0.5, 0.5, 0.5, 1.0)
-MUJOCO_DENSITY = 1000.0
+UNSET_RGBA = (0.5, 0.5, 0.5, 1.0)  # MuJoCo's default
+MUJOCO_DENSITY = 1000.0  # kg/m3, its default too
 _MAX_ELEMENTS = 100_000
 _MAX_HEIGHTS = 2**25
 _REFUSED_TAGS = ("composite", "flexcomp", "flex")
@@ -114,10 +114,12 @@ def _check_documents(main: Document) -> dict[str, Document]:
 
 def _included_file(element: Element, main_folder: Path, own_folder: Path) -> Path:
     name = element.attributes["file"]
-    for folder in (main_folder, own_folder):
-        if os.path.isfile(folder / name):
-            return (folder / name).resolve()
-    raise MissingFileError(f"{element.place}: the included file {name!r} was not found. Tried: {main_folder / name}.")
+    candidates = dict.fromkeys([main_folder / name, own_folder / name])
+    for path in candidates:
+        if os.path.isfile(path):
+            return path.resolve()
+    tried = ", ".join(map(str, candidates))
+    raise MissingFileError(f"{element.place}: the included file {name!r} was not found. Tried: {tried}.")
 
 
 def _check_element(element: Element) -> None:
