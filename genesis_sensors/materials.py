@@ -32,9 +32,9 @@ class ContactMaterial(Options):
 
     Attributes:
         friction: Coulomb coefficient. A pair takes the larger.
-        torsional_friction, rolling_friction: The most torque about the normal, and against rolling, for each newton
-            of load (m). A pair takes the larger of each.
-        priority: Of two materials, the one with the higher priority is the pair's alone.
+        torsional_friction, rolling_friction: The greatest torque about the normal, and against rolling, for each
+            newton of normal force (m). A pair takes the larger of each.
+        priority: If two materials differ in priority, the pair takes the higher one's values, and nothing is mixed.
         restitution: Rebound speed over impact speed, above `RigidOptions.restitution_velocity_threshold`.
             A pair takes the larger.
         margin: Points this near (m) become contact candidates; they push only when their gap would close.
@@ -44,8 +44,8 @@ class ContactMaterial(Options):
         solref: MuJoCo's time constant (s) and damping ratio.
         solimp: MuJoCo's impedance curve (d0, d_width, width, midpoint, power); the last two may be left out.
 
-    A pair takes the geometric mean of each of the last four, or the one that is given. There, `stiffness` wins over
-    `solref` and `solimp`.
+    For each of the last four, a pair takes the geometric mean of the two values, or the only one that is given. If
+    either material has a `stiffness`, the pair has no `solref` or `solimp`.
     """
 
     friction: NonNegative = 1.0
@@ -99,12 +99,13 @@ class Rigid(Options):
     """The material of a rigid entity.
 
     Attributes:
-        rho: Density (kg/m3) of links whose file gives no mass. The default is 600 for objects and 1500 for robots.
+        rho: Density (kg/m3) of links whose file gives no mass. The default is 600 for primitives and meshes, 1500 for
+            URDF, and 1000 for MJCF and USD.
         friction: Short for `contact=ContactMaterial(friction=...)`.
         friction_torsional, friction_rolling: Likewise for `torsional_friction` and `rolling_friction` (m). Each is off
             if the scene says `RigidOptions(enable_torsional_friction=False)`, or `enable_rolling_friction=False`.
-        gravity_compensation: The share of its weight that its joints hold up, which their sensors read. A free root is
-            lifted from outside.
+        gravity_compensation: The share of its weight that is cancelled. Its joints supply the effort, and their sensors
+            read it; a free root is held up by an external force.
         contact: The contact material of all its links.
         use_visual_raycasting: Rays meet its visual shapes as well as those that collide.
     """
@@ -122,7 +123,8 @@ class Rigid(Options):
     @model_validator(mode="after")
     def _one_material(self) -> "Rigid":
         if self._frictions and self.contact is not None:
-            raise ValueError("give friction or contact, not both: friction=x is short for ContactMaterial(friction=x)")
+            given = ", ".join(f"{name}={value}" for name, value in self._frictions.items())
+            raise ValueError(f"give friction or contact, not both; use contact=ContactMaterial({given}, ...)")
         return self
 
     @property

@@ -64,6 +64,7 @@ _GENERATOR_OPTIONS = (
 
 
 def normalized(vector: tuple[float, ...]) -> tuple[float, ...]:
+    """The unit vector along it, for an option that is a direction or a quaternion."""
     length = math.hypot(*vector)
     if not 1e-12 < length < math.inf:
         raise ValueError("it has no direction; give a vector of about unit length")
@@ -120,8 +121,8 @@ class Morph(Options):
         pos: Where the entity starts (m). A file's own root poses are moved by it.
         euler: Its orientation, in degrees about the fixed x, then y, then z axis.
         quat: Its orientation as (w, x, y, z), in place of `euler`.
-        offset_pos, offset_euler, offset_quat: Move all that a root link carries within that link's frame, in the same
-            units. Poses that are read and set stay those of the frame.
+        offset_pos, offset_euler, offset_quat: Move a root link's shapes, mass, joints and children within that link's
+            frame, in the same units. Poses that are read and set remain those of the frame.
         visualization: Whether it is drawn.
         collision: Whether it touches anything.
         contype, conaffinity: Two shapes may touch when the `contype` of either shares a bit with the `conaffinity`
@@ -172,8 +173,9 @@ class Plane(Primitive):
     """An endless ground through `pos`. `normal` is in the entity's frame.
 
     Attributes:
-        plane_size: How much of it is drawn (m), around `pos`. From 1000 on, all is. It collides everywhere.
-        tile_size: The size (m), along the world's x and y, of four by four of the squares that cameras draw on it.
+        plane_size: The size (m) of the rectangle that is drawn around `pos`. If both are 1000 or more, the whole plane
+            is drawn. It collides everywhere.
+        tile_size: The size (m), along the world's x and y, of a block of 4 x 4 of the squares that cameras draw on it.
     """
 
     _passed_over = _passed_over_but("plane_size", "tile_size")
@@ -202,7 +204,10 @@ class Box(Primitive):
         if self.size is not None and self.lower is None and self.upper is None:
             return self
         if self.lower is None or self.upper is None or self.size is not None or any(self.pos):
-            raise ValueError("give either size and pos, or lower and upper")
+            raise ValueError(
+                f"size={self.size}, pos={self.pos}, lower={self.lower} and upper={self.upper}: "
+                "give either size and pos, or lower and upper"
+            )
         if any(low >= high for low, high in zip(self.lower, self.upper)):
             raise ValueError(f"upper={self.upper} must exceed lower={self.lower} along every axis")
         return self
@@ -246,12 +251,12 @@ class Terrain(Morph):
         subterrain_types: One generator's name, or a name for each tile, indexed [x][y].
         subterrain_parameters: For a generator's name, the parameters that differ from its defaults; or one dict of
             parameters for each tile, indexed [x][y].
-        slope_threshold: A rise between grid points that is steeper than this (m/m) is a vertical wall.
+        slope_threshold: A rise between grid points that is steeper than this (m/m) is a vertical wall. None makes none.
         border: The width (m) of level ground at height 0 all round, rounded up to whole cells. The grid stays in place.
         seed: The seed of the random generators.
         randomize: Draw the seed from NumPy's global generator.
         name: The entity's name.
-        uv_scale: The squares that cameras draw on it are this many times smaller than 0.25 m.
+        uv_scale: The squares that cameras draw on it are 0.25 m wide, divided by this.
     """
 
     _passed_over = _passed_over_but("uv_scale")
@@ -298,12 +303,13 @@ class FileMorph(Morph):
         file: A path, looked up in the working directory and then among the bundled assets.
         scale: A factor on every length. Masses grow with its cube.
         decimate: Whether convex hulls are simplified to at most `decimate_face_num` triangles.
-        convexify: True takes one convex hull. False keeps the hollows of every concave mesh: a fixed `Mesh` or a static
-            USD collider is exact, and any other is split into several hulls.
+        convexify: True takes one convex hull, or one for each part of a file of convex parts. False keeps the hollows
+            of every concave mesh: a fixed `Mesh` or a static USD collider collides as its own triangles, and any other
+            is split into several hulls.
         decompose_object_error_threshold, decompose_robot_error_threshold: Split a mesh whose hull exceeds its volume
             by more than this share. The first holds for `Mesh` and `USD`, the second for `URDF` and `MJCF`.
             Infinity keeps every hull whole, without a warning.
-        decompose_nonconvex: An older spelling of a threshold of 0 (True) or infinity (False).
+        decompose_nonconvex: Short for a threshold of 0 (True) or infinity (False).
         recompute_inertia: Take masses and inertias from the collision shapes, whatever the file says.
     """
 
@@ -326,13 +332,14 @@ class FileMorph(Morph):
 
 
 class Mesh(FileMorph):
-    """One body from an STL, OBJ, DAE, GLB or PLY file.
+    """One body from an STL, OBJ, DAE, GLB, glTF, PLY or OFF file.
 
     A concave one collides exactly if it is `fixed`. If it moves, it is split into convex hulls where one hull would
     exceed its volume by 15%.
 
     Attributes:
         scale: One factor, or one for each axis.
+        fixed: Weld it to the world.
         file_meshes_are_zup: False turns a mesh whose Y axis points up. None goes by the file's format.
         merge_submeshes_for_collision: Take one hull even of a file that consists of convex parts.
     """
@@ -388,7 +395,8 @@ class MJCF(Articulated):
     Attributes:
         exclude_ground_plane: Leave out the planes of the world body.
         soft_constraints: Let its contacts, limits and equalities yield as far as in MuJoCo, by `solref` and `solimp`.
-            Some models work only because they do. With None only tendons yield, and only if a servo overpowers one.
+            Some models work only because they do. False keeps all of them stiff. With None only tendons yield, and
+            only if a tendon equality is softer than a servo that acts on it.
     """
 
     exclude_ground_plane: StrictBool = False
@@ -396,7 +404,7 @@ class MJCF(Articulated):
 
 
 class USD(Articulated):
-    """The bodies of a USD stage, for `scene.add_stage`."""
+    """The bodies of a USD stage, for `scene.add_stage`. They are converted to metres, kilograms and Z up."""
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..errors import FileFormatError, MissingFileError
 
+# Far above any real robot's, so that a damaged file is refused before it uses up time or memory.
 MAX_XML_BYTES = 16 * 2**20
 MAX_MESH_BYTES = 256 * 2**20
 MAX_LINKS = 2048
@@ -16,7 +17,7 @@ MAX_LINKS = 2048
 
 @dataclass
 class _Search:
-    """`python -m genesis_sensors run` adds Genesis's files, or advice on getting them."""
+    """One more folder to search, and advice for a missing file. `python -m genesis_sensors run` sets them."""
 
     folder: Path | None = None
     advice: str = ""
@@ -43,13 +44,14 @@ def label(file: str) -> str:
 
 
 def find_file(file: str) -> Path:
-    """A morph's file, in the working directory or else among the assets."""
+    """A morph's file, in the working directory, then in `search.folder`, then among the bundled assets."""
     path, folders = os.path.expanduser(file), filter(None, (search.folder, assets_folder()))
     candidates = [Path(os.path.abspath(path)), *(folder / path for folder in folders)]
     return first_file(candidates, f"file={file!r}", search.advice)
 
 
 def first_file(candidates: Iterable[Path], subject: str, advice: str = "") -> Path:
+    """The first candidate that exists. Otherwise the error names `subject` and every path that was tried."""
     tried = []
     for path in candidates:
         tried.append(str(path))
@@ -72,7 +74,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode_text(data: bytes, declared_encoding: str = "utf-8") -> str:
-    """Without a byte order mark, and with every line ended by LF."""
+    """Text from UTF-16 with a byte order mark, UTF-8, the declared encoding or else cp1252, as `plain_text`."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return plain_text(data.decode("utf-16", errors="replace"))
     for encoding in ("utf-8", declared_encoding):
@@ -84,7 +86,7 @@ def decode_text(data: bytes, declared_encoding: str = "utf-8") -> str:
 
 
 def plain_text(text: str) -> str:
-    """Some exporters end a file with a C string's NUL, or with DOS's end mark."""
+    """Text with LF line ends, and without a byte order mark or the NUL or Ctrl-Z that some exporters end with."""
     return text.lstrip("\ufeff").rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 

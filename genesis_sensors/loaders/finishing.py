@@ -14,16 +14,16 @@ from ..model.merge import scaled, welded_to_world
 from ..model.offset import with_offset
 from ..model.pose import Pose, rpy_to_quat
 from ..model.records import Actuator, Coupling, JointType, Link, Loop, Model
-from ..model.shapes import GeomType
+from ..model.shapes import GROUNDS
 from .files import label
-from .massless import driven_inertias, weigh_down_singular_links
+from .massless import add_mass_to_singular_links, driven_inertias
 from .parts import listing
 
 LARGEST = 1e15  # its square is still a float32
 
 _DOMINANT_ARMATURE = 50  # times the inertia that it drives: the joint then swings seven times too slowly
 _RANGES = ("limit", "force_range", "ctrl_range", "activation_range")
-_MAY_BE_ENDLESS = ("max_turn", "max_swing")
+_MAY_BE_INFINITE = ("max_turn", "max_swing")
 _UNIT_VECTORS = ("quat", "axis")
 _NEVER_NEGATIVE = (
     "mass",
@@ -34,11 +34,12 @@ _NEVER_NEGATIVE = (
     "stiffness",
     "kp",
     "kv",
-    *_MAY_BE_ENDLESS,
+    *_MAY_BE_INFINITE,
 )
 
 
 def finish(model: Model, morph: morphs.Morph) -> Model:
+    """The model scaled, offset and posed as its morph says, and checked. `model` may be changed."""
     if isinstance(morph, morphs.Articulated):
         model = scaled(model, morph.scale)
     if any(morph.offset_pos) or morph.offset_euler or morph.offset_quat:
@@ -61,11 +62,12 @@ def finish(model: Model, morph: morphs.Morph) -> Model:
     _check_ground_is_fixed(model.links, source)
     if isinstance(morph, morphs.URDF) and not morph._asks_for_armature:
         _review_default_armature(model.links, morph, source)
-    weigh_down_singular_links(model.links, source)
+    add_mass_to_singular_links(model.links, source)
     return model
 
 
 def morph_pose(morph: morphs.Morph) -> Pose:
+    """Where the morph starts, in the world."""
     pos = np.array(morph.pos)
     if isinstance(morph, morphs.Box) and morph.size is None:
         pos = (np.array(morph.lower) + np.array(morph.upper)) / 2
@@ -141,7 +143,7 @@ def _faults(value: object, name: str) -> Iterator[tuple[str, object]]:
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _faults(item, name)
-    elif isinstance(value, float | np.ndarray) and not (name in _MAY_BE_ENDLESS and value == np.inf):
+    elif isinstance(value, float | np.ndarray) and not (name in _MAY_BE_INFINITE and value == np.inf):
         numbers = np.ravel(value)
         is_fine = (np.abs(numbers) < LARGEST) & ((numbers >= 0) | (name not in _NEVER_NEGATIVE))
         if not is_fine.all():
@@ -150,6 +152,6 @@ def _faults(value: object, name: str) -> Iterator[tuple[str, object]]:
 
 def _check_ground_is_fixed(links: list[Link], source: str) -> None:
     for link, is_welded in zip(links, welded_to_world(links)):
-        if not is_welded and any(geom.shape.type in (GeomType.PLANE, GeomType.TERRAIN) for geom in link.geoms):
+        if not is_welded and any(geom.shape.type in GROUNDS for geom in link.geoms):
             name = link.path or link.name
             raise UnsupportedError(f"{source}: {name!r} moves, so it cannot have a plane or height field; use a box.")

@@ -1,7 +1,7 @@
 """Making sure that every joint has something to move, so that the mass matrix is positive definite.
 
-A massless link is fine as long as its joints feel the links beyond it. The pivots of the articulated-body recursion
-tell exactly that. Spatial vectors here are (angular, linear), in each link's own frame.
+A massless link is fine as long as its joints move some mass beyond it, which is so exactly when its pivot in the
+articulated-body algorithm is positive definite. Spatial vectors here are (angular, linear), in each link's own frame.
 """
 
 import numpy as np
@@ -12,8 +12,8 @@ from ..model.pose import Array, Pose
 from ..model.records import Inertial, Joint, JointType, Link
 from .parts import listing
 
-_FLOAT32_RESOLUTION = 1e-7
-_SMALLEST_PIVOT = 1e-18
+_FLOAT32_RESOLUTION = 1e-7  # a pivot under this share of what its link carries is lost in rounding
+_SMALLEST_PIVOT = 1e-18  # keeps the test defined for a link that carries nothing
 
 # What a singular link is given: a share of what it carries, and at least a gram spread over a few centimetres.
 _ADDED_SHARE = 1e-4
@@ -21,24 +21,24 @@ _LEAST_MASS = 1e-3
 _LEAST_INERTIA = 1e-6
 
 
-def weigh_down_singular_links(links: list[Link], source: str) -> None:
+def add_mass_to_singular_links(links: list[Link], source: str) -> None:
     """Add a little mass to each link whose joints would otherwise accelerate without bound in the initial pose."""
-    felt = [_spatial_inertia(link.inertial) for link in links]  # with the children's joints moving freely
-    carried = [inertia.copy() for inertia in felt]  # with those joints locked
+    articulated = [_spatial_inertia(link.inertial) for link in links]  # with all joints below it free
+    carried = [inertia.copy() for inertia in articulated]  # the same, but with the children's own joints locked
     names = []
     for index, link in reversed(list(enumerate(links))):
-        if link.joints and _is_singular(link.joints, felt[index], carried[index]):
+        if link.joints and _is_singular(link.joints, articulated[index], carried[index]):
             added = _added_mass(link.inertial.com, carried[index])
             link.inertial = combined([link.inertial, added])
-            felt[index] += _spatial_inertia(added)
+            articulated[index] += _spatial_inertia(added)
             names.append(link.path or link.name)
-            if _is_singular(link.joints, felt[index], carried[index]):
+            if _is_singular(link.joints, articulated[index], carried[index]):
                 joints = listing(joint.name for joint in link.joints)
                 raise FileFormatError(f"{source}: the joints {joints} repeat a motion; remove one, or add armature.")
         if link.parent >= 0:
             to_link = _motion_transform(link.pose)
-            felt[link.parent] += to_link.T @ _through_joints(link.joints, felt[index]) @ to_link
-            carried[link.parent] += to_link.T @ felt[index] @ to_link
+            articulated[link.parent] += to_link.T @ _through_joints(link.joints, articulated[index]) @ to_link
+            carried[link.parent] += to_link.T @ articulated[index] @ to_link
     if names:
         warn(f"{source}: {listing(names[::-1])} can move but had no mass or inertia to resist it; a little was added.")
 
@@ -51,15 +51,15 @@ def driven_inertias(links: list[Link]) -> list[tuple[Joint, float]]:
             to_link = _motion_transform(link.pose)
             composite[link.parent] += to_link.T @ composite[index] @ to_link
     return [
-        (joint, (_motions(joint).T @ inertia @ _motions(joint)).item())
+        (joint, (motion_subspace(joint).T @ inertia @ motion_subspace(joint)).item())
         for link, inertia in zip(links, composite)
         for joint in link.joints
         if joint.type.n_dofs == 1
     ]
 
 
-def _is_singular(joints: list[Joint], felt: Array, carried: Array) -> bool:
-    motions, pivot = _motions_and_pivot(joints, felt)
+def _is_singular(joints: list[Joint], articulated: Array, carried: Array) -> bool:
+    motions, pivot = _motions_and_pivot(joints, articulated)
     turns = motions[:3].any(axis=0)
     magnitudes = np.where(turns, np.trace(carried[:3, :3]), carried[3, 3])
     resolution = np.sqrt(_FLOAT32_RESOLUTION * np.abs(magnitudes) + _SMALLEST_PIVOT)
@@ -72,7 +72,7 @@ def _added_mass(com: Array, carried: Array) -> Inertial:
 
 
 def _through_joints(joints: list[Joint], inertia: Array) -> Array:
-    """What the parent feels of an inertia behind these joints."""
+    """The part of an articulated-body inertia that passes through these joints to the parent."""
     if not joints:
         return inertia
     motions, pivot = _motions_and_pivot(joints, inertia)
@@ -81,12 +81,12 @@ def _through_joints(joints: list[Joint], inertia: Array) -> Array:
 
 
 def _motions_and_pivot(joints: list[Joint], inertia: Array) -> tuple[Array, Array]:
-    motions = np.hstack([_motions(joint) for joint in joints])
+    motions = np.hstack([motion_subspace(joint) for joint in joints])
     armature = [joint.armature for joint in joints for _ in range(joint.type.n_dofs)]
     return motions, motions.T @ inertia @ motions + np.diag(armature)
 
 
-def _motions(joint: Joint) -> Array:
+def motion_subspace(joint: Joint) -> Array:
     """The spatial velocity (6, n_dofs) that each dof gives its link."""
     if joint.type == JointType.FREE:
         return np.eye(6)

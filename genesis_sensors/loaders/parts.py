@@ -12,8 +12,8 @@ from ..model.records import Geom, Inertial, Joint, JointType, Link, Model, Visua
 
 Rgba = tuple[float, float, float, float]
 
-OBJECT_DENSITY = 600.0
-ROBOT_DENSITY = 1500.0
+OBJECT_DENSITY = 600.0  # kg/m3, the default of primitives and meshes
+ROBOT_DENSITY = 1500.0  # kg/m3, the default of URDF links
 UNLIMITED = (-math.inf, math.inf)
 
 
@@ -28,6 +28,7 @@ def free_joint(links: Iterable[Link]) -> Joint:
 
 
 def unused_name(wish: str, taken: Collection[str]) -> str:
+    """`wish`, or the first of `wish_1`, `wish_2` and so on that is not taken."""
     name, count = wish, 0
     while name in taken:
         count += 1
@@ -36,6 +37,7 @@ def unused_name(wish: str, taken: Collection[str]) -> str:
 
 
 def direction(vector: Array, subject: str) -> Array:
+    """The unit vector. `subject` names it in the error if it is zero."""
     length = np.linalg.norm(vector)
     if not length > 1e-12:
         raise FileFormatError(f"{subject} is {vector.tolist()}, which has no direction; give one such as 0 0 1.")

@@ -24,7 +24,7 @@ def check_kinds(listed: Sequence[Any]) -> None:
 
 
 def join_variants(models: list[Model]) -> Model:
-    """The first, with the shapes of them all."""
+    """The first model, with the shapes of them all. They must agree in all that environments share."""
     for number, model in enumerate(models):
         for (subject, first), (_, own) in zip(_shared(models[0]), _shared(model)):
             if not _is_same(first, own):

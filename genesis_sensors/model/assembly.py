@@ -72,7 +72,7 @@ class PlacedActuator:
 
 
 class Spans(NamedTuple):
-    """The records that belong to one entity. An attached one shares a tree."""
+    """The ranges of scene-wide indices that belong to one entity. An attached entity shares its parent's tree."""
 
     links: range
     joints: range
@@ -84,6 +84,8 @@ class Spans(NamedTuple):
 
 
 class Assembly:
+    """The records of all entities, each kind in one list. A record's place there is its scene-wide index."""
+
     def __init__(self, models: Sequence[Model] = ()) -> None:
         self.pair_rules: dict[frozenset[int], ContactMaterial | None] = {}  # by two links; None keeps them apart
         self.renumber(models)
@@ -103,16 +105,18 @@ class Assembly:
         self.excludes: list[tuple[int, int]] = []
         self.tree_roots: list[int] = []
         self.body_roots: list[int] = []
-        self.qpos: list[float] = []  # where it all starts
+        self.qpos: list[float] = []  # the initial coordinates
         for model in models:
             self.add(model)
 
     @property
     def whole(self) -> Spans:
+        """The ranges of all records of all entities."""
         lists = self.links, self.joints, self.dofs, self.qpos, self.geoms, self.actuators, self.tree_roots
         return Spans(*(range(len(records)) for records in lists))
 
     def add(self, model: Model) -> None:
+        """Number one more entity's records, after those that are there."""
         before, first_link = self.whole, len(self.links)
         root, holder = model.attachment or (-1, -1)
         for index, link in enumerate(model.links):

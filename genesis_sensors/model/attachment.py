@@ -6,9 +6,7 @@ from ..errors import ArgumentError, UnsupportedError, warn
 from .assembly import Assembly, is_free
 from .pose import Pose
 from .records import Actuator, Coupling, Inertial, Joint, Model
-from .shapes import GeomType
-
-_GROUNDS = GeomType.PLANE, GeomType.TERRAIN
+from .shapes import GROUNDS
 
 
 def attached(assembly: Assembly, entity: int, base: int, holder: int, pose: Pose) -> list[Model]:
@@ -35,7 +33,7 @@ def _check_nothing_stays_behind(assembly: Assembly, entity: int, base: int) -> N
     goes = [link.tree == links[base].tree for link in links]
     names = [loop.name for loop in model.loops if len({end >= 0 and goes[end] for end in loop.links}) > 1]
     for link in (link for link, is_carried in zip(links, goes) if not is_carried):
-        is_solid = any(geom.shape.type not in _GROUNDS for geom in link.record.geoms) or link.record.joints
+        is_solid = any(geom.shape.type not in GROUNDS for geom in link.record.geoms) or link.record.joints
         if is_solid and not is_free(assembly.links[assembly.tree_roots[link.tree]].record):
             names.append(link.record.name)
     if names:
@@ -54,7 +52,7 @@ def _check(assembly: Assembly, entity: int, holder: int) -> None:
         )
     for geom in (assembly.geoms[k] for k in assembly.spans[entity].geoms):
         link, shape = assembly.links[geom.link], geom.record.shape
-        if link.last_dof >= 0 and (shape.is_exact or shape.type in _GROUNDS):
+        if link.last_dof >= 0 and (shape.is_exact or shape.type in GROUNDS):
             raise UnsupportedError(
                 f"attach: {assembly.links[holder].record.name!r} moves, so it cannot carry the plane, terrain or exact "
                 f"mesh of {link.record.name!r}. Load a mesh with fixed=False, which splits it into hulls."
@@ -62,7 +60,8 @@ def _check(assembly: Assembly, entity: int, holder: int) -> None:
 
 
 def kinematic(model: Model) -> Model:
-    """Only its frames, limits and looks. With nothing but armature, its dofs keep the velocities they are given."""
+    """The model with only its frames, limits and visuals. Its dofs have armature alone, so they keep their
+    velocities."""
 
     def bare(joint: Joint) -> Joint:
         kept = ("anchor", "axis", "reference", "limit", "start")

@@ -52,7 +52,7 @@ class Filters:
         return (keep | (given >= 0)) & self._coexist(), given, materials
 
     def are_of_one_mechanism(self) -> Flags:
-        """Of one tree, or of trees that loops tie together."""
+        """Whether both geoms belong to one tree, or to trees that loops tie together."""
         links, of_tree = self._assembly.links, np.arange(len(self._assembly.tree_roots))
         for loop in self._assembly.loops:
             if min(loop.links) >= 0:
@@ -61,7 +61,7 @@ class Filters:
         return of_tree[self._tree[self._a]] == of_tree[self._tree[self._b]]
 
     def are_soft(self) -> Flags:
-        """As in MuJoCo, where an overlap is a part of the mechanism."""
+        """Whether both geoms have MuJoCo's softness, with which an overlap at rest is a part of the mechanism."""
         is_soft = np.array([bool(geom.mixing and geom.mixing.softness) for geom in self._records], bool)
         return is_soft[self._a] & is_soft[self._b]
 
@@ -71,7 +71,7 @@ class Filters:
         return ((contype[self._a] & conaffinity[self._b]) | (contype[self._b] & conaffinity[self._a])) != 0
 
     def _are_excluded(self) -> Flags:
-        """Welded bodies could only fight their weld."""
+        """Pairs that a file excludes, and those of bodies that a stiff weld joins, whose contact would fight it."""
         assembly, paths = self._assembly, dict.fromkeys(geom.path for geom in self._records)
         numbers = {path: number for number, path in enumerate(paths)}
         avoided = {(numbers[geom.path], numbers[p]) for geom in self._records for p in geom.avoids if p in numbers}
@@ -97,6 +97,7 @@ class Filters:
         return is_child & ~np.array(is_scenery, bool)[self._link[self._b]]
 
     def _coexist(self) -> Flags:
+        """Whether both geoms can be in one environment. Those of different variants of one entity cannot."""
         variant = np.array([-1 if geom.variant is None else geom.variant for geom in self._records], int)
         return (self._entity[self._a] != self._entity[self._b]) | (variant[self._a] == variant[self._b])
 

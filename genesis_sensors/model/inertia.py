@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .pose import Array, Pose
 from .records import Geom, Inertial
-from .shapes import GeomType, Shape
+from .shapes import GROUNDS, GeomType, Shape
 
 # Files round their figures, so a thin plate or rod may break the triangle inequality by this share.
 _ROUNDING = 1e-3
@@ -16,7 +16,7 @@ _ROUNDING = 1e-3
 
 def shape_inertial(shape: Shape, density: float) -> Inertial:
     """A solid shape of even density, in its own frame. Planes, terrains and sheets have no mass."""
-    if shape.type in (GeomType.PLANE, GeomType.TERRAIN) or (shape.is_exact and not shape.is_solid):
+    if shape.type in GROUNDS or (shape.is_exact and not shape.is_solid):
         return Inertial()
     if shape.vertices is not None and shape.faces is not None:
         return mesh_inertial(shape.vertices, shape.faces, density)
@@ -34,10 +34,10 @@ def _volume_and_mean_squares(shape: Shape) -> tuple[float, Array]:
         return 2 * math.pi * half.prod(), half**2 / [4, 4, 3]
     if shape.type != GeomType.CAPSULE:
         return 4 / 3 * math.pi * half.prod(), half**2 / 5
-    radius, reach = half[0], half[2] - half[0]
-    tube, caps = 2 * math.pi * radius**2 * reach, 4 / 3 * math.pi * radius**3
+    radius, half_length = half[0], half[2] - half[0]
+    tube, caps = 2 * math.pi * radius**2 * half_length, 4 / 3 * math.pi * radius**3
     across = tube * radius**2 / 4 + caps * radius**2 / 5
-    along = tube * reach**2 / 3 + caps * (reach**2 + 3 / 4 * reach * radius + radius**2 / 5)
+    along = tube * half_length**2 / 3 + caps * (half_length**2 + 3 / 4 * half_length * radius + radius**2 / 5)
     return tube + caps, np.array([across, across, along]) / (tube + caps)
 
 
@@ -56,6 +56,7 @@ def mesh_inertial(vertices: Array, faces: NDArray[np.int32], density: float) -> 
 
 
 def geoms_inertial(geoms: Iterable[Geom], density: float) -> Inertial:
+    """The geoms as one body of even density (kg/m3), in their link's frame. Where they overlap, each counts."""
     return combined(moved(shape_inertial(geom.shape, density), geom.pose) for geom in geoms)
 
 
@@ -74,6 +75,7 @@ def combined(inertials: Iterable[Inertial]) -> Inertial:
 
 
 def inertia_about(inertial: Inertial, point: Array) -> Array:
+    """The inertia (3, 3) about a point, by the parallel-axis theorem."""
     lever = inertial.com - point
     return inertial.inertia + _from_second_moment(inertial.mass * np.outer(lever, lever))
 

@@ -25,6 +25,7 @@ class Mesh:
 
     @cached_property
     def normals(self) -> NDArray[np.float32]:
+        """Unit normals (n, 3) at the vertices, weighted by the triangles' areas."""
         areas = np.repeat(_areas(self.vertices, self.faces), 3, axis=0)
         sums = [np.bincount(self.faces.ravel(), column, len(self.vertices)) for column in areas.T]
         return unit(np.stack(sums, axis=1)).astype(np.float32)
@@ -34,7 +35,7 @@ class Mesh:
 
 
 def unit(vectors: NDArray[Any]) -> NDArray[Any]:
-    """Zero stays zero."""
+    """Unit vectors along the last axis. Zero stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
 
 
@@ -45,7 +46,7 @@ def joined(meshes: Sequence[Mesh]) -> Mesh:
 
 
 def tessellate(shape: Shape) -> Mesh:
-    """An endless plane becomes one triangle that lies in it."""
+    """A shape's surface, in its own frame. An endless plane becomes one triangle that lies in it."""
     radius, _, half_length = shape.half_size
     if shape.vertices is not None and shape.faces is not None:
         return _creased(shape.vertices, shape.faces)

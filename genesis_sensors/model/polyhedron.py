@@ -25,6 +25,7 @@ class Polyhedron:
 
 
 def polyhedron(shape: Shape, max_corners: int) -> Polyhedron:
+    """Of a convex mesh. A face with more than `max_corners` keeps those that span the most area."""
     assert shape.vertices is not None and shape.faces is not None
     used, triangles = np.unique(shape.faces, return_inverse=True)
     triangles = triangles.reshape(-1, 3)
@@ -49,7 +50,7 @@ def _tight_frame(vertices: Array) -> Pose:
 def _flat_faces(
     vertices: Array, triangles: NDArray[np.int64], max_corners: int
 ) -> tuple[Array, list[NDArray[np.int64]]]:
-    """Each large triangle takes in all that lies in its plane."""
+    """The normals and corners of the polygonal faces. Largest first, each triangle absorbs those in its plane."""
     p, q, r = vertices[triangles.T]
     areas = np.cross(q - p, r - p)
     sizes, tolerance = np.linalg.norm(areas, axis=1), _FLATNESS * np.abs(vertices).max()

@@ -9,6 +9,7 @@ Array = NDArray[np.float64]
 
 
 def quat_product(a: Array, b: Array) -> Array:
+    """The Hamilton product a b: the rotation `b`, followed by `a`."""
     return np.array([a[0] * b[0] - a[1:] @ b[1:], *(a[0] * b[1:] + b[0] * a[1:] + np.cross(a[1:], b[1:]))])
 
 
@@ -24,6 +25,7 @@ def quat_to_matrix(quat: ArrayLike) -> Array:
 
 
 def matrix_to_quat(matrix: ArrayLike) -> Array:
+    """The unit quaternion (4,) of one rotation matrix, with w >= 0."""
     m = np.asarray(matrix, dtype=float)
     outer = np.empty((4, 4))  # 4 q q'; its row with the largest diagonal is the best conditioned
     outer[0, 0] = 1 + np.trace(m)
@@ -34,6 +36,7 @@ def matrix_to_quat(matrix: ArrayLike) -> Array:
 
 
 def axis_angle_to_quat(axis: ArrayLike, angle: float) -> Array:
+    """A right-handed rotation by `angle` (rad) about a unit axis."""
     return np.array([np.cos(angle / 2), *(np.sin(angle / 2) * np.asarray(axis, dtype=float))])
 
 
@@ -55,6 +58,7 @@ class Pose:
         return quat_to_matrix(self.quat)
 
     def apply(self, points: ArrayLike) -> Array:
+        """Points (..., 3) of this frame, in its parent's coordinates."""
         return np.asarray(points) @ self.rotation.T + self.pos
 
     def inverse(self) -> "Pose":

@@ -50,7 +50,7 @@ class Spring:
 
 @dataclass(frozen=True)
 class Softness:
-    """MuJoCo's soft constraint: its `solref`, the impedance that its `solimp` ends at, and its inverse mass."""
+    """MuJoCo's soft constraint: its `solref`, the final impedance of its `solimp`, and its inverse mass."""
 
     solref: tuple[float, float]
     impedance: float
@@ -58,7 +58,7 @@ class Softness:
 
     @property
     def spring(self) -> Spring:
-        """The one that yields as far under a steady load. A negative `solref` gives the two rates directly."""
+        """The spring that yields as far under a steady load. A negative `solref` gives stiffness and damping."""
         (first, second), d = self.solref, self.impedance
         mass = 1 / ((1 - d) * max(self.mobility, 1e-12))
         rates = (1 / (first * second) ** 2, 2 / first) if first > 0 else (-first, -second)
@@ -238,10 +238,14 @@ class Actuator:
 
     @property
     def has_feedback(self) -> bool:
+        """Whether its force depends on its length or on the rate of that."""
         return any(self.gain[1:] + self.bias[1:])
 
     def needs_row(self, shares_a_dof: bool) -> bool:
-        """A dof's drive can stand for an actuator that has no feedback, or that drives it alone or without a bound."""
+        """Whether it needs a solver row of its own, and cannot be folded into its dof's drive.
+
+        That is so if it has feedback, and either drives several dofs or has a force limit on a dof that it shares.
+        """
         is_bounded = any(map(math.isfinite, self.force_range))
         return self.has_feedback and (len(self.terms) > 1 or (is_bounded and shares_a_dof))
 
@@ -262,6 +266,7 @@ class Site:
     pose: Pose
 
     def is_at(self, other: "Site | None") -> bool:
+        """Whether the other is the same frame on the same link, to within rounding."""
         if other is None or other.link != self.link:
             return False
         return np.allclose(other.pose.apply(np.eye(3)), self.pose.apply(np.eye(3)), rtol=0, atol=1e-9)

@@ -27,8 +27,9 @@ class GeomType(IntEnum):
     PLANE = 7
 
 
-TRIANGLE_MESH = len(GeomType)  # what collision takes an exact mesh for
+TRIANGLE_MESH = len(GeomType)  # the collider type of an exact mesh
 SURFACES = GeomType.TERRAIN, TRIANGLE_MESH  # these collide as triangles
+GROUNDS = GeomType.PLANE, GeomType.TERRAIN  # these have no mass, and cannot move
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +40,11 @@ class Shape:
         half_size: Half the extents of the bounding box, which is centred on `center`. Zero for a plane.
         vertices, faces: A mesh's points (n, 3) and its triangles (m, 3), counter-clockwise from outside.
             A mesh that collides is convex, unless it `is_exact`: then it is fixed, and its triangles collide.
-        is_solid: A terrain or an exact mesh has an inside, which a sheet or a room has not.
+        is_solid: Whether a terrain or an exact mesh has an inside. A sheet or a room has none.
         heights: A terrain's grid (nx, ny), in metres. Entry [i, j] stands at x = i cell, y = j cell, and each cell
             is cut into two triangles along the line from [i, j] to [i + 1, j + 1].
-        slope_threshold: A terrain's steeper rises are vertical walls.
+        cell: The distance between a terrain's grid points (m).
+        slope_threshold: A rise of a terrain that is steeper than this (m/m) is a vertical wall.
     """
 
     type: GeomType
@@ -62,6 +64,7 @@ class Shape:
 
     @cached_property
     def center(self) -> Array:
+        """The centre (3,) of its bounding box, in its own frame."""
         if self.vertices is not None:
             return self.vertices.min(axis=0) + self.half_size
         if self.heights is not None:
@@ -99,6 +102,7 @@ def ellipsoid(radii: ArrayLike) -> Shape:
 
 
 def box(size: ArrayLike) -> Shape:
+    """`size` (3,) holds the full edge lengths."""
     return Shape(GeomType.BOX, np.array(size, dtype=float) / 2)
 
 

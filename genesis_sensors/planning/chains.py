@@ -34,10 +34,10 @@ class Chains:
         self._elements: list[_Element] = []
         self._parents: list[int] = []
         self._offsets: list[Array] = []  # (variants, 4, 4), from the parent's frame
-        self._reached: dict[int, tuple[int, Array]] = {}
+        self._located: dict[int, tuple[int, Array]] = {}
         self._n_variants = len(assembly.models[assembly.links[links[0]].entity].variants) or 1
         self._lengths = [0.0] * len(self.trees)  # from the first joint to each frame, link by link
-        self._last_frames, self._link_offsets = (np.array(part) for part in zip(*map(self._reach, links)))
+        self._last_frames, self._link_offsets = (np.array(part) for part in zip(*map(self._locate, links)))
         self._rests = np.array(self._offsets).reshape(-1, self._n_variants, 4, 4)
         self.length = max(map(self._length, self._last_frames, self._link_offsets))
         self._tabulate()
@@ -45,7 +45,7 @@ class Chains:
         self._moves_link = np.array([np.isin(self._dofs, chain) for chain in chains])[:, None, :, None]
 
     def frames(self, qpos: Array, mounts: Array, variants: Ints) -> Array:
-        """(frames, rows, 4, 4). `mounts` is (trees, rows, 4, 4)."""
+        """Every frame's pose (frames, rows, 4, 4) in the world. `mounts` is (trees, rows, 4, 4)."""
         amounts = (qpos[:, self._coordinates] - self._references).T[..., None, None].copy()
         sines = np.where(self._is_hinge, np.sin(amounts), amounts)
         motions = np.eye(4) + self._twists * sines + self._twists_squared * (1 - np.cos(amounts))  # Rodrigues
@@ -58,7 +58,7 @@ class Chains:
         return frames
 
     def link_poses(self, frames: Array, variants: Ints) -> Array:
-        """(links, rows, 4, 4)."""
+        """The links' poses (links, rows, 4, 4) in the world."""
         return frames[self._last_frames] @ self._of_variants(self._link_offsets, variants)
 
     def jacobians(self, frames: Array, points: Array) -> Array:
@@ -77,15 +77,15 @@ class Chains:
     def _of_variants(self, table: Array, variants: Ints) -> Array:
         return table if self._n_variants == 1 else table.take(variants, 1)
 
-    def _reach(self, index: int) -> tuple[int, Array]:
+    def _locate(self, index: int) -> tuple[int, Array]:
         """The last frame above a link, and the link's pose in it. Its elements are added on the way."""
-        if index in self._reached:
-            return self._reached[index]
+        if index in self._located:
+            return self._located[index]
         assembly, no_offset = self._assembly, np.tile(np.eye(4), (self._n_variants, 1, 1))
         link = assembly.links[index]
         spans, frame, offset = assembly.spans[link.entity], self.trees.index(link.tree), no_offset
         if link.parent >= 0:
-            frame, offset = self._reach(link.parent)
+            frame, offset = self._locate(link.parent)
             records = [variant.links[index - spans.links.start] for variant in assembly.models[link.entity].variants]
             offset = offset @ np.array([transforms(r.pose.pos, r.pose.quat) for r in records or [link.record]])
         for joint in (assembly.joints[k] for k in spans.joints if assembly.joints[k].link == index):
@@ -95,7 +95,7 @@ class Chains:
                 self._offsets.append(offset)
                 self._lengths.append(self._length(frame, offset))
                 frame, offset = len(self._lengths) - 1, no_offset
-        self._reached[index] = frame, offset
+        self._located[index] = frame, offset
         return frame, offset
 
     def _tabulate(self) -> None:

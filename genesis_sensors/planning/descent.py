@@ -1,4 +1,4 @@
-"""Levenberg and Marquardt's descent with limits, from many poses side by side. No row depends on another's numbers."""
+"""Levenberg-Marquardt with joint limits, from many poses at once. No row depends on another's numbers."""
 
 import numpy as np
 
@@ -8,12 +8,12 @@ from .reaching import LIMIT_WEIGHT, Fit, Reaching
 from .rotations import dot
 
 AIM = 0.9  # of the tolerances, which leaves room for rounding to the scene's precision
-_COST_DAMPING = 0.1  # far from the target the residuals' own curvature, which the model lacks, is about this
-_EASING, _STIFFENING = 0.3, 5.0  # of the damping, after a step that kept its promise and one that did not
+_COST_DAMPING = 0.1  # times the cost; it stands for the second derivatives that Gauss-Newton leaves out
+_DAMPING_DOWN, _DAMPING_UP = 0.3, 5.0  # factors after a step that gained what was predicted, or far less
 _LEAST_DAMPING = 1e-12  # in m^2, and as a share; redundant joints leave the normal equations singular without it
-_WALL = 1e8  # the stiffness of a joint's limit in a step
+_LIMIT_PENALTY = 1e8  # the stiffness of a joint's limit in a step
 _AT_LIMIT = 1e-12  # rad or m
-_MOST_PASSES = 4
+_MOST_PASSES = 4  # updates of the active set in one step
 _FAR_MISS = 0.05  # of a limb's length; a gain is measured against no more of the error than this
 _PATIENCE = 2  # steps in a row of too little gain
 
@@ -33,31 +33,31 @@ def descend(problem: Reaching, starts: Array, envs: Ints, n_tries: int, least_ga
         steps = _step(now, problem.bounds[envs[rows]] - problem.positions_of(now.qpos)[:, None], damping)
         steps /= np.maximum(abs(steps).max(1, keepdims=True) / options.max_step_size, 1)
         trial = problem.fit(problem.advanced(now.qpos, envs[rows], steps), envs[rows])
-        gain, promise = now.cost - trial.cost, now.cost - _model_cost(now, steps)
+        gain, predicted = now.cost - trial.cost, now.cost - _model_cost(now, steps)
         is_better = gain > 0
         fit.put(rows[is_better], trial.take(is_better))
         scales[rows] *= np.where(
-            ~is_better | (gain < promise / 4), _STIFFENING, np.where(gain > promise / 2, _EASING, 1)
+            ~is_better | (gain < predicted / 4), _DAMPING_UP, np.where(gain > predicted / 2, _DAMPING_DOWN, 1)
         )
-        stake = np.minimum(now.cost, np.sqrt(now.cost) * _FAR_MISS * problem.length)
-        is_poor = np.maximum(gain, abs(promise)) <= least_gain * stake
+        reference = np.minimum(now.cost, np.sqrt(now.cost) * _FAR_MISS * problem.length)
+        is_poor = np.maximum(gain, abs(predicted)) <= least_gain * reference
         n_poor[rows] = np.where(is_poor, n_poor[rows] + 1, 0)
     return fit
 
 
 def _step(fit: Fit, room: Array, damping: Array) -> Array:
-    """The damped step within `room` (rows, 2, dofs), by an active set: each pass holds the limits that the last one
-    passed, so the other joints make up for those that are stopped."""
+    """The damped step within `room` (rows, 2, dofs), by an active set: each pass enforces the limits that the last one
+    violated, so the other joints make up for those that are stopped."""
     transposed, diagonal = fit.jacobian.swapaxes(1, 2).copy(), np.arange(room.shape[2])
-    normal, downhill = transposed @ fit.jacobian, _times(transposed, fit.residuals)
+    normal, descent = transposed @ fit.jacobian, _times(transposed, fit.residuals)
     normal[:, diagonal, diagonal] += damping[:, None]
-    steps, rows = np.zeros_like(downhill), np.arange(len(room))
-    stops = np.sign(downhill) * np.where(downhill > 0, room[:, 1] < _AT_LIMIT, room[:, 0] > -_AT_LIMIT)
+    steps, rows = np.zeros_like(descent), np.arange(len(room))
+    stops = np.sign(descent) * np.where(descent > 0, room[:, 1] < _AT_LIMIT, room[:, 0] > -_AT_LIMIT)
     held = fit.excesses > 0
     for _ in range(_MOST_PASSES):
         matrix, (lower, upper) = normal[rows], room[rows].swapaxes(0, 1)
-        matrix[:, diagonal, diagonal] += _WALL * abs(stops)
-        pull = downhill[rows] + _WALL * np.where(stops > 0, upper, np.where(stops < 0, lower, 0))
+        matrix[:, diagonal, diagonal] += _LIMIT_PENALTY * abs(stops)
+        pull = descent[rows] + _LIMIT_PENALTY * np.where(stops > 0, upper, np.where(stops < 0, lower, 0))
         excesses, gradients = fit.excesses[rows], fit.excess_gradients[rows]
         if held.size:
             weighted = (gradients * held[..., None]).swapaxes(1, 2).copy() * LIMIT_WEIGHT**2

@@ -9,14 +9,14 @@ from ..model.filters import Flags, Ints
 from ..model.pose import Array
 from .collisions import CollisionQuery, Gaps
 
-_CLEARANCE = 1e-3  # m, at the poses that are checked
-_MOST_SINK = 2e-3  # m of overlap that still count as resting on each other
+_CLEARANCE = 1e-3  # m that a pair keeps apart at the poses that are checked
+_MOST_PENETRATION = 2e-3  # m of overlap that still count as resting on each other
 _LEEWAY = 1e-4  # m further that such a pair may sink on the way
-_N_PROBES = 32  # poses, which tell a pair that always overlaps
+_N_PROBES = 32  # random poses; a pair that overlaps in all of them is taken to overlap always
 
 
 class Load(NamedTuple):
-    """Scene-wide links."""
+    """The link that carries and the link that is carried, by their scene-wide indices."""
 
     holder: int
     carried: int
@@ -63,7 +63,7 @@ class Obstacles:
         nearest = np.minimum(*ends.values())
         is_held = self._grip.is_in_hand & (nearest < _CLEARANCE)
         is_excused = is_held | self._grip.is_touching
-        is_deep = (nearest < -_MOST_SINK) & ~is_excused
+        is_deep = (nearest < -_MOST_PENETRATION) & ~is_excused
         if len(sunk := np.flatnonzero((is_deep & (np.maximum(*ends.values()) < 0)).any(1))):
             is_excused[sunk] |= is_deep[sunk] & self._always_overlap(sunk, ranges[sunk])
         least = np.minimum(np.minimum(nearest / 2, nearest - _LEEWAY), _CLEARANCE)
@@ -71,7 +71,7 @@ class Obstacles:
         faults = {}
         for name, gaps in reversed(ends.items()):
             gaps = np.where(is_excused, 0, gaps)
-            for row in np.flatnonzero((gaps < -_MOST_SINK).any(1)):
+            for row in np.flatnonzero((gaps < -_MOST_PENETRATION).any(1)):
                 links = " and ".join(map(self._name, self._links[gaps[row].argmin()]))
                 faults[int(row)] = f"at the {name}, {links} overlap by {-gaps[row].min():.3g} m"
         return faults
@@ -81,7 +81,7 @@ class Obstacles:
         return self._query.clear_shares(self._envs[rows], rows, amounts, longest_steps)
 
     def _move_of(self, chain: tuple[int, ...]) -> int:
-        """That of the nearest dof of ours."""
+        """The number of the move of the nearest dof in `chain` that is planned for, or 0 if there is none."""
         return next((dof - self._dofs.start + 1 for dof in chain if dof in self._dofs), 0)
 
     def _amounts(self, rows: Ints, poses: Array) -> Array:

@@ -94,8 +94,8 @@ class PathSearch:
     def _plan(self, row: int, ranges: Array, random: np.random.Generator) -> Asking[None]:
         """It keeps the best path so far, since it may be stopped at any time."""
         options, space, (lower, upper) = self._options, self._space, ranges
-        reach, grow = options.resolution * _STEPS_A_BRANCH, rrt_connect if options.planner == "RRTConnect" else rrt
-        task = Task(self._start[row], self._goal[row], lower, upper, reach, options.max_nodes, space.follow, random)
+        max_step, grow = options.resolution * _STEPS_A_BRANCH, rrt_connect if options.planner == "RRTConnect" else rrt
+        task = Task(self._start[row], self._goal[row], lower, upper, max_step, options.max_nodes, space.follow, random)
         straight = np.stack([task.start, task.goal])
         self.faults[row] = f"none was found in {1 + options.max_retry} tries of max_nodes={options.max_nodes}"
         if (yield straight[None])[0] == 1:

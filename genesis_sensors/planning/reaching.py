@@ -15,12 +15,14 @@ from .rotations import dot, norm, rotation_vector, turn_between
 
 _Mask = tuple[bool, bool, bool]
 
-LIMIT_WEIGHT = 100.0  # m/rad, of a passed limit that is not a joint's own range
-_LIMIT_TOLERANCE = 1e-4  # rad or m, for those
-_LEAST_TOLERANCE = 1e-12
-_LEVERS = 0.1, 1.0  # m/rad; however the tolerances compare, a search must heed both kinds of error
-_FINAL_LEVERS = 1e-4, 100.0
-_LEAST_LENGTH = 0.1  # m
+LIMIT_WEIGHT = 100.0  # m/rad: the penalty weight of a violated limit that is not a joint's own range
+_LIMIT_TOLERANCE = 1e-4  # rad or m by which such a limit may be violated
+_LEAST_TOLERANCE = 1e-12  # errors are divided by the tolerances, which may be 0
+# Bounds (m/rad) on the weight of rotation against position, which is pos_tol / rot_tol. However the tolerances compare,
+# a search must heed both kinds of error; only the last descent may follow them closely.
+_ROTATION_WEIGHTS = 0.1, 1.0
+_FINAL_ROTATION_WEIGHTS = 1e-4, 100.0
+_LEAST_LENGTH = 0.1  # m; misses are measured against a limb's length, which for a wrist alone may be 0
 
 
 class inverse_kinematics_options(Options):  # named so that its errors read as the call's
@@ -46,6 +48,8 @@ class inverse_kinematics_options(Options):  # named so that its errors read as t
 
 @dataclass(frozen=True)
 class Target:
+    """A point of a scene-wide link, and the position and orientation in the world that it is to have."""
+
     link: int
     local_point: Array
     pos: Array | None  # (environments, 3)
@@ -107,14 +111,15 @@ class Reaching:
         self._turned = np.flatnonzero(self._counts[:, 3])
         self._axis = None if all(options.rot_mask) else int(np.argmax(options.rot_mask))
         self._rows = np.flatnonzero(self._counts)
-        self._weights = self._weighed(_LEVERS)
+        self._weights = self._weighed(_ROTATION_WEIGHTS)
         self.length = max(chains.length + float(norm(self._points[:, 0, :3, 0]).max()), _LEAST_LENGTH)
 
     def weigh_by_tolerances(self) -> None:
         """For the last descent, where a loose tolerance can make room for a tight one."""
-        self._weights = self._weighed(_FINAL_LEVERS)
+        self._weights = self._weighed(_FINAL_ROTATION_WEIGHTS)
 
     def fit(self, qpos: Array, envs: Ints) -> Fit:
+        """The errors, cost and Jacobian at each row of `qpos`, in that row's environment."""
         variants = self._setting.variants[envs]
         frames = self._chains.frames(qpos, self._mounts.take(envs, 1), variants)
         poses = self._chains.link_poses(frames, variants)
@@ -140,7 +145,7 @@ class Reaching:
         return Fit(qpos, errors, cost, miss, residuals, self._of_free(jacobian, qpos), excesses, gradients)
 
     def positions_of(self, qpos: Array) -> Array:
-        """Of the free dofs. A ball's count as 0."""
+        """The coordinates (rows, free dofs) of the dofs that may move. A ball's count as 0."""
         return qpos.take(self.space.coordinates[self.free], 1) * self.space.is_scalar[self.free]
 
     def advanced(self, qpos: Array, envs: Ints, steps: Array) -> Array:
@@ -161,9 +166,9 @@ class Reaching:
         )
         return self.advanced(qpos, envs, turns * is_loose * math.tau)
 
-    def _weighed(self, levers: tuple[float, float]) -> Array:
-        lever = np.clip(np.divide(*self.options.tolerances), *levers)
-        return np.tile(np.repeat([1.0, lever], 3), len(self._counts))[self._rows]
+    def _weighed(self, bounds: tuple[float, float]) -> Array:
+        weight = np.clip(np.divide(*self.options.tolerances), *bounds)
+        return np.tile(np.repeat([1.0, weight], 3), len(self._counts))[self._rows]
 
     def _excesses(self, qpos: Array, envs: Ints) -> tuple[Array, Array]:
         """A limit that no free dof bears on is left out, since nothing could be done about it."""

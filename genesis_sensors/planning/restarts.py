@@ -13,12 +13,12 @@ from .joint_space import JointSpace, components
 from .reaching import Fit, Reaching, Setting, Target, inverse_kinematics_options
 from .rotations import dot, norm
 
-_FIRST_ROUND, _WIDEST_ROUND = 4, 64  # tries
-_LEAST_GAIN, _LEAST_FINAL_GAIN = 0.02, 1e-5  # a restart that crawls is not worth its steps, but the nearest pose is
+_FIRST_ROUND, _WIDEST_ROUND = 4, 64  # tries in a round; the count doubles from round to round
+_LEAST_GAIN, _LEAST_FINAL_GAIN = 0.02, 1e-5  # shares of the cost; a descent whose steps gain less has stalled
 _NEAR_MISS = 0.05  # of a limb's length, for each target; n times that miss gets an n-th of the samples
-_WHOLE_EVERY = 4  # so many restarts, one draws all joints anew
-_LEAST_PROGRESS = 1e-3  # of the error, for which a pose gives way to one that may be far from it
-_MOST_REMEMBERED = 100
+_WHOLE_EVERY = 4  # one restart in so many draws all joints anew
+_LEAST_PROGRESS = 1e-3  # the share by which a restart must lower the error to replace the best pose
+_MOST_REMEMBERED = 100  # sets of links whose `Chains` are cached
 _MOST_NUMBERS = 400_000  # in the Jacobians of the rows in hand, which bounds the memory
 
 
@@ -27,7 +27,7 @@ class Limbs:
 
     def __init__(self, assembly: Assembly, space: JointSpace) -> None:
         self._assembly, self.space = assembly, space
-        self._chains: dict[tuple[int, ...], Chains] = {}  # since loops repeat their links
+        self._chains: dict[tuple[int, ...], Chains] = {}  # a control loop asks for the same links again
 
     def solve(
         self, targets: list[Target], allowed: Ints, setting: Setting, options: inverse_kinematics_options
@@ -92,7 +92,7 @@ class _Search:
             rows = envs.repeat(n_tries)
             starts = best.qpos[rows]
             if n_tries > 1:
-                starts = self._centered(problem.advanced(starts, rows, self._leaps(envs, places, picks)), rows)
+                starts = self._centered(problem.advanced(starts, rows, self._restart_steps(envs, places, picks)), rows)
             fit = descend(problem, starts, rows, n_tries, least_gain)
             if n_tries > 1:
                 fit = fit._replace(qpos=problem.unwound(fit.qpos, rows))
@@ -107,7 +107,7 @@ class _Search:
         errors[:, 1:] += _LEAST_PROGRESS * np.minimum(errors[:, 1:], problem.length)
         return np.where(fit.miss <= AIM, -1 / (1 + distances), errors.ravel()).reshape(-1, n_tries)
 
-    def _leaps(self, envs: Ints, places: Array, picks: Array) -> Array:
+    def _restart_steps(self, envs: Ints, places: Array, picks: Array) -> Array:
         """(environments * tries, free dofs): from the best pose to random ones. Most pick some targets, the likelier
         the more they miss, and redraw only the joints that move no other: five fingers seldom fall right at once."""
         problem, best = self._problem, self._best
@@ -118,17 +118,17 @@ class _Search:
         misses = problem.options.misses(best.errors[envs])[:, None]
         is_redrawn = ~((misses < picks * misses.max(2, keepdims=True)) @ self._movers)
         is_redrawn |= ~is_redrawn.any(2, keepdims=True) | (np.arange(len(places)) % _WHOLE_EVERY == 0)[:, None]
-        leaps = (lower + (upper - lower) * places - now) * is_redrawn
-        return np.concatenate([np.zeros_like(now), leaps], 1).reshape(-1, len(problem.free))
+        steps = (lower + (upper - lower) * places - now) * is_redrawn
+        return np.concatenate([np.zeros_like(now), steps], 1).reshape(-1, len(problem.free))
 
     def _centered(self, qpos: Array, envs: Ints) -> Array:
         """Slides without limits, such as a free base's, go straight to where they do most good, however far that is."""
         problem = self._problem
-        is_rail = problem.space.is_slide[problem.free] & np.isinf(problem.ranges[envs]).all(1)
-        if not (rows := np.flatnonzero(is_rail.any(1))).size:
+        is_unbounded = problem.space.is_slide[problem.free] & np.isinf(problem.ranges[envs]).all(1)
+        if not (rows := np.flatnonzero(is_unbounded.any(1))).size:
             return qpos
         fit = problem.fit(qpos[rows], envs[rows])
-        columns = (fit.jacobian * is_rail[rows, None]).swapaxes(1, 2).copy()
+        columns = (fit.jacobian * is_unbounded[rows, None]).swapaxes(1, 2).copy()
         normal = columns @ columns.swapaxes(1, 2).copy() + 1e-9 * np.eye(len(problem.free))
         steps = np.linalg.solve(normal, dot(columns, fit.residuals[:, None])[..., None])[..., 0]
         qpos[rows] = problem.advanced(qpos[rows], envs[rows], steps)

@@ -18,26 +18,26 @@ def norm(vectors: Array) -> Array:
 
 
 def unit(vectors: Array) -> Array:
-    """Zero stays zero."""
+    """Unit vectors along the last axis. Zero stays zero."""
     return vectors / np.maximum(norm(vectors), 1e-300)[..., None]
 
 
 def transforms(pos: Array, quat: Array) -> Array:
-    """(..., 4, 4)."""
+    """Homogeneous transforms (..., 4, 4) from positions (..., 3) and quaternions (..., 4) of any length."""
     matrices = np.zeros((*quat.shape[:-1], 4, 4))
     matrices[..., :3, :3], matrices[..., :3, 3], matrices[..., 3, 3] = quat_to_matrix(unit(quat)), pos, 1
     return matrices
 
 
 def turned(quat: Array, turn: Array) -> Array:
-    """By a rotation vector in its own axes."""
+    """Quaternions (..., 4), each rotated by a rotation vector (..., 3) in its own axes."""
     half = norm(turn)[..., None] / 2
     w, v, own_w, own_v = np.cos(half), unit(turn) * np.sin(half), quat[..., :1], quat[..., 1:]
     return unit(np.concatenate([own_w * w - dot(own_v, v)[..., None], own_w * v + w * own_v + cross(own_v, v)], -1))
 
 
 def rotation_vector(matrices: Array) -> Array:
-    """The shorter way round."""
+    """The rotation vectors (..., 3) of matrices (..., 3, 3), with angles from 0 to pi."""
     axis = (matrices[..., (2, 0, 1), (1, 2, 0)] - matrices[..., (1, 2, 0), (2, 0, 1)]) / 2
     sine, cosine = norm(axis), (matrices[..., 0, 0] + matrices[..., 1, 1] + matrices[..., 2, 2] - 1) / 2
     if (is_flipped := (sine < _HALF_TURN) & (cosine < 0)).any():

@@ -7,14 +7,14 @@ from ..model.pose import Array
 from .rotations import norm
 from .trees import Asking, length
 
-_SHORTCUT_ROUNDS, _SHORTCUTS_AT_ONCE = 6, 6
+_SHORTCUT_ROUNDS, _SHORTCUTS_AT_ONCE = 6, 6  # launches, and random shortcuts tried in each
 _LEAST_SAVING = 0.005  # of the path's length
 _ROUNDINGS = 3  # each halves the angle at a corner
-_STRAIGHT = 1e-9  # rad or m
+_STRAIGHT = 1e-9  # rad or m; a joint that strays less than this is straight already
 
 
 def shortened(path: Array, groups: Ints, random: np.random.Generator) -> Asking[Array]:
-    """`groups` numbers the joints that can only move together."""
+    """The path after pruning, straightening and random shortcuts. `groups` numbers the joints that move together."""
     path = yield from pruned(path)
     for _ in range(2):
         path = yield from _straightened(path, groups)
@@ -47,7 +47,7 @@ def rounded(path: Array, most_points: float) -> Asking[Array]:
 
 
 def spaced(path: Array, n_waypoints: int) -> Array:
-    """As evenly as can be with every corner among them; a line that cut a corner would not have been checked."""
+    """Waypoints as evenly spaced as they can be while every corner is one: a line that cut a corner is unchecked."""
     lengths = norm(np.diff(path, axis=0))
     counts = 1 + np.floor(lengths / (lengths.sum() or 1) * (n_waypoints - len(path))).astype(int)
     for _ in range(n_waypoints - 1 - counts.sum()):
@@ -68,7 +68,7 @@ def _straightened(path: Array, groups: Ints) -> Asking[Array]:
 
 
 def _cut_short(path: Array, random: np.random.Generator) -> Asking[Array]:
-    """By the best of a few lines between random points of it."""
+    """The path with the best clear shortcut among a few lines between random points of it."""
     places, whole = _places(path), length(path)
     ends = np.sort(random.random((_SHORTCUTS_AT_ONCE, 2)))
     sides = np.searchsorted(places, ends, "right") - 1
@@ -83,6 +83,6 @@ def _cut_short(path: Array, random: np.random.Generator) -> Asking[Array]:
 
 
 def _places(path: Array) -> Array:
-    """Of its corners along it, from 0 to 1."""
+    """How far along the path each corner lies, from 0 to 1."""
     travelled = np.cumsum([0, *norm(np.diff(path, axis=0))])
     return travelled / travelled[-1]

@@ -19,26 +19,28 @@ Asking: TypeAlias = Generator[Array, Array, T]
 _AT_ONCE = 16  # samples in a launch
 _AROUND = 8  # of those, around nodes
 _NEAR_GOAL = 4  # of the others, for a single tree
-_LEAST_RADIUS = 0.2  # of the reach, around a node
+_LEAST_RADIUS = 0.2  # of `max_step`: the nearest that a sample around a node lies
 _BACKING_OFF = 0.8  # of the way to an obstacle, since a node that is right against one can hardly be left
-_LEAST_GROWTH = 0.04  # of the reach
-_SAMPLES_A_NODE = 4  # the most, so that a tree which is shut in gives up
+_LEAST_GROWTH = 0.04  # of `max_step`; a blocked extension that is shorter adds no node
+_SAMPLES_A_NODE = 4  # samples allowed for each of `max_nodes`, so that a tree which is shut in gives up
 
 
 @dataclass(frozen=True)
 class Task:
+    """One environment's planning problem. Poses are (dofs,), in rad or m."""
+
     start: Array
     goal: Array
     lower: Array  # of the samples
     upper: Array
-    reach: float  # the furthest that a tree grows towards a sample
+    max_step: float  # the furthest that a tree grows towards a sample
     max_nodes: int
     follow: Callable[[Array], Array]  # puts the followers of some poses in their places
     random: np.random.Generator
 
     def samples(self) -> Array:
-        """Half of them cover the whole range. The others keep nearer to the ends' own box, where in a robot of many
-        joints most ways round are."""
+        """Random poses. Half cover the whole range; the others keep nearer to the box that the start and the goal
+        span, where most detours of a robot with many joints lie."""
         spread = np.minimum(self.random.random((_AT_ONCE, 1)) * 2, 1)
         near = (np.clip(pick(self.start, self.goal), self.lower, self.upper) for pick in (np.minimum, np.maximum))
         lower, upper = (end + (limit - end) * spread for end, limit in zip(near, (self.lower, self.upper)))
@@ -60,24 +62,24 @@ class _Tree:
         """Samples, and poses around its own nodes. In a shelf or a bin, few lines to far samples lead anywhere."""
         task, aims = self._task, self._task.samples()
         nodes = self.nodes[(len(self) * np.sqrt(task.random.random(_AROUND))).astype(int)]  # the later ones likelier
-        radii = task.reach * _LEAST_RADIUS ** task.random.random((_AROUND, 1))
+        radii = task.max_step * _LEAST_RADIUS ** task.random.random((_AROUND, 1))
         around = nodes + unit(task.random.normal(size=nodes.shape)) * radii
         aims[:_AROUND] = task.follow(np.clip(around, task.lower, task.upper))
         return aims
 
-    def grow(self, aims: Array, reach: float, room: int) -> Asking[tuple[Ints, Ints]]:
+    def grow(self, aims: Array, max_step: float, room: int) -> Asking[tuple[Ints, Ints]]:
         """From the nearest node towards each aim, by at most `room` nodes. Returns the nodes that were added; and for
         each aim, the node from which the line to it is clear, or -1."""
         parents = (np.einsum("ij,ij->i", self.nodes, self.nodes) - 2 * aims @ self.nodes.T).argmin(1)
         starts = self.nodes[parents]
         distances = norm(aims - starts)
-        is_within = distances <= reach
+        is_within = distances <= max_step
         ends, far = aims.copy(), ~is_within
-        ends[far] = self._task.follow(starts[far] + (aims - starts)[far] * (reach / distances[far, None]))
+        ends[far] = self._task.follow(starts[far] + (aims - starts)[far] * (max_step / distances[far, None]))
         shares = yield np.stack([starts, ends], 1)
         is_clear = shares == 1
         ends = np.where(is_clear[:, None], ends, starts + (ends - starts) * (shares * _BACKING_OFF)[:, None])
-        kept = np.flatnonzero(is_clear | (norm(ends - starts) > self._task.reach * _LEAST_GROWTH))[: max(room, 0)]
+        kept = np.flatnonzero(is_clear | (norm(ends - starts) > self._task.max_step * _LEAST_GROWTH))[: max(room, 0)]
         added = len(self) + np.arange(len(kept))
         self.nodes = np.concatenate([self.nodes, ends[kept]])
         self._parents += parents[kept].tolist()
@@ -93,19 +95,21 @@ class _Tree:
 def rrt_connect(task: Task) -> Asking[Array | None]:
     """Two trees take turns: one grows towards samples, and the other as far as it can towards the new nodes."""
     from_start, from_goal = _Tree(task.start, task), _Tree(task.goal, task)
-    grower, chaser = from_start, from_goal
+    extending, connecting = from_start, from_goal
     for _ in range(task.most_rounds):
-        if (room := task.max_nodes - len(grower) - len(chaser)) <= 0:
+        if (room := task.max_nodes - len(extending) - len(connecting)) <= 0:
             break
-        added, _ = yield from grower.grow(grower.aims(), task.reach, room)
+        added, _ = yield from extending.grow(extending.aims(), task.max_step, room)
         if len(added):
-            _, joins = yield from chaser.grow(grower.nodes[added], np.inf, room - len(added))
+            _, joins = yield from connecting.grow(extending.nodes[added], np.inf, room - len(added))
             if (joins >= 0).any():
                 paths = [
-                    np.concatenate([grower.path_to(a), chaser.path_to(b)[::-1]]) for a, b in zip(added, joins) if b >= 0
+                    np.concatenate([extending.path_to(a), connecting.path_to(b)[::-1]])
+                    for a, b in zip(added, joins)
+                    if b >= 0
                 ]
-                return min(paths, key=length)[:: 1 if grower is from_start else -1]
-        grower, chaser = sorted((chaser, grower), key=len)  # the smaller is the more shut in
+                return min(paths, key=length)[:: 1 if extending is from_start else -1]
+        extending, connecting = sorted((connecting, extending), key=len)  # the smaller is the more shut in
     return None
 
 
@@ -118,7 +122,7 @@ def rrt(task: Task) -> Asking[Array | None]:
         aims = tree.aims()
         pulls = task.random.random((_NEAR_GOAL, 1)) ** 2
         aims[-_NEAR_GOAL:] = task.follow(task.goal + (aims[-_NEAR_GOAL:] - task.goal) * pulls)
-        added, _ = yield from tree.grow(aims, task.reach, room)
+        added, _ = yield from tree.grow(aims, task.max_step, room)
         if len(added):
             # From the goal, which is where most of these lines are blocked.
             shares = yield np.stack(np.broadcast_arrays(task.goal, tree.nodes[added]), 1)
@@ -128,4 +132,5 @@ def rrt(task: Task) -> Asking[Array | None]:
 
 
 def length(path: Array) -> float:
+    """The Euclidean length of a path (points, dofs) in joint space."""
     return float(norm(np.diff(path, axis=0)).sum())

@@ -1,7 +1,9 @@
 """Rotations and rigid transforms, under Genesis's names. Any leading axes broadcast.
 
-A `quat` is (..., 4), as (w, x, y, z); an `R` is (..., 3, 3); a `T` is (..., 4, 4), and turns before it shifts. Angles
-are in radians unless the call says otherwise.
+A `quat` is a unit quaternion (..., 4), as (w, x, y, z). An `R` is a rotation matrix (..., 3, 3). A `rotvec` is a
+rotation vector (..., 3): the axis times the angle. A `trans` is a translation (..., 3). A `T` is a homogeneous
+transform (..., 4, 4), which rotates first and then translates. Rotations are right-handed, and angles are in radians
+unless the call says otherwise.
 
 Torch tensors give a tensor; NumPy arrays and lists give an array.
 """
@@ -17,6 +19,7 @@ from torch import Tensor
 
 from ..common.arguments import as_array, numbers
 from ..common.arrays import upload
+from ..common.validation import brief
 from ..errors import ArgumentError
 
 __all__ = [
@@ -114,54 +117,62 @@ def _cross(a: Tensor, b: Tensor) -> Tensor:
 
 
 def zero_pos() -> np.ndarray:
+    """The origin (3,), as a NumPy array."""
     return np.zeros(3)
 
 
 def identity_quat() -> np.ndarray:
+    """The quaternion (1, 0, 0, 0) of no rotation, as a NumPy array."""
     return np.array([1.0, 0.0, 0.0, 0.0])
 
 
 @_arrays(x=None)
 def normalize(x: Tensor, eps: float = 1e-12) -> Tensor:
+    """`x` (..., n) divided by its length along the last axis, or by `eps` if that is more. Zero stays zero."""
     return x / x.norm(dim=-1, keepdim=True).clamp(min=eps)
 
 
 @_arrays(quat=4)
 def inv_quat(quat: Tensor) -> Tensor:
+    """The inverse rotation (..., 4), which is the conjugate."""
     return torch.cat([quat[..., :1], -quat[..., 1:]], -1)
 
 
 @_arrays(v=4, u=4)
 def transform_quat_by_quat(v: Tensor, u: Tensor) -> Tensor:
-    """The product u v: the turn v, and then the turn u."""
+    """The Hamilton product u v (..., 4): the rotation `v`, followed by `u` about the fixed axes."""
     w = u[..., :1] * v[..., :1] - (u[..., 1:] * v[..., 1:]).sum(-1, keepdim=True)
     return torch.cat([w, u[..., :1] * v[..., 1:] + v[..., :1] * u[..., 1:] + _cross(u[..., 1:], v[..., 1:])], -1)
 
 
 @_arrays(v=3, quat=4)
 def transform_by_quat(v: Tensor, quat: Tensor) -> Tensor:
+    """Vectors `v` (..., 3) rotated by `quat`: from the axes of a frame with that orientation to its parent's."""
     twice = 2 * _cross(quat[..., 1:], v)
     return v + quat[..., :1] * twice + _cross(quat[..., 1:], twice)
 
 
 @_arrays(pos=3, quat=4)
 def inv_transform_by_quat(pos: Tensor, quat: Tensor) -> Tensor:
+    """Vectors `pos` (..., 3) rotated by the inverse of `quat`: from the parent's axes to the frame's."""
     return transform_by_quat(pos, inv_quat(quat))
 
 
 @_arrays(pos=3, trans=3, quat=4)
 def transform_by_trans_quat(pos: Tensor, trans: Tensor, quat: Tensor) -> Tensor:
+    """Points `pos` (..., 3) of the frame (`trans`, `quat`), in its parent: rotated, then translated."""
     return transform_by_quat(pos, quat) + trans
 
 
 @_arrays(pos=3, trans=3, quat=4)
 def inv_transform_by_trans_quat(pos: Tensor, trans: Tensor, quat: Tensor) -> Tensor:
+    """Points `pos` (..., 3) of the parent, in the frame (`trans`, `quat`)."""
     return inv_transform_by_quat(pos - trans, quat)
 
 
 @_arrays(pos=3, quat=4, t_trans=3, t_quat=4)
 def transform_pos_quat_by_trans_quat(pos: Tensor, quat: Tensor, t_trans: Tensor, t_quat: Tensor) -> tuple[Tensor, ...]:
-    """A pose that is given in the frame (`t_trans`, `t_quat`), in that frame's parent."""
+    """A pose that is given in the frame (`t_trans`, `t_quat`), as (pos, quat) in that frame's parent."""
     return transform_by_trans_quat(pos, t_trans, t_quat), transform_quat_by_quat(quat, t_quat)
 
 
@@ -169,13 +180,16 @@ def transform_pos_quat_by_trans_quat(pos: Tensor, quat: Tensor, t_trans: Tensor,
 def inv_transform_pos_quat_by_trans_quat(
     pos: Tensor, quat: Tensor, t_trans: Tensor, t_quat: Tensor
 ) -> tuple[Tensor, ...]:
-    """A pose, as it is seen from the frame (`t_trans`, `t_quat`)."""
+    """A pose that is given in the parent of the frame (`t_trans`, `t_quat`), as (pos, quat) in that frame."""
     return inv_transform_by_trans_quat(pos, t_trans, t_quat), transform_quat_by_quat(quat, inv_quat(t_quat))
 
 
 @_arrays(q0=4, q1=4, t=None)
 def slerp(q0: Tensor, q1: Tensor, t: Tensor) -> Tensor:
-    """From `q0` at t = 0 to `q1` at t = 1, at a steady rate and the shorter way round. `t` is (...) or (..., 1)."""
+    """Spherical linear interpolation (..., 4) from `q0` at t = 0 to `q1` at t = 1, the shorter way round.
+
+    `t` is (...) or (..., 1).
+    """
     start = normalize(q0)
     turn = quat_to_rotvec(transform_quat_by_quat(normalize(q1), inv_quat(start)))
     share = t if t.ndim == turn.ndim and t.shape[-1] == 1 else t[..., None]
@@ -184,13 +198,14 @@ def slerp(q0: Tensor, q1: Tensor, t: Tensor) -> Tensor:
 
 @_arrays(rotvec=3)
 def rotvec_to_quat(rotvec: Tensor) -> Tensor:
+    """The quaternion (..., 4) of a rotation vector (..., 3), whose length is the angle (rad)."""
     half = rotvec.norm(dim=-1, keepdim=True) / 2
     return torch.cat([half.cos(), rotvec * torch.sinc(half / torch.pi) / 2], -1)
 
 
 @_arrays(quat=4)
 def quat_to_rotvec(quat: Tensor) -> Tensor:
-    """The shorter way round."""
+    """The rotation vector (..., 3) of a quaternion. Its length is the angle, from 0 to pi rad."""
     quat = torch.where(quat[..., :1] < 0, -quat, quat)
     half = torch.atan2(quat[..., 1:].norm(dim=-1, keepdim=True), quat[..., :1])
     return 2 * quat[..., 1:] / torch.sinc(half / torch.pi)
@@ -198,12 +213,19 @@ def quat_to_rotvec(quat: Tensor) -> Tensor:
 
 @_arrays(angle=None, axis=3)
 def axis_angle_to_quat(angle: Tensor, axis: Tensor) -> Tensor:
+    """The quaternion (..., 4) of a right-handed rotation by `angle` (...), in rad, about `axis` (..., 3).
+
+    The axis may have any length.
+    """
     return rotvec_to_quat(normalize(axis) * angle[..., None])
 
 
 @_arrays(xyz=3)
 def xyz_to_quat(xyz: Tensor, rpy: bool = False, degrees: bool = False) -> Tensor:
-    """Angles about the moving x, y and z axes in turn; with `rpy`, about the fixed ones."""
+    """The quaternion (..., 4) of Euler angles (..., 3), in rad unless `degrees`.
+
+    They are about the moving x, y and z axes in turn (intrinsic); with `rpy`, about the fixed ones (extrinsic).
+    """
     half = (torch.deg2rad(xyz) if degrees else xyz) / 2
     (cx, cy, cz), (sx, sy, sz), order = half.cos().unbind(-1), half.sin().unbind(-1), -1 if rpy else 1
     parts = (
@@ -217,9 +239,13 @@ def xyz_to_quat(xyz: Tensor, rpy: bool = False, degrees: bool = False) -> Tensor
 
 @_arrays(quat=4)
 def quat_to_xyz(quat: Tensor, rpy: bool = False, degrees: bool = False) -> Tensor:
-    """The inverse of `xyz_to_quat`. It goes by the sum and difference of x and z, which hold in gimbal lock too."""
+    """Euler angles (..., 3), the inverse of `xyz_to_quat`: x and z within +-pi, and y within +-pi/2.
+
+    In gimbal lock, the angles still give the same rotation.
+    """
     (w, x, y, z), order = quat.unbind(-1), -1 if rpy else 1
     z = order * z
+    # Half the sum and half the difference of the first and last angles. Gimbal lock leaves one of them defined.
     total, difference = torch.atan2(x + z, w + y), torch.atan2(x - z, w - y)
     pitch = 2 * torch.atan2(torch.hypot(x + z, w + y), torch.hypot(x - z, w - y)) - torch.pi / 2
     angles = torch.stack([total + difference, pitch, order * (total - difference)], -1)
@@ -229,22 +255,25 @@ def quat_to_xyz(quat: Tensor, rpy: bool = False, degrees: bool = False) -> Tenso
 
 @_arrays(euler_xyz=3)
 def euler_to_quat(euler_xyz: Tensor) -> Tensor:
-    """Degrees about the fixed axes, as a morph's `euler`."""
+    """The quaternion (..., 4) of angles (..., 3) in degrees about the fixed x, y and z axes, as a morph's `euler`."""
     return xyz_to_quat(euler_xyz, rpy=True, degrees=True)
 
 
 @_arrays(euler_xyz=3)
 def euler_to_R(euler_xyz: Tensor) -> Tensor:
+    """The matrix (..., 3, 3) of angles (..., 3) in degrees about the fixed x, y and z axes, as a morph's `euler`."""
     return quat_to_R(euler_to_quat(euler_xyz))
 
 
 @_arrays(quat=4)
 def quat_to_R(quat: Tensor) -> Tensor:
+    """The rotation matrix (..., 3, 3). Its columns are the rotated x, y and z axes."""
     return transform_by_quat(_eye(3, quat), quat[..., None, :]).transpose(-1, -2)
 
 
 @_arrays(R=(3, 3))
 def R_to_quat(R: Tensor) -> Tensor:
+    """The unit quaternion (..., 4) of a rotation matrix, with w >= 0."""
     trace, skew = R.diagonal(dim1=-2, dim2=-1).sum(-1)[..., None], R - R.mT
     top = torch.cat([1 + trace, skew[..., 2, 1:2], skew[..., 0, 2:], skew[..., 1, :1]], -1)
     rest = torch.cat([top[..., 1:, None], R + R.mT + (1 - trace[..., None]) * _eye(3, R)], -1)
@@ -256,30 +285,38 @@ def R_to_quat(R: Tensor) -> Tensor:
 
 @_arrays(R=(3, 3))
 def R_to_xyz(R: Tensor, rpy: bool = False, degrees: bool = False) -> Tensor:
-    """The angles of `quat_to_xyz`."""
+    """The Euler angles (..., 3) of a rotation matrix, as `quat_to_xyz` gives them."""
     return quat_to_xyz(R_to_quat(R), rpy, degrees)
 
 
 @_arrays(R=(3, 3))
 def R_to_rotvec(R: Tensor) -> Tensor:
+    """The rotation vector (..., 3) of a rotation matrix. Its length is the angle, from 0 to pi rad."""
     return quat_to_rotvec(R_to_quat(R))
 
 
 @_arrays(rotvec=3)
 def rotvec_to_R(rotvec: Tensor) -> Tensor:
+    """The matrix (..., 3, 3) of a rotation vector (..., 3), whose length is the angle (rad)."""
     return quat_to_R(rotvec_to_quat(rotvec))
 
 
 @_arrays(axis=3, theta=None)
 def axis_angle_to_R(axis: Tensor, theta: Tensor) -> Tensor:
-    """A right-handed turn about an axis of any length. The axis comes first here, and last in `axis_angle_to_quat`."""
+    """The matrix (..., 3, 3) of a right-handed rotation by `theta` (...), in rad, about `axis` (..., 3).
+
+    The axis may have any length. It is the first argument here, but the last of `axis_angle_to_quat`.
+    """
     return quat_to_R(axis_angle_to_quat(theta, axis))
 
 
 @_arrays(z=3, up=3)
 def z_up_to_R(z: Tensor, up: Tensor | None = None) -> Tensor:
-    """The frame with this z whose y is nearest to `up`, which is the world's z by default. If `up` lies along `z`, the
-    world's y stands in for it, or else its x. A zero `z` is the world's."""
+    """The rotation matrix (..., 3, 3) whose z axis lies along `z`, and whose y axis is nearest to `up`.
+
+    `up` is the world's z by default. If it lies along `z`, the world's y stands in for it, or else its x. A `z` of zero
+    is taken as the world's z.
+    """
     world = _eye(3, z)
     z = normalize(torch.where((z == 0).all(-1, keepdim=True), world[2], z))
     x = _cross(world[0], z)
@@ -292,7 +329,7 @@ def z_up_to_R(z: Tensor, up: Tensor | None = None) -> Tensor:
 
 @_arrays(trans=3, R=(3, 3))
 def trans_R_to_T(trans: Tensor | None = None, R: Tensor | None = None) -> Tensor:
-    """What is left out is no shift, or no turn."""
+    """The transform (..., 4, 4) that rotates by `R`, then translates by `trans`. Either may be left out."""
     return _transform(trans, R)
 
 
@@ -307,56 +344,65 @@ def _transform(trans: Tensor | None, R: Tensor | None) -> Tensor:
 
 @_arrays(trans=3, quat=4)
 def trans_quat_to_T(trans: Tensor | None = None, quat: Tensor | None = None) -> Tensor:
-    """What is left out is no shift, or no turn."""
+    """The transform (..., 4, 4) that rotates by `quat`, then translates by `trans`. Either may be left out."""
     return _transform(trans, None if quat is None else quat_to_R(quat))
 
 
 @_arrays(trans=3)
 def trans_to_T(trans: Tensor) -> Tensor:
+    """The transform (..., 4, 4) that only translates."""
     return trans_R_to_T(trans)
 
 
 @_arrays(R=(3, 3))
 def R_to_T(R: Tensor) -> Tensor:
+    """The transform (..., 4, 4) that only rotates."""
     return trans_R_to_T(R=R)
 
 
 @_arrays(pos=3, lookat=3, up=3)
 def pos_lookat_up_to_T(pos: Tensor, lookat: Tensor, up: Tensor) -> Tensor:
-    """The pose of a camera at `pos`, whose -z points to `lookat` and whose y is nearest to `up`."""
+    """The pose (..., 4, 4) of a camera at `pos`, whose -z points to `lookat` and whose y is nearest to `up`."""
     return trans_R_to_T(pos, z_up_to_R(pos - lookat, up))
 
 
 @_arrays(T=(4, 4))
 def T_to_pos_lookat_up(T: Tensor) -> tuple[Tensor, ...]:
-    """The inverse of `pos_lookat_up_to_T`, with `lookat` 1 m ahead."""
+    """A camera's (pos, lookat, up), each (..., 3): the inverse of `pos_lookat_up_to_T`, with `lookat` 1 m ahead."""
     return T_to_trans(T), T[..., :3, 3] - T[..., :3, 2], T[..., :3, 1].clone()
 
 
 @_arrays(T=(4, 4))
 def T_to_trans(T: Tensor) -> Tensor:
+    """A copy of the translation (..., 3)."""
     return T[..., :3, 3].clone()
 
 
 @_arrays(T=(4, 4))
 def T_to_quat(T: Tensor) -> Tensor:
+    """The rotation as a quaternion (..., 4), with w >= 0."""
     return R_to_quat(T[..., :3, :3])
 
 
 @_arrays(T=(4, 4))
 def T_to_trans_quat(T: Tensor) -> tuple[Tensor, ...]:
+    """The translation (..., 3), and the rotation as a quaternion (..., 4) with w >= 0."""
     return T_to_trans(T), T_to_quat(T)
 
 
 @_arrays(T=(4, 4))
 def inv_T(T: Tensor) -> Tensor:
+    """The inverse (..., 4, 4) of a rigid transform. It must have no scale or shear."""
     back = T[..., :3, :3].mT
     return trans_R_to_T(-transform_by_R(T[..., :3, 3], back), back)
 
 
 @_arrays(pos=3, trans=3, R=(3, 3))
 def transform_by_trans_R(pos: Tensor, trans: Tensor, R: Tensor) -> Tensor:
-    """`pos` is (..., 3), a point for each `R`, or (..., n, 3) with as many axes as `R`: n points for each."""
+    """Points rotated by `R`, then translated by `trans`.
+
+    `pos` is (..., 3), a point for each `R`, or (..., n, 3) with as many axes as `R`: n points for each.
+    """
     if pos.ndim == R.ndim:
         return pos @ R.mT + trans[..., None, :]
     return (R @ pos[..., None])[..., 0] + trans
@@ -364,31 +410,42 @@ def transform_by_trans_R(pos: Tensor, trans: Tensor, R: Tensor) -> Tensor:
 
 @_arrays(pos=3, R=(3, 3))
 def transform_by_R(pos: Tensor, R: Tensor) -> Tensor:
-    """`pos` is (..., 3), a point for each `R`, or (..., n, 3) with as many axes as `R`: n points for each."""
+    """Points rotated by `R`.
+
+    `pos` is (..., 3), a point for each `R`, or (..., n, 3) with as many axes as `R`: n points for each.
+    """
     return transform_by_trans_R(pos, pos.new_zeros(3), R)
 
 
 @_arrays(pos=3, T=(4, 4))
 def transform_by_T(pos: Tensor, T: Tensor) -> Tensor:
-    """`pos` is (..., 3), a point for each `T`, or (..., n, 3) with as many axes as `T`: n points for each."""
+    """Points of the frame `T`, in its parent.
+
+    `pos` is (..., 3), a point for each `T`, or (..., n, 3) with as many axes as `T`: n points for each.
+    """
     return transform_by_trans_R(pos, T[..., :3, 3], T[..., :3, :3])
 
 
 @_arrays(pos=3, T=(4, 4))
 def inv_transform_by_T(pos: Tensor, T: Tensor) -> Tensor:
+    """Points of the parent, in the frame `T`. `pos` is shaped as for `transform_by_T`."""
     return transform_by_T(pos, inv_T(T))
 
 
 def generate_grid_points_on_plane(lo: Any, hi: Any, normal: Any, nx: int, ny: int) -> np.ndarray:
-    """(ny, nx, 3): a grid from the corner `lo` to the opposite one, in the plane through `lo` that has this normal.
+    """A grid of points (ny, nx, 3) from the corner `lo` to the opposite corner `hi`, in the plane through `lo` that has
+    this `normal`.
 
-    `nx` counts along the first of the x, y and z axes that the normal is not nearest to, as it lies in the plane.
+    `nx` counts along the x axis as projected onto the plane, or along the y axis if the normal is nearest to x.
     """
     start, stop, up = (
         numbers(name, given, np.dtype(float)) for name, given in (("lo", lo), ("hi", hi), ("normal", normal))
     )
     if {start.shape, stop.shape, up.shape} != {(3,)} or not up.any():
-        raise ArgumentError("lo, hi and normal must each be three numbers, and the normal must not be zero.")
+        raise ArgumentError(
+            f"lo={brief(lo)}, hi={brief(hi)} and normal={brief(normal)} must each be three numbers, and the normal "
+            "must not be zero."
+        )
     if not all(isinstance(count, int | np.integer) and count > 0 for count in (nx, ny)):
         raise ArgumentError(f"nx={nx!r} and ny={ny!r} must be whole numbers above 0.")
     up = up / np.linalg.norm(up)

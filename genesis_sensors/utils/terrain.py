@@ -17,12 +17,12 @@ from ..model.pose import Array
 
 __all__ = ["mesh_to_heightfield"]
 
-_MOST_SAMPLES = 2**26
+_MOST_SAMPLES = 2**26  # 256 MiB of float32
 _CHUNK = 2**14  # rows or samples in one go: few enough to stay in the cache
 _FILE_ROUNDING = 2e-7  # of a coordinate, as most formats hold float32
 
 
-class mesh_to_heightfield_options(Options):
+class mesh_to_heightfield_options(Options):  # named so that its errors read as the call's
     path: Path
     spacing: Annotated[tuple[Positive, Positive], BeforeValidator(lambda s: s if isinstance(s, list) else [s, s])]
     oversample: Repeats
@@ -36,8 +36,9 @@ def mesh_to_heightfield(
     """The top of a mesh file's surface, over a grid that starts at the low corner of its bounds and covers them.
 
     Args:
-        spacing: m between grid points: one number, or one for x and one for y.
-        oversample: Each height is the greatest of this many by this many, spread over the cell around its point.
+        path: A mesh file, in any format that `morphs.Mesh` reads.
+        spacing: The distance (m) between grid points: one number, or one for x and one for y.
+        oversample: With n, each height is the greatest of n x n samples, spread over the cell around its point.
         up_axis: Which of the file's axes points up: "z", or "y" as in most glTF files.
         no_hit_value: The height where there is no surface, such as NaN. None is that of the mesh's lowest point.
 

@@ -16,9 +16,9 @@ from .measures import excess, is_convex, is_solid, joined, signed_volume
 from .polygons import has_folds
 
 _CONVEX_EXCESS = 0.02  # a mesh whose hull exceeds its volume by less than this share is not worth splitting
-_USUAL_THRESHOLD = 0.15  # for a Mesh that moves
-_WARNING_EXCESS = 0.5
-_MOST_PARTS = 256
+_USUAL_THRESHOLD = 0.15  # the default share above which a Mesh that moves is split
+_WARNING_EXCESS = 0.5  # the share above which an object's single hull gives a warning
+_MOST_PARTS = 256  # each part becomes a geom, and so adds to the pairs that are tested
 _SLIVER = 1e-7  # of a triangle's length; one that is thinner has no normal in single precision
 
 
@@ -28,7 +28,7 @@ class ColliderMaker:
     def __init__(self, morph: morphs.FileMorph) -> None:
         self._morph, self._is_object = morph, isinstance(morph, morphs.Mesh | morphs.USD)
         self._keeps_parts = not (isinstance(morph, morphs.Mesh) and morph.merge_submeshes_for_collision)
-        self._max_vertices = None if morph.decimate is False else morph.decimate_face_num // 2 + 2
+        self._max_vertices = None if morph.decimate is False else morph.decimate_face_num // 2 + 2  # by Euler's formula
         self._threshold = _decomposition_threshold(morph, self._is_object)
         asks_for_hull = morph.convexify or (morph.convexify is None and not self._keeps_parts)
         splitting = morph.decompose_object_error_threshold, morph.decompose_nonconvex
@@ -45,8 +45,11 @@ class ColliderMaker:
         return self.of_mesh(joined(parts), subject, is_fixed=is_fixed)
 
     def of_mesh(self, mesh: Shape, subject: str, threshold: float | None = None, is_fixed: bool = False) -> list[Shape]:
-        """The shapes of one mesh. `threshold` is the file's wish, which the morph's overrides. `is_fixed` is for
-        scenery whose file does not ask for hulls."""
+        """The shapes of one mesh.
+
+        `threshold` is the decomposition threshold that the file asks for; the morph's overrides it. `is_fixed` lets a
+        concave mesh keep its triangles, unless the morph asks for hulls.
+        """
         if is_fixed and not self._asks_for_hulls:
             return [self.whole(mesh, subject) if is_convex(mesh, subject) else self._exact(mesh, subject)]
         threshold = threshold if self._threshold is None else self._threshold
@@ -64,6 +67,7 @@ class ColliderMaker:
         return hulls
 
     def whole(self, mesh: Shape, subject: str) -> Shape:
+        """One convex hull, simplified as the morph asks."""
         return convex_hull(mesh, subject, self._max_vertices)
 
     def _exact(self, mesh: Shape, subject: str) -> Shape:

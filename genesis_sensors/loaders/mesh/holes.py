@@ -5,7 +5,7 @@ import numpy as np
 from ...model.pose import Array
 from ...model.shapes import Shape
 
-_N_RAYS, _N_PROBES = 128, 8
+_N_RAYS, _N_PROBES = 128, 8  # rays for each way of choosing triangles, and points tested along each ray
 _FACING = 0.8  # cosine above which two walls face each other
 _NARROWEST = 0.01  # of the mesh's size; anything less is a crack
 

@@ -7,11 +7,11 @@ from ...model import shapes
 from ...model.pose import Array
 from ...model.shapes import Shape
 
-THINNEST = 1e-3  # of a hull's greatest extent
+THINNEST = 1e-3  # the thickness that a flat hull is given, as a share of its greatest extent
 
 
 def check_size(points: Array, subject: str) -> float:
-    """Returns the points' greatest extent."""
+    """The points' greatest extent (m). One under a nanometre, or absurdly large, is refused."""
     size = float(np.ptp(points, axis=0).max())
     if not 1e-9 < size < 1e9:
         raise FileFormatError(f"{subject} measures {size:g} m, so nothing can touch it; check its scale.")
@@ -30,7 +30,7 @@ def hull_of_points(points: Array, subject: str, max_vertices: int | None = None)
     try:
         hull = ConvexHull(_thickened((points - middle) / size))
         if max_vertices is not None and len(hull.vertices) > max_vertices:
-            hull = ConvexHull(_telling_corners(hull.points[hull.vertices], max_vertices))
+            hull = ConvexHull(_extreme_corners(hull.points[hull.vertices], max_vertices))
     except QhullError as error:
         raise FileFormatError(f"{subject} has no convex hull: {str(error).splitlines()[0]}.") from error
     a, b, c = hull.points[hull.simplices].transpose(1, 0, 2)
@@ -49,7 +49,7 @@ def _thickened(points: Array) -> Array:
     return points
 
 
-def _telling_corners(corners: Array, count: int) -> Array:
+def _extreme_corners(corners: Array, count: int) -> Array:
     """`count` corners of a hull, chosen by adding again and again those farthest outside the hull so far."""
     from scipy.spatial import ConvexHull
 

@@ -43,7 +43,7 @@ def is_solid(mesh: Shape) -> bool:
 
 
 def is_convex(mesh: Shape, subject: str) -> bool:
-    """To within rounding: even a pinhole counts."""
+    """Whether it is closed and equals its hull to within rounding. Even a pinhole makes it concave."""
     if _has_vertex_above_a_face(mesh) or (volume := signed_volume(mesh)) <= 0:
         return False
     hull = convex_hull(mesh, subject)
@@ -51,7 +51,10 @@ def is_convex(mesh: Shape, subject: str) -> bool:
 
 
 def excess(mesh: Shape, hull: Shape) -> float:
-    """The share by which a hull is larger than its mesh. An open surface either lies along its hull or does not."""
+    """The share by which a hull's volume exceeds its mesh's.
+
+    An open mesh has no volume: it gives 0 if its area is within 10% of the hull's, and infinity otherwise.
+    """
     if signed_volume(hull) < 2 * THINNEST * hull.half_size.max() * _area(hull):
         return 0.0  # a sheet
     if volume := signed_volume(mesh):
@@ -61,13 +64,9 @@ def excess(mesh: Shape, hull: Shape) -> float:
 
 def _has_vertex_above_a_face(mesh: Shape) -> bool:
     """It tries a few faces, which settles most large meshes long before their hull would be found."""
-    tried = shapes.mesh(
-        np.asarray(mesh.vertices), np.asarray(mesh.faces)[:: len(np.asarray(mesh.faces)) // _N_TRIED_FACES + 1]
-    )
-    (corners, areas), vertices = (
-        _corners_and_areas(tried),
-        np.asarray(mesh.vertices)[np.unique(np.asarray(mesh.faces))] - mesh.center,
-    )
+    points, faces = np.asarray(mesh.vertices), np.asarray(mesh.faces)
+    corners, areas = _corners_and_areas(shapes.mesh(points, faces[:: len(faces) // _N_TRIED_FACES + 1]))
+    vertices = points[np.unique(faces)] - mesh.center
     slack = 1e-2 * mesh.half_size.max() * np.linalg.norm(areas, axis=1)
     return any(
         (vertices @ area).max() > corner @ area + most for corner, area, most in zip(corners[:, 0], areas, slack)
@@ -75,7 +74,7 @@ def _has_vertex_above_a_face(mesh: Shape) -> bool:
 
 
 def _corners_and_areas(mesh: Shape) -> tuple[Array, Array]:
-    """From the mesh's centre, and along the triangles' normals."""
+    """Each triangle's corners (m, 3, 3) from the mesh's centre, and its area as a vector (m, 3) along its normal."""
     corners = (np.asarray(mesh.vertices) - mesh.center)[np.asarray(mesh.faces)]
     return corners, np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
 
@@ -85,7 +84,7 @@ def _area(mesh: Shape) -> float:
 
 
 def _welded_faces(mesh: Shape) -> NDArray[np.int64]:
-    """Vertices in one place have one number."""
+    """The faces, with one index for all vertices that coincide."""
     vertices = np.asarray(mesh.vertices)
     order = np.lexsort(vertices.T)
     point = np.empty(len(vertices), np.int64)

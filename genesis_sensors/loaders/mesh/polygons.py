@@ -16,7 +16,10 @@ _OBJ_POLYGON = re.compile(rb"^f(?:[ \t]+[^\s#\\]+){4}", re.MULTILINE)
 
 
 def triangulate(corners: Array, counts: Ints) -> tuple[Ints, Ints]:
-    """Of polygons whose corners (n, 3) follow each other: triangles (t, 3) of those, and the polygon of each."""
+    """Split polygons whose corners (n, 3) are listed one polygon after another, `counts` for each.
+
+    Returns the triangles (t, 3) as indices into `corners`, and the polygon (t,) that each came from.
+    """
     starts, polygons = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
     closing = np.flatnonzero(np.arange(len(corners)) - starts[polygons] >= 2)
     owners = polygons[closing]
@@ -80,5 +83,5 @@ def _clip_ears(corners: Array, normal: Array) -> Ints:
 
 
 def _areas(corners: Array) -> Array:
-    """Along the triangles' normals."""
+    """Each triangle's area, as a vector along its normal."""
     return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2

@@ -19,7 +19,7 @@ _BINARY_PLY_HEADER = re.compile(rb"ply\s+(?:comment[^\r\n]*\s+)*format binary.*?
 
 @dataclass(frozen=True)
 class Source:
-    """`unit` is in metres. `unread` takes the number of parts that came of `data`, and names what they lack."""
+    """`unit` is in metres. `unread` takes the number of parts read from `data`, and names what was left out."""
 
     data: bytes
     unit: float = 1.0
@@ -31,7 +31,7 @@ def prepare(path: Path, kind: str, data: bytes) -> Source:
         collada = Collada(path, data)
         return Source(collada.text.encode(), collada.unit, collada.unread)
     if kind == "stl" and len(data) == 84 + 50 * int.from_bytes(data[80:84], "little"):
-        return Source(data)
+        return Source(data)  # binary: an 80-byte header, a count, and 50 bytes a triangle
     if kind == "ply" and (header := _BINARY_PLY_HEADER.match(data)):
         ends_in_cr = b"\n" not in header[0]
         return Source(header[0].replace(b"\r", b"\n") + b"\n" + data[header.end() + 1 :] if ends_in_cr else data)

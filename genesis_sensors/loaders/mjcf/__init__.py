@@ -19,7 +19,7 @@ from .refusals import refuse_unsupported, warn_of_what_is_left_out
 from .softness import choose_softness
 
 _JOINT_TYPES = (JointType.FREE, JointType.SPHERICAL, JointType.PRISMATIC, JointType.REVOLUTE)  # in MuJoCo's order
-# The arrays of a compiled model that each flag of <option> makes void.
+# The arrays of a compiled model that are zeroed when this flag of <option> is disabled.
 _SWITCHED = {
     "limit": ("jnt_limited", "tendon_limited"),
     "frictionloss": ("dof_frictionloss", "tendon_frictionloss"),

@@ -13,6 +13,7 @@ from .compiled import bounds_if, is_disabled, tendon_joints, word
 
 
 def read_actuators(model: Any, joints: list[Joint], names: list[str], source: str) -> list[Actuator]:
+    """The actuators. Their gains, armature, damping and force ranges are also written into `joints`."""
     actuators = [_actuator(model, index, joints, name) for index, name in enumerate(names)]
     by_name = {joint.name: joint for joint in joints}
     for index, actuator in enumerate(actuators):
@@ -74,22 +75,25 @@ def _add_to_joints(model: Any, index: int, actuator: Actuator, joints: dict[str,
 
 
 def _narrow_force_ranges(actuators: list[Actuator], with_rows: set[str], joints: dict[str, Joint]) -> None:
-    """To what each hinge's or slide's actuators can give between them. Where some have rows, the range bounds those
-    apart from the rest, so it must hold any part of the sum."""
-    reach: dict[str, np.ndarray] = {}
+    """Cut each hinge's or slide's force range to the sum of what its actuators can give.
+
+    `with_rows` names the joints that have an actuator with a solver row of its own. The range bounds such an actuator
+    apart from the others, so there it must cover every partial sum.
+    """
+    totals: dict[str, np.ndarray] = {}
     for actuator in actuators:
         for name, _, coefficient in actuator.terms:
             if coefficient and any(actuator.gain + actuator.bias):
-                efforts = np.r_[_reach(actuator) * coefficient, [0.0] * (name in with_rows)]
-                reach[name] = reach.get(name, 0) + np.sort(efforts)[[0, -1]]
-    for name, bounds in reach.items():
+                efforts = np.r_[_force_bounds(actuator) * coefficient, [0.0] * (name in with_rows)]
+                totals[name] = totals.get(name, 0) + np.sort(efforts)[[0, -1]]
+    for name, bounds in totals.items():
         if (joint := joints[name]).type.n_dofs == 1 and not joint.compensates_within_range:
             lower, upper = np.clip(bounds, *joint.force_range).tolist()
             joint.force_range = lower, upper
 
 
-def _reach(actuator: Actuator) -> np.ndarray:
-    """A motor's force is bounded by its control range too. A servo's control range only bounds its target."""
+def _force_bounds(actuator: Actuator) -> np.ndarray:
+    """An actuator's least and greatest force. A motor's control range bounds it too; a servo's bounds its target."""
     bounds = np.array(UNLIMITED)
     if actuator.gain[0] and not actuator.has_feedback and actuator.dynamics != "integrator":
         inputs = np.array(actuator.ctrl_range)

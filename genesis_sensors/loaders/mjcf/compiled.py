@@ -20,7 +20,7 @@ def is_overridden(model: Any) -> bool:
 
 
 def colliding_geoms(model: Any) -> Any:
-    """A flag for each geom."""
+    """For each geom, whether its masks or a <pair> let it collide."""
     collides = (model.geom_contype | model.geom_conaffinity) != 0
     collides[model.pair_geom1] = collides[model.pair_geom2] = True
     return collides & (not is_disabled(model, "contact"))
@@ -28,6 +28,10 @@ def colliding_geoms(model: Any) -> Any:
 
 def active_equalities(model: Any) -> list[int]:
     return [] if is_disabled(model, "equality") else model.eq_active0.nonzero()[0].tolist()
+
+
+def equality_name(model: Any, index: int) -> str:
+    return model.eq(index).name or f"equality_{index}"
 
 
 def bounds_if(is_limited: Any, bounds: Any) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from mujoco import mjtEq, mjtObj
 from ...model.pose import Pose
 from ...model.records import Coupling, Joint, JointType, Loop
 from ..parts import UNLIMITED
-from .compiled import active_equalities, bounds_if, is_spatial, tendon_actuators, tendon_joints
+from .compiled import active_equalities, bounds_if, equality_name, is_spatial, tendon_actuators, tendon_joints
 from .softness import SoftnessReader
 
 
@@ -35,13 +35,15 @@ def _loop(model: Any, index: int, soft: SoftnessReader) -> Loop:
     else:
         first, second = Pose(data[:3]), Pose(data[3:6])
     kind = JointType.FIXED if is_weld and data[10] else JointType.SPHERICAL  # that is its torquescale
-    return Loop(_name(model, index), kind, (ends[0] - 1, ends[1] - 1), (first, second), springs=soft.of_loop(index))
+    return Loop(
+        equality_name(model, index), kind, (ends[0] - 1, ends[1] - 1), (first, second), springs=soft.of_loop(index)
+    )
 
 
 def _equality(model: Any, index: int, joints: list[Joint], soft: SoftnessReader) -> Coupling:
     """The first joint or tendon equals a polynomial of the second, or its constant term if there is no second.
 
-    A polynomial of a sum is not a sum of polynomials, so that of a tendon over several joints must be a line."""
+    A polynomial of a sum is not a sum of polynomials, so that of a tendon over several joints must be linear."""
     constant, *factors = model.eq_data[index, :5].tolist()
 
     def weighted(target: int) -> list[tuple[int, float]]:
@@ -51,7 +53,9 @@ def _equality(model: Any, index: int, joints: list[Joint], soft: SoftnessReader)
     for joint, weight in weighted(model.eq_obj2id[index]) if model.eq_obj2id[index] >= 0 else ():
         a, b, c, d = (-factor * weight**power for power, factor in enumerate(factors, start=1))
         terms.append((joints[joint].name, (a, b, c, d)))
-    return Coupling(_name(model, index), terms, limit=(constant, constant), limit_spring=soft.of_equality(index))
+    return Coupling(
+        equality_name(model, index), terms, limit=(constant, constant), limit_spring=soft.of_equality(index)
+    )
 
 
 def _tendon(model: Any, index: int, joints: list[Joint], soft: SoftnessReader) -> Coupling:
@@ -72,7 +76,3 @@ def _tendon(model: Any, index: int, joints: list[Joint], soft: SoftnessReader) -
         frictionloss=float(model.tendon_frictionloss[index]),
         limit_spring=soft.of_tendon_limit(index),
     )
-
-
-def _name(model: Any, index: int) -> str:
-    return model.eq(index).name or f"equality_{index}"

@@ -7,14 +7,7 @@ import numpy as np
 from mujoco import mjtBias, mjtDyn, mjtEq, mjtGain, mjtJoint, mjtTrn
 
 from ...errors import UnsupportedError, warn
-from .compiled import (
-    active_equalities,
-    describe,
-    is_disabled,
-    is_spatial,
-    tendon_actuators,
-    word,
-)
+from .compiled import active_equalities, describe, is_disabled, is_spatial, tendon_actuators, word
 
 # Arrays of `mujoco.MjModel` that must be zero, with what they stand for.
 _MUST_BE_ZERO = {

@@ -9,7 +9,7 @@ from mujoco import mjtEq, mjtObj
 from ...errors import FileFormatError, warn
 from ...model.records import Joint, Softness, Spring
 from ..parts import listing
-from .compiled import active_equalities, colliding_geoms, is_overridden, tendon_joints
+from .compiled import active_equalities, colliding_geoms, equality_name, is_overridden, tendon_joints
 
 _DEFAULTS: dict[str, Any] = {"solref": (0.02, 1.0), "solimp": (0.9, 0.95, 0.001, 0.5, 2.0), "margin": 0.0}
 _ADVICE = "MJCF(soft_constraints=True) lets contacts, limits and equalities yield as they do in MuJoCo."
@@ -17,7 +17,7 @@ _ADVICE = "MJCF(soft_constraints=True) lets contacts, limits and equalities yiel
 
 @dataclass(frozen=True)
 class SoftnessReader:
-    """Each call gives None, which is stiff, for what is not to yield."""
+    """The spring of each contact, limit and equality. A method returns None for one that stays stiff."""
 
     _model: Any
     _source: str
@@ -74,6 +74,7 @@ class SoftnessReader:
         first, second = solref.tolist()
         if not ((first > 0 and second > 0) or (first < 0 and second <= 0)):
             raise FileFormatError(f'{self._source}: solref="{first:g} {second:g}" is no spring; give two of one sign.')
+        # MuJoCo clamps the impedance to the same range.
         return Softness((first, second), float(np.clip(solimp[1], 1e-4, 0.9999)), float(mobility))
 
 
@@ -95,17 +96,17 @@ def choose_softness(model: Any, is_wanted: bool | None, joints: list[Joint], sou
 
 
 def _overpowered_equalities(model: Any, joints: list[Joint], source: str) -> list[str]:
-    """A tendon equality that is softer than a servo on it is a spring in MuJoCo."""
+    """The names of the tendon equalities that are softer than a servo on them, and so act as springs in MuJoCo."""
     soft, names = SoftnessReader(model, source), []
     for index in (k for k in active_equalities(model) if model.eq_type[k] == int(mjtEq.mjEQ_TENDON)):
         spring, path = soft.of_equality(index), tendon_joints(model, model.eq_obj1id[index])
         if spring and any(0 < spring.stiffness * weight**2 < joints[joint].kp for joint, weight in path):
-            names.append(model.eq(index).name or f"equality_{index}")
+            names.append(equality_name(model, index))
     return names
 
 
 def _authored(model: Any, settings: list[str]) -> list[str]:
-    """Those that differ from MuJoCo's default where they act."""
+    """Which of these settings differ from MuJoCo's defaults, on elements where they have an effect."""
     owners = {
         "geoms": ("geom_{}", colliding_geoms(model)),
         "pairs": ("pair_{}", slice(None)),

@@ -1,8 +1,9 @@
 """A URDF's tree: its links, the joints between them, and how it is held."""
 
 from ...errors import ArgumentError, UnsupportedError, warn
+from ...model.assembly import is_free
 from ...model.merge import depth_first, merge_fixed_links, select_links
-from ...model.records import JointType, Link, Model
+from ...model.records import Link, Model
 from ...model.shapes import GeomType
 from ...morphs import URDF
 from ..finishing import repair_inertias
@@ -108,7 +109,7 @@ def _is_static(links: list[Link], tags: Extensions, morph: URDF) -> bool:
 def _attach_to_world(links: list[Link], morph: URDF, is_static: bool, source: str) -> list[Link]:
     """Free the root, unless the morph or the file says that it is fixed."""
     root = links[0]
-    floating = [link for link in links if _is_floating(link)]
+    floating = [link for link in links if is_free(link)]
     for link in floating:
         if link.parent != 0:
             raise UnsupportedError(f"{source}: the floating joint {link.joints[0].name!r} must start at the root link.")
@@ -123,10 +124,6 @@ def _attach_to_world(links: list[Link], morph: URDF, is_static: bool, source: st
     if len(links) > 1 and root.name not in morph.links_to_keep and _is_only_an_anchor(links):
         order.remove(0)
     return select_links(links, order)
-
-
-def _is_floating(link: Link) -> bool:
-    return any(joint.type == JointType.FREE for joint in link.joints)
 
 
 def _is_only_an_anchor(links: list[Link]) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from ..xml_tree import Element
 
-LARGEST = 1e14
+LARGEST = 1e14  # under the limit that `finishing` puts on a model's figures, so such a value is left unread instead
 
 _FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 

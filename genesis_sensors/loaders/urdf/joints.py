@@ -12,6 +12,7 @@ from ..xml_tree import Element
 from .extensions import LARGEST, Extensions, floats
 from .parser import number, vector
 
+# A URDF states no gains.
 DEFAULT_KP = 100.0
 DEFAULT_KV = 10.0
 

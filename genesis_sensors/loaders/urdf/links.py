@@ -21,8 +21,8 @@ from .packages import MeshFinder
 from .parser import SHAPES, number, origin_pose, vector
 from .surfaces import read_surface
 
-_NOTICEABLE_SHARE = 0.1
-_NOTHING = 1e-9  # m
+_NOTICEABLE_SHARE = 0.1  # of the file's masses; estimated masses that add more give a warning
+_NOTHING = 1e-9  # m; a half size under this counts as zero
 
 
 class LinkReader:
@@ -46,7 +46,10 @@ class LinkReader:
         if given is not None and given.find("mass") is None:
             given = None
             if self._density is None and not self._morph.recompute_inertia:
-                warn(f"The <inertial> of link {name!r} has no <mass>, so both are worked out from its shapes.")
+                warn(
+                    f"{link.place}: the <inertial> of link {name!r} has no <mass>, so its mass and inertia are worked "
+                    "out from its shapes."
+                )
         visuals = []
         if self._morph.visualization:
             visuals = [piece for visual in link.find_all("visual") for piece in self._visuals(visual)]
@@ -81,7 +84,7 @@ class LinkReader:
 
     def _collisions(self, link: Element, are_needed: bool) -> list[Geom]:
         geoms = []
-        # A link without shapes stands in for one, since its material changes nothing and needs no warning.
+        # The material of a link without shapes is read too: it changes nothing, so it needs no warning.
         for collision in link.find_all("collision") or [link]:
             material, mixing = read_surface(link, collision, self._tags)
             if are_needed and collision is not link:

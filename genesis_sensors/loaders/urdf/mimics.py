@@ -52,7 +52,7 @@ def _read_mimics(joints: list[UrdfJoint], source: str) -> dict[str, _Mimic]:
 
 
 def _start(name: str, mimics: dict[str, _Mimic]) -> float:
-    """The joint that leads a chain starts at 0. In a ring, each starts at the value that comes back to it."""
+    """A follower's initial value, with the leader of its chain at 0. A ring of mimics starts at its fixed point."""
     gain, offset, end = _follow(name, mimics)
     if end is None:
         return offset

@@ -15,9 +15,9 @@ from ..xml_tree import Element
 SHAPES = ("box", "sphere", "cylinder", "capsule", "mesh", "plane", "drake:capsule", "drake:ellipsoid")
 REPEATABLE = ("link", "joint", "collision")
 
-_LARGEST = 1e12
-_TEXT = 0
-_STRAY_MARK = re.compile(r",+$|(?<=\d)\.$")
+_LARGEST = 1e12  # from here on a <limit> is infinite; any other number beyond it is refused
+_TEXT = 0  # in place of a count, for an attribute that holds no numbers
+_STRAY_MARK = re.compile(r",+$|(?<=\d)\.$")  # commas or a full stop after a number
 _REFUSED = {
     "deformable": "soft bodies are not simulated",
     "drake:joint": "write it as one or more <joint>s of URDF's own types",

@@ -5,7 +5,7 @@ from ...model.records import Mix, Mixing
 from ..xml_tree import Element
 from .extensions import Extensions
 
-_SOFTEST = 1e-9  # N/m
+_SOFTEST = 1e-9  # N/m; a `ContactMaterial` needs a stiffness above zero
 _ODE_FRICTION, _ODE_CONTACT = "collision/surface/friction/ode", "collision/surface/contact/ode"
 _DRAKE = "drake:proximity_properties/drake:"
 

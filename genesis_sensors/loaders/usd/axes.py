@@ -1,4 +1,4 @@
-"""The motions that a USD joint leaves free, with their limits, drives and losses, in the joint's own frame."""
+"""The motions that a USD joint leaves free, with their limits, drives and friction, in the joint's own frame."""
 
 import math
 from dataclasses import dataclass, replace
@@ -140,7 +140,7 @@ def _read_axis(prim: Prim, name: str, direction: Array, limit: tuple[float, floa
     armatures = f"physxJointAxis:{name}:armature", "physxJoint:armature", "newton:armature", "mjc:armature"
     armature = prim.first_amount(dict.fromkeys(armatures, inertia))
     joint.armature = armature or 0.0
-    _read_losses(joint, prim, f"physxJointAxis:{name}", effort, effort / unit, inertia)
+    _read_friction_and_damping(joint, prim, f"physxJointAxis:{name}", effort, effort / unit, inertia)
     joint.stiffness = prim.amount("mjc:stiffness") * inertia
     joint.spring_rest = (prim.number("mjc:springref") - prim.number("mjc:ref")) * (mujoco_angle if is_hinge else unit)
     _read_state(joint, prim, f"state:{name}:physics", unit)
@@ -150,7 +150,9 @@ def _read_axis(prim: Prim, name: str, direction: Array, limit: tuple[float, floa
     return Axis(name, joint, unit, has_armature=armature is not None)
 
 
-def _read_losses(joint: Joint, prim: Prim, physx: str, effort: float, gain: float, mujoco_gain: float) -> None:
+def _read_friction_and_damping(
+    joint: Joint, prim: Prim, physx: str, effort: float, gain: float, mujoco_gain: float
+) -> None:
     frictions = f"{physx}:dynamicFrictionEffort", f"{physx}:staticFrictionEffort", "newton:friction", "mjc:frictionloss"
     dampings = {f"{physx}:viscousFrictionCoefficient": gain, "newton:damping": gain, "mjc:damping": mujoco_gain}
     joint.frictionloss = prim.first_amount(dict.fromkeys(frictions, effort)) or 0.0

@@ -17,7 +17,7 @@ from .prims import START, Prim, in_frame, rigid_part
 from .shapes import SHAPE_TYPES, collision_shapes, read_shape
 from .surfaces import SurfaceReader
 
-DEFAULT_DENSITY = 1000.0
+DEFAULT_DENSITY = 1000.0  # kg/m3, as UsdPhysics prescribes
 
 _GROUPING_TYPES = ("Xform", "Scope", "")
 

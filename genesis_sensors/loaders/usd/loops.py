@@ -13,10 +13,12 @@ from .bodies import Body
 from .joints import Connection, is_apart, split_offset
 from .prims import rigid_part
 
+_PROHIBITIVE = 100  # a cost above any count of `_losses`
+
 
 def cost_of_cutting(connection: Connection, coupled: Collection[Connection]) -> int:
-    """How much a joint loses as a loop. `coupled` are those that mimic or are mimicked."""
-    return 100 if _obstacle(connection, coupled) else len(_losses(connection))
+    """How many properties a joint loses as a loop. `coupled` are those that mimic or are mimicked."""
+    return _PROHIBITIVE if _obstacle(connection, coupled) else len(_losses(connection))
 
 
 def _obstacle(connection: Connection, coupled: Collection[Connection]) -> str | None:

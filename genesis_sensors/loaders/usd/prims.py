@@ -19,7 +19,7 @@ from ..xml_tree import MAX_DEPTH
 
 START = Usd.TimeCode.EarliestTime()
 
-_LARGEST = 1e12
+_LARGEST = 1e12  # stages write "no limit" as the largest float, so what lies beyond this is infinite or refused
 
 # Schemas that bring another with them. USD knows that only where their plugin is installed.
 _INCLUDED = {
@@ -46,7 +46,7 @@ class StageReader:
         up_axis = UsdGeom.GetStageUpAxis(self.stage)
         for name, unit in (("metersPerUnit", self.length), ("kilogramsPerUnit", self.mass)):
             if not 1e-9 <= unit <= 1e9:
-                raise FileFormatError(f"{file}: {name} is {unit}; give a positive number, such as 1.")
+                raise FileFormatError(f"{file}: {name} is {unit}; give a positive number from 1e-9 to 1e9, such as 1.")
         if up_axis not in ("Y", "Z"):
             raise FileFormatError(f'{file}: upAxis is {up_axis!r}; give "Y" or "Z".')
         self.upright = turn_z_to([0, 1, 0]).rotation.T if up_axis == "Y" else np.eye(3)

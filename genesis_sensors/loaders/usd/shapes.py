@@ -26,7 +26,7 @@ _THRESHOLDS = {
     "sdf": 0.0,
 }
 _FAITHFUL = "none", "meshSimplification", "sdf"  # a static mesh with one of these keeps its triangles
-_SEGMENTS = 24
+_SEGMENTS = 24  # the sides of a round shape that becomes a hull
 
 
 def collision_shapes(

@@ -66,7 +66,7 @@ _NEUTRAL: dict[str, Any] = {
     "newton:massModel": "solid",
 }
 
-# Caps, in the stage's units, from which on they only guard against a solver that diverges.
+# Caps, in the stage's units, at or above which they only guard against a solver that diverges.
 _LOOSE_FROM = {
     "physxRigidBody:maxLinearVelocity": 1000,
     r"physxRigidBody:maxAngularVelocity|physxJoint(|Axis:\w+):maxJointVelocity|newton:velocityLimit": 5729,  # 100 rad/s

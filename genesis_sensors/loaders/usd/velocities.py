@@ -5,6 +5,7 @@ import numpy as np
 from ...errors import warn
 from ...model.pose import Array, Pose
 from ...model.records import Joint, JointType, Link
+from ..massless import motion_subspace
 from .axes import DEGREE
 from .bodies import Body
 from .prims import in_frame, rigid_part, unscaled
@@ -13,7 +14,7 @@ _TOLERANCE = 1e-3  # of a body's velocity: what its joints may fail to give it w
 
 
 def give_start_velocities(bodies: list[Body], links: list[Link]) -> None:
-    """A joint's own state holds. Otherwise it moves as its body asks, and a body that asks nothing is carried along."""
+    """A joint's authored velocity wins over its body's. A body with neither moves with its parent."""
     twists: list[Array] = []
     for body, link in zip(bodies, links):
         carried = _in_child(twists[link.parent], link.pose) if link.parent >= 0 else np.zeros(6)
@@ -45,13 +46,10 @@ def _in_child(twist: Array, pose: Pose) -> Array:
 
 
 def _motions(joint: Joint, link: Link) -> Array:
-    """The twist (6, n_dofs) that a unit rate of each dof gives the link."""
+    """The twist (6, n_dofs) that a unit rate of each dof gives the link. A free joint slides along the world's axes."""
     if joint.type == JointType.FREE:
         return np.block([[np.zeros((3, 3)), np.eye(3)], [link.pose.rotation.T, np.zeros((3, 3))]])
-    axes = np.eye(3) if joint.type == JointType.SPHERICAL else joint.axis[None]
-    if joint.type == JointType.PRISMATIC:
-        return np.hstack([np.zeros((1, 3)), axes]).T
-    return np.hstack([axes, np.cross(joint.anchor, axes)]).T
+    return motion_subspace(joint)
 
 
 def _set_rates(joints: list[Joint], rates: Array) -> None:
