@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..engine import queries
-from ..engine.tables import Commanded, ControlMode, Queued, World
+from ..engine.tables import ControlMode, World
 from ..errors import ArgumentError
 from ..host.request import Request
 from .base import EntityBase
@@ -20,16 +20,13 @@ class Actuators(EntityBase):
         return len(self._actuators)
 
     def control_actuators(self, ctrl: Any, actuators_idx_local: Any = None, envs_idx: Any = None) -> None:
-        """([B,] n): MuJoCo's `ctrl`, in the order of `actuators`. It persists until the next.
+        """([B,] n): MuJoCo's `ctrl`, in the order of `actuators`. It persists until the next command.
 
-        The dofs that these actuators drive obey their actuators from now on, until a dof command takes them back.
+        The dofs that these actuators drive follow them from now on, until a `control_dofs_*` call commands those dofs.
         """
         request, simulation = self._batch.writing(envs_idx), self._batch.simulation
         self._require_actuators()
-        column, n_dofs = (
-            Queued.command if simulation.rigid.max_control_delay else Commanded.command,
-            len(self._assembly.dofs),
-        )
+        column, n_dofs = self._command_column(), len(self._assembly.dofs)
         records = range(n_dofs + self._actuators.start, n_dofs + self._actuators.stop)
         items = self._batch.select(request, column, records, "actuators_idx_local", actuators_idx_local)
         targets = {1: request.values("ctrl", ctrl, items.shape[:1])}
@@ -44,8 +41,9 @@ class Actuators(EntityBase):
                 simulation.drive_use.note_command((local + self._actuators.start).tolist())
 
     def get_actuators_force(self, actuators_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] n): what each actuator gives in the present state, as MuJoCo's `actuator_force`: within its own force
-        range, and before its gear. Its dofs feel that only while they obey it."""
+        """([B,] n): each actuator's force in the present state, as MuJoCo's `actuator_force`: clamped to its own force
+        range, and before its gear, so N m or N at a gear of 1. It is applied only to dofs that are under
+        `control_actuators`."""
         request = self._batch.reading(envs_idx)
         self._require_actuators()
         chosen = self._chosen(request, actuators_idx_local) + self._actuators.start

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from ..common.arrays import Array, as_torch
+from ..engine.tables import Commanded, Queued
 from ..host.batch import Batch
 from ..host.request import Request
 from ..host.transfer import Items
@@ -14,12 +15,7 @@ from ..model.assembly import Assembly, Spans
 
 
 class EntityBase:
-    """`[B,]` in a docstring is the environment axis, which is absent when the scene was built with `n_envs=0`.
-
-    `envs_idx`, `dofs_idx_local` and `links_idx_local` take an integer, a sequence, a slice or a mask; None is all.
-    A setter takes one number, one row for all the environments chosen, or a row for each. Where a row has a number for
-    each dof or link, one of another length may hold a number for each environment.
-    """
+    """Scene-wide index ranges, and the selection of dofs and links within them."""
 
     _batch: Batch
     _assembly: Assembly
@@ -49,6 +45,10 @@ class EntityBase:
     def n_geoms(self) -> int:
         return len(self._geoms)
 
+    def _command_column(self) -> Column[Any]:
+        """Commands go through the delay queue, if the scene has one."""
+        return Queued.command if self._batch.simulation.rigid.max_control_delay else Commanded.command
+
     def _tensor(self, values: Any) -> torch.Tensor:
         """Host values, on the scene's device and in its precision."""
         return as_torch(self._batch.reading().put(np.array(values, self._batch.dtype)))
@@ -63,5 +63,5 @@ class EntityBase:
         return request.indices("dofs_idx_local", dofs_idx_local, self.n_dofs)
 
     def _link_indices(self, request: Request, links_idx_local: Any) -> Array:
-        """Scene-wide."""
+        """As scene-wide indices."""
         return request.indices("links_idx_local", links_idx_local, self.n_links) + self._links.start

@@ -26,7 +26,8 @@ class Contacts(State):
         return request.result(self._batch.query(request, queries.net_contact_forces, (self.n_links, 3), *links))
 
     def set_friction(self, friction: Any, envs_idx: Any = None, *, links_idx_local: Any = None) -> None:
-        """The Coulomb coefficient of its geoms: one number, or one for each environment. A pair takes the larger."""
+        """The Coulomb coefficient of its geoms: one number, or one for each environment. By default, a pair of geoms
+        takes the larger of their two."""
         request = self._batch.writing(envs_idx)
         links = self._link_indices(request, links_idx_local)
         values = request.values("friction", friction, (1,), least=0)
@@ -38,7 +39,7 @@ class Contacts(State):
             warn("set_friction does not change the friction of a file's <pair>. Use set_friction_ratio, or a material.")
 
     def set_friction_ratio(self, friction_ratio: Any, links_idx_local: Any = None, envs_idx: Any = None) -> None:
-        """([B,] n): a factor on each link's friction, which replaces the last one."""
+        """([B,] n): a factor on each link's friction coefficient. It replaces the previous factor."""
         request = self._batch.writing(envs_idx)
         links = self._link_indices(request, links_idx_local)
         ratios = request.one_each("friction_ratio", friction_ratio, len(links), least=0)

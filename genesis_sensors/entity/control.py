@@ -1,4 +1,4 @@
-"""Commands to dofs, and pushes on links."""
+"""Commands to dofs, and external forces on links."""
 
 import math
 from typing import Any
@@ -10,7 +10,7 @@ from ..common import arguments
 from ..common.arrays import cast, cross, namespace
 from ..engine import queries
 from ..engine.queries import Reference
-from ..engine.tables import Commanded, ControlMode, Dof, Link, Queued
+from ..engine.tables import ControlMode, Dof, Link
 from ..utils import geom
 from .parts import link_ref_frame
 from .state import State, frame_of
@@ -22,21 +22,22 @@ class Control(State):
     """A command persists until the next. The effort is always kept within the dof's force range."""
 
     def control_dofs_force(self, force: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
-        """N m or N. On a free joint, force is in the world frame and torque in the body's."""
+        """([B,] n) N m or N, positive along each dof. On a free joint, force is in the world frame and torque in the
+        body's."""
         self._command(ControlMode.FORCE, dofs_idx_local, envs_idx, force=force)
 
     def control_dofs_position(self, position: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
-        """Effort = kp (position - q) - kv v."""
+        """([B,] n) rad or m: the targets of PD control. Effort = kp (position - q) - kv v."""
         self._command(ControlMode.POSITION, dofs_idx_local, envs_idx, position=position)
 
     def control_dofs_velocity(self, velocity: Any, dofs_idx_local: Any = None, envs_idx: Any = None) -> None:
-        """Effort = kv (velocity - v)."""
+        """([B,] n) rad/s or m/s: target velocities. Effort = kv (velocity - v)."""
         self._command(ControlMode.VELOCITY, dofs_idx_local, envs_idx, velocity=velocity)
 
     def control_dofs_position_velocity(
         self, position: Any, velocity: Any, dofs_idx_local: Any = None, envs_idx: Any = None
     ) -> None:
-        """Effort = kp (position - q) + kv (velocity - v)."""
+        """Each is ([B,] n): rad or m, and rad/s or m/s. Effort = kp (position - q) + kv (velocity - v)."""
         self._command(ControlMode.POSITION, dofs_idx_local, envs_idx, position=position, velocity=velocity)
 
     def set_control_delay(self, seconds: Any, envs_idx: Any = None) -> None:
@@ -50,13 +51,14 @@ class Control(State):
         request.write(self._of_dofs(request, Dof.command_delay), substeps)
 
     def get_dofs_control_force(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] n), N m or N: what the command in force asks for in the present state."""
+        """([B,] n) N m or N, positive along each dof: the effort that the active command gives in the present state."""
         request = self._batch.reading(envs_idx)
         dofs = request.put(self._local_dofs(request, dofs_idx_local) + self._dofs.start)
         return request.result(self._batch.query(request, queries.control_efforts, (len(self._assembly.dofs),))[:, dofs])
 
     def get_dofs_force(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] n): the net generalised force, constraints included, which is zero at rest."""
+        """([B,] n) N m or N: the net generalised force, constraints included, as `get_mass_mat` times `get_dofs_acc`.
+        It is zero at rest."""
         request = self._batch.reading()
         dofs = request.put(self._local_dofs(request, dofs_idx_local))
         # In doubles, which a script's autocast and TF32 settings leave alone.
@@ -74,18 +76,18 @@ class Control(State):
         ref: Any = link_ref_frame.link_origin,
         local: bool = False,
     ) -> None:
-        """Push on links for the next step only. Calls add up.
+        """Apply a force and a torque to links, for the next step only. Calls add up.
 
         Args:
-            force, torque: ([B,] n, 3), N and N m.
-            pos: Where the force acts: a point in the world, or with `local` an offset from `ref`. None is `ref`.
+            force, torque: ([B,] n, 3), N and N m, in the world's axes unless `local` is set.
+            pos: Where the force acts, m: a point in the world, or with `local` an offset from `ref`. None is `ref`.
             ref: The link's origin, its centre of mass, or that of its whole tree.
-            local: The three vectors are in the link's axes, not the world's. Those of `root_COM` are the world's.
+            local: The three vectors are in the link's axes, not the world's. With `root_COM` they stay the world's.
         """
         request, simulation = self._batch.writing(envs_idx), self._batch.simulation
         links, xp = request.put(self._link_indices(request, links_idx_local)), request.xp
         given = {"force": force, "torque": torque, "pos": pos}
-        push, twist, point = (
+        linear, angular, point = (
             cast(request.put(request.values(name, 0 if value is None else value, (len(links), 3))), np.float64)
             for name, value in given.items()
         )
@@ -104,17 +106,16 @@ class Control(State):
             arm += position_of(frame) - position_of(Reference.COM)
         if is_local:
             if frame is not Reference.ROOT_COM:
-                push, twist, point = (geom.transform_by_quat(vector, quats) for vector in (push, twist, point))
+                linear, angular, point = (geom.transform_by_quat(vector, quats) for vector in (linear, angular, point))
             arm += point
         elif pos is not None:
             arm = point - position_of(Reference.COM)
-        wrenches = xp.concatenate([twist + cross(arm, push), xp.broadcast_to(push, arm.shape)], -1)
+        wrenches = xp.concatenate([angular + cross(arm, linear), xp.broadcast_to(linear, arm.shape)], -1)
         totals = cast(links[:, None] == links, np.float64) @ wrenches  # of a link that is listed more than once
         simulation.push(request, links, request.computed("The wrench", totals))
 
     def _command(self, mode: ControlMode, dofs_idx_local: Any, envs_idx: Any, **targets: Any) -> None:
         request, simulation = self._batch.writing(envs_idx), self._batch.simulation
-        column = Queued.command if simulation.rigid.max_control_delay else Commanded.command
-        items = self._of_dofs(request, column, dofs_idx_local)
+        items = self._of_dofs(request, self._command_column(), dofs_idx_local)
         checked = {_PARTS[name]: request.one_each(name, value, items.shape[0]) for name, value in targets.items()}
         simulation.command(request, items, mode, checked)

@@ -60,10 +60,22 @@ class Home:
 
 
 class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKinematics, PathPlanning, TerrainHeights):
-    """Made by `scene.add_entity`. Links, joints and dofs are in depth-first order; fixed joints are not listed.
+    """A robot or an object, made by `scene.add_entity`. Links, joints and dofs are in depth-first order; fixed joints
+    are not listed. `idx`, and names that end in `_start` or `_end`, are scene-wide indices.
 
-    Names that end in `_start`, and `idx`, are scene-wide. `relative` chooses, in Genesis, between a link's frame in
-    its file and the solver's own; here the two are one.
+    `envs_idx`, `dofs_idx_local` and `links_idx_local` take an integer, a sequence, a slice or a mask; None is all. A
+    setter takes one number, one row for all the environments chosen, or a row for each. A setter of n dofs or links
+    also takes (B,), one number for each environment, unless B equals n.
+
+    Where two units are given, as in "rad or m", the first is for a dof that turns and the second for one that slides. A
+    command persists until the next, and its effort is clamped to the dof's force range.
+
+    Getters of parameters, such as gains and masses, have the axis `[B,]` only if they are given `envs_idx`, or if the
+    scene was built with `batch_dofs_info` or `batch_links_info`. Otherwise they give the value that all environments
+    share, and raise if those differ.
+
+    `relative` has no effect. In Genesis it chooses between a link's frame in its file and the solver's own, and here
+    those are the same.
     """
 
     def __init__(self, name: str, morphs: list[Morph], material: Rigid | Kinematic, model: Model, home: Home) -> None:
@@ -129,7 +141,7 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKi
 
     @property
     def init_qpos(self) -> np.ndarray:
-        """(n_qs,); or, for a list of morphs in a built batch, (B, n_qs)."""
+        """(n_qs,): the initial pose, as `get_qpos` gives it. For a list of morphs in a built batch, (B, n_qs)."""
         if (variants := self._model.variants) and self._batch.n_envs:
             return np.array([Assembly([v]).qpos for v in variants])[variant_numbers(len(variants), self._batch.n_envs)]
         return np.array(self._assembly.qpos[self.q_start : self.q_end])
@@ -155,7 +167,7 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKi
         return self.base_link.get_pos(envs_idx)
 
     def get_quat(self, envs_idx: Any = None, *, relative: bool = True) -> torch.Tensor:
-        """([B,] 4), (w, x, y, z)."""
+        """([B,] 4), (w, x, y, z): the base link's orientation in the world."""
         arguments.idle_flags(relative=relative)
         return self.base_link.get_quat(envs_idx)
 
@@ -164,11 +176,11 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKi
         return self.base_link.get_vel(envs_idx)
 
     def get_ang(self, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] 3) rad/s, in the world frame."""
+        """([B,] 3) rad/s: the base link's angular velocity, in the world frame."""
         return self.base_link.get_ang(envs_idx)
 
     def get_vAABB(self, envs_idx: Any = None) -> torch.Tensor:
-        """As `get_AABB`, round its visual shapes."""
+        """([B,] 2, 3) m: the lower and upper corner of a world-aligned box round its visual shapes."""
         return visual_bounds(self.vgeoms, envs_idx)
 
     def get_verts(self, envs_idx: Any = None) -> torch.Tensor:
@@ -184,7 +196,7 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKi
         relative: bool = True,
         skip_forward: bool = False,
     ) -> None:
-        """Teleport the base link, fixed or free, to a point (m) in the world."""
+        """([B,] 3) m: teleport the base link's origin, fixed or free, to a point in the world."""
         arguments.idle_flags(relative=relative, skip_forward=skip_forward)
         request = self._batch.writing(envs_idx)
         values = request.values("pos", pos, (3,))
@@ -200,7 +212,7 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKi
         relative: bool = True,
         skip_forward: bool = False,
     ) -> None:
-        """Turn the base link to an orientation (w, x, y, z) in the world."""
+        """([B,] 4), (w, x, y, z): teleport the base link to an orientation in the world."""
         arguments.idle_flags(relative=relative, skip_forward=skip_forward)
         request = self._batch.writing(envs_idx)
         values = request.unit_quats("quat", request.values("quat", quat, (4,)))
@@ -210,7 +222,7 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKi
     def attach(
         self, parent_entity: RigidEntity, parent_link_name: str | None = None, pos: Any = None, quat: Any = None
     ) -> None:
-        """Hang the base link from a link of an earlier entity, by default its last, before `build`.
+        """Fix the base link to a link of an earlier entity, by default its last, before `build`.
 
         The base loses its joints, so later scene-wide dof indices shift. Both entities keep their own handles.
 
@@ -218,11 +230,11 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKi
             pos, quat: The mount in that link's frame: m, and (w, x, y, z). Each is the morph's unless it is given.
         """
         self._batch.require_unbuilt("attach")
-        holder, base = self._holder(parent_entity, parent_link_name), self.base_link.idx_local
+        parent_link, base = self._parent_link(parent_entity, parent_link_name), self.base_link.idx_local
         placement, given = morph_pose(self.morph), attach_options(pos=pos, quat=quat)
         mount = morph_pose(Morph(pos=given.pos or placement.pos, quat=given.quat or placement.quat))
         pose = mount @ placement.inverse() @ self._model.links[base].pose
-        self._home.renumber(self, attached(self._assembly, self.idx, base, holder.idx, pose))
+        self._home.renumber(self, attached(self._assembly, self.idx, base, parent_link.idx, pose))
 
     def set_link_material(self, name: str, material: ContactMaterial) -> None:
         """Give one link its own contact material, before or after `build`; also a link that was merged away."""
@@ -243,7 +255,7 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKi
     def get_contacts(
         self, with_entity: RigidEntity | None = None, exclude_self_contact: bool = False, is_padded: bool = False
     ) -> dict[str, torch.Tensor]:
-        """The last step's contacts that this entity has a part in, as `scene.get_contacts` describes them.
+        """The last step's contacts that involve this entity, as `scene.get_contacts` describes them.
 
         A batch is always padded, with or without `is_padded`.
         """
@@ -292,7 +304,7 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKi
             joint._number(assembly.joints[k], k, k - spans.joints.start)
             joint.link.joints.append(joint)
 
-    def _holder(self, parent: Any, link_name: Any) -> RigidLink:
+    def _parent_link(self, parent: Any, link_name: Any) -> RigidLink:
         if not isinstance(parent, RigidEntity) or parent._batch is not self._batch or parent.idx >= self.idx:
             raise ArgumentError(f"parent_entity={brief(parent)}: give an entity that was added to this scene earlier.")
         if self.is_attached:

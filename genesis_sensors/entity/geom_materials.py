@@ -9,8 +9,8 @@ from ..model.shapes import GeomType
 
 
 class GeomMaterials:
-    """A geom takes its link's material, else its entity's, else its file's, else the scene's. The ground takes none,
-    unless its file has rules for it."""
+    """A geom takes its link's material, else its entity's, else its file's, else the scene's. A plane or a terrain
+    does not take the scene's, unless its file has mixing rules for it."""
 
     def __init__(self, assembly: Assembly, default: ContactMaterial) -> None:
         self._assembly, self.default = assembly, default

@@ -27,8 +27,8 @@ from .state import State
 
 class InverseKinematics(State):
     def get_jacobian(self, link: RigidLink, local_point: Any = None, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] 6, n_dofs): from dof velocities to the linear, then the angular velocity of a point of the link, in
-        the world frame. `local_point` is in the link's frame; None is its origin."""
+        """([B,] 6, n_dofs): from dof velocities to the linear (m/s), then the angular (rad/s) velocity of a point of
+        the link, in the world frame. `local_point` is (3,) m, in the link's frame; None is its origin."""
         request = self._batch.reading(envs_idx)
         jacobian = self._jacobian(request, self._own_link(link), self._local_point(request, local_point))
         return request.result(cast(jacobian, request.dtype))
@@ -36,7 +36,8 @@ class InverseKinematics(State):
     def forward_kinematics(
         self, qpos: Any, qs_idx_local: Any = None, links_idx_local: Any = None, envs_idx: Any = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """The positions ([B,] n, 3) and quaternions ([B,] n, 4) that links would have. The scene stays as it is."""
+        """The positions ([B,] n, 3), m, and quaternions ([B,] n, 4) that links would have in the world at `qpos`. The
+        scene stays as it is."""
         request = self._batch.reading(envs_idx)
         whole = self._whole_qpos(request, qpos, qs_idx_local)
         with self._in_trial_pose(request, (self._of_qs(request), whole)):
@@ -55,21 +56,22 @@ class InverseKinematics(State):
 
         Only joints between the root and the link change, with those that they mimic or that mimic them. If the target
         is out of reach, the nearest pose found is returned with a warning, or with no warning if `return_error` is
-        set. The search runs on the host, and so waits for a GPU. docs/planning.md says how it goes.
+        set. The search runs on the host, and so waits for a GPU. docs/planning.md describes it.
 
         Args:
-            pos, quat: ([B,] 3) and ([B,] 4), in the world. Either may be None.
-            local_point: The point of the link that goes to `pos`; None is its origin.
+            pos, quat: ([B,] 3) m and ([B,] 4), in the world. Either may be None.
+            local_point: (3,) m, in the link's frame: the point that goes to `pos`. None is its origin.
             init_qpos: Where the search starts; None is the present pose.
             dofs_idx_local, envs_idx: The dofs that may move, and the environments to solve.
             pos_tol, rot_tol: m (5e-4) and rad (5e-3).
             pos_mask: The world axes along which `pos` counts.
             rot_mask: All of the link's axes, none, or the one that must be aligned with the target's.
             max_samples, max_solver_iters: The most starting poses (200), and steps from each (20).
-            damping: m (0.01), of the first step from each; it adapts after that.
+            damping: m (0.01): the least-squares damping of the first step from each pose. It adapts after that.
             max_step_size: The most that a dof changes in a step, rad or m (0.5).
-            respect_joint_limit: True.
-            return_error: Also return what is left, ([B,] 6): position, then rotation vector.
+            respect_joint_limit: Keep the joints within their limits (True).
+            return_error: Also return the target less the pose reached, ([B,] 6) in the world's axes: position (m),
+                then rotation vector (rad).
         """
         result = self.inverse_kinematics_multilink([link], [pos], [quat], [local_point], init_qpos, **options)
         return (result[0], result[1][..., 0, :]) if isinstance(result, tuple) else result
@@ -86,7 +88,8 @@ class InverseKinematics(State):
         envs_idx: Any = None,
         **options: Any,
     ) -> Any:
-        """As `inverse_kinematics`, with a list of targets. The error is ([B,] n_links, 6)."""
+        """As `inverse_kinematics`, with a list of links and an entry for each in `poss`, `quats` and `local_points`.
+        The error is ([B,] n_links, 6)."""
         chosen, request = inverse_kinematics_options(**options), self._batch.on_host(envs_idx)
         if sum(chosen.rot_mask) == 2:
             raise ArgumentError(f"rot_mask={chosen.rot_mask}: aligning two axes aligns all three; set 0, 1 or 3.")
@@ -148,7 +151,7 @@ class InverseKinematics(State):
         return targets
 
     def _own_link(self, link: Any) -> int:
-        """Or one of an entity that is attached to it."""
+        """The scene-wide index of a link of this entity, or of one that is attached to it."""
         above = link.idx if isinstance(link, RigidLink) and link.entity._batch is self._batch else -1
         while above >= self._links.stop:
             above = self._assembly.links[above].parent

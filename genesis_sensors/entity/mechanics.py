@@ -21,8 +21,8 @@ class Mechanics(State):
         return self._energies(envs_idx)[..., 0]
 
     def get_potential_energy(self, envs_idx: Any = None) -> torch.Tensor:
-        """([B,]) J: of its joints' and tendons' springs, and of the weight of the links that can move, counted from
-        the world's origin. Gravity compensation and what contacts store do not count."""
+        """([B,]) J: that of its joints' and tendons' springs, plus the gravitational energy of the links that can move,
+        which is zero at the world's origin. Gravity compensation and the energy stored in contacts do not count."""
         energy, qpos = self._energies(envs_idx)[..., 1], self.get_qpos(None, envs_idx)
         for coupling in self._assembly.couplings:
             if coupling.record.stiffness and coupling.joints[0].first_q in self._qs:
@@ -35,7 +35,7 @@ class Mechanics(State):
         return energy
 
     def get_total_energy(self, envs_idx: Any = None) -> torch.Tensor:
-        """([B,]) J: kinetic and potential."""
+        """([B,]) J: the sum of the kinetic and the potential energy."""
         return self.get_kinetic_energy(envs_idx) + self.get_potential_energy(envs_idx)
 
     def get_dofs_invweight(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
@@ -47,10 +47,10 @@ class Mechanics(State):
         request = self._batch.reading(envs_idx)
         chosen = request.put(self._local_dofs(request, dofs_idx_local))
         with self._in_initial_pose():
-            mobility, dofs = self._mobility(request)
+            inverse_mass, dofs = self._inverse_mass(request)
         groups = np.array([(d.joint.first_dof, d.axis // 3) for d in self._assembly.dofs[dofs.start : dofs.stop]], int)
         is_together = (groups.reshape(-1, 1, 2) == groups.reshape(-1, 2)).all(-1)
-        means = mobility.diagonal(dim1=1, dim2=2) @ _tensor(request, is_together / is_together.sum(0))
+        means = inverse_mass.diagonal(dim1=1, dim2=2) @ _tensor(request, is_together / is_together.sum(0))
         return self._as_weights(request, means[:, chosen + (self._dofs.start - dofs.start)], "batch_dofs_info")
 
     def get_links_invweight(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
@@ -63,16 +63,16 @@ class Mechanics(State):
             return as_torch(request.read(simulation.items(column)[records.start : records.stop])).double()
 
         with self._in_initial_pose():
-            mobility, dofs = self._mobility(request)
+            inverse_mass, dofs = self._inverse_mass(request)
             spin, slide = read(Dof.axis, dofs).split(3, dim=-1)
             centers = geom.transform_by_trans_quat(
                 *(read(c, self._links) for c in (Link.local_com, Link.pos, Link.quat))
             )
-        weights = mobility.new_zeros((len(mobility), self.n_links, 2))
+        weights = inverse_mass.new_zeros((len(inverse_mass), self.n_links, 2))
         for k, link in enumerate(self._links):
             moves = _tensor(request, np.isin(dofs, self._assembly.chain(link)))[:, None]
             for part, jacobian in enumerate((slide + torch.linalg.cross(spin, centers[:, k, None]), spin)):
-                weights[:, k, part] = (jacobian * moves * (mobility @ (jacobian * moves))).sum((1, 2)) / 3
+                weights[:, k, part] = (jacobian * moves * (inverse_mass @ (jacobian * moves))).sum((1, 2)) / 3
         return self._as_weights(request, weights[:, chosen], "batch_links_info")
 
     def _as_weights(self, request: Request, weights: torch.Tensor, flag: str) -> torch.Tensor:
@@ -83,7 +83,7 @@ class Mechanics(State):
         bounds = (bound for span in spans for bound in (span.start, span.stop))
         return request.result(self._batch.query(request, queries.energies, (2,), *bounds))
 
-    def _mobility(self, request: Request) -> tuple[torch.Tensor, range]:
+    def _inverse_mass(self, request: Request) -> tuple[torch.Tensor, range]:
         """The inverse mass matrix of its whole trees, which an attached entity shares, and their dofs."""
         assembly = self._assembly
         own = [k for k, dof in enumerate(assembly.dofs) if assembly.links[dof.joint.link].tree in self._trees]

@@ -1,4 +1,4 @@
-"""An entity's links, joints and geoms."""
+"""An entity's links, joints and actuators."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ link_ref_frame = Enum("link_ref_frame", "link_origin link_COM root_COM")
 
 
 class RigidJoint:
-    """`idx`, `dof_start` and `q_start` are scene-wide; names that end in `_local` count within the entity."""
+    """A joint of an entity. `idx`, `dof_start` and `q_start` are scene-wide; names that end in `_local` count within
+    the entity."""
 
     def __init__(self, entity: RigidEntity, placed: PlacedJoint, idx: int, idx_local: int) -> None:
         self.entity, self.name, self.type = entity, placed.record.name, placed.record.type
@@ -59,11 +60,12 @@ class RigidJoint:
 
     @property
     def dofs_limit(self) -> np.ndarray:
-        """(n_dofs, 2), as the file gave them."""
+        """(n_dofs, 2) rad or m: lower and upper, as the file gave them. `set_dofs_limit` does not change it."""
         return np.tile(self._placed.record.limit, (self.n_dofs, 1))
 
     def get_anchor_pos(self, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] 3) m, in the world: the point that it turns about. A slide or a free joint carries it along."""
+        """([B,] 3) m, in the world: the point that it turns about. That of a slide or a free joint moves with the
+        link."""
         return geom.transform_by_trans_quat(self._vector("anchor"), *self._frame(envs_idx))
 
     def get_anchor_axis(self, envs_idx: Any = None) -> torch.Tensor:
@@ -96,7 +98,8 @@ class RigidJoint:
 
 
 class RigidActuator:
-    """An actuator of an MJCF file. Its ranges are (lower, upper), and infinite where the file gives none."""
+    """An actuator of an MJCF file. `ctrl_range` and `force_range` are (lower, upper), in the units of
+    `control_actuators` and `get_actuators_force`, and infinite where the file gives none."""
 
     def __init__(self, entity: RigidEntity, record: Actuator, idx_local: int) -> None:
         self.entity, self.name, self.idx_local, self._record = entity, record.name, idx_local, record
@@ -112,7 +115,8 @@ class RigidActuator:
 
 
 class RigidLink:
-    """A link's frame is the one in its file. `idx` and `parent_idx` are scene-wide; `path` names it in a binding."""
+    """A link of an entity. Its frame is the one in its file. `idx` and `parent_idx` are scene-wide, and `path` names it
+    in a binding. `inertial_mass` (kg) is its mass as loaded; `get_mass` gives the present one."""
 
     def __init__(self, entity: RigidEntity, placed: PlacedLink, idx: int, path: str) -> None:
         self.entity, self.idx, self.idx_local = entity, idx, idx - entity.link_start
@@ -147,7 +151,7 @@ class RigidLink:
         return self.entity.get_links_pos(self.idx_local, envs_idx, relative=relative)[..., 0, :]
 
     def get_quat(self, envs_idx: Any = None, *, relative: bool = True) -> torch.Tensor:
-        """([B,] 4), (w, x, y, z)."""
+        """([B,] 4), (w, x, y, z): the link's orientation in the world."""
         return self.entity.get_links_quat(self.idx_local, envs_idx, relative=relative)[..., 0, :]
 
     def get_vel(self, envs_idx: Any = None) -> torch.Tensor:
@@ -155,7 +159,7 @@ class RigidLink:
         return self.entity.get_links_vel(self.idx_local, envs_idx)[..., 0, :]
 
     def get_ang(self, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] 3) rad/s, in the world frame."""
+        """([B,] 3) rad/s: the link's angular velocity, in the world frame."""
         return self.entity.get_links_ang(self.idx_local, envs_idx)[..., 0, :]
 
     def get_AABB(self, envs_idx: Any = None) -> torch.Tensor:
@@ -163,7 +167,7 @@ class RigidLink:
         return self.entity._bounds([shape.idx for shape in self.geoms], envs_idx)
 
     def get_vAABB(self, envs_idx: Any = None) -> torch.Tensor:
-        """As `get_AABB`, round its visual shapes."""
+        """([B,] 2, 3) m: the lower and upper corner of a world-aligned box round its visual shapes."""
         return visual_bounds(self.vgeoms, envs_idx)
 
     def get_verts(self, envs_idx: Any = None) -> torch.Tensor:
@@ -171,8 +175,8 @@ class RigidLink:
         return vertices(self.geoms, envs_idx)
 
     def apply_external_wrench(self, force: Any = None, torque: Any = None, envs_idx: Any = None, **frame: Any) -> None:
-        """([B,] 3) N and N m, for the next step only. `pos`, `ref` and `local` are those of
-        `entity.apply_links_external_wrench`."""
+        """([B,] 3) N and N m on the link, for the next step only; by default at its origin and in the world's axes.
+        `pos`, `ref` and `local` are those of `entity.apply_links_external_wrench`."""
         request = self.entity._batch.reading()
         given = {"force": force, "torque": torque, "pos": frame.pop("pos", None)}
         arrays = {name: request.array(name, value) for name, value in given.items() if value is not None}
@@ -180,31 +184,34 @@ class RigidLink:
         self.entity.apply_links_external_wrench(links_idx_local=self.idx_local, envs_idx=envs_idx, **vectors, **frame)
 
     def apply_external_force(self, force: Any, envs_idx: Any = None, **frame: Any) -> None:
+        """([B,] 3) N: `apply_external_wrench` without a torque."""
         self.apply_external_wrench(force, None, envs_idx, **frame)
 
     def apply_external_torque(self, torque: Any, envs_idx: Any = None, **frame: Any) -> None:
+        """([B,] 3) N m: `apply_external_wrench` without a force."""
         self.apply_external_wrench(None, torque, envs_idx, **frame)
 
     def get_mass(self, envs_idx: Any = None) -> torch.Tensor:
-        """kg."""
+        """([B,]) kg, as `entity.get_links_mass` gives it."""
         return self.entity.get_links_mass(self.idx_local, envs_idx)[..., 0]
 
     def set_mass(self, mass: Any, envs_idx: Any = None) -> None:
-        """In kg; the inertia is scaled with it."""
+        """kg: one number, or one for each environment. The inertia is scaled with it."""
         self.entity._rescale_links(mass, self.idx_local, envs_idx)
 
     def set_friction(self, friction: Any, envs_idx: Any = None) -> None:
+        """The Coulomb coefficient of this link's geoms, as in `entity.set_friction`."""
         self.entity.set_friction(friction, envs_idx, links_idx_local=self.idx_local)
 
     def move_to(self, pos: Any = None, quat: Any = None, envs_idx: Any = None) -> None:
         """Move a fixed root, or an MJCF mocap body, so that it arrives at the end of the next step.
 
-        It goes at the speed that this takes, so it pushes and carries what it touches, and nothing can stop it. It
-        stands still in a step before which there was no call.
+        It moves at the velocity that this needs, so it pushes and carries what it touches, and no force can stop it.
+        Without a new call, it stands still in the following step.
 
         Args:
-            pos: ([B,] 3) m, in the world. None stays.
-            quat: ([B,] 4), (w, x, y, z), reached the shorter way round. None stays.
+            pos: ([B,] 3) m, in the world. None keeps the position.
+            quat: ([B,] 4), (w, x, y, z), reached the shorter way round. None keeps the orientation.
         """
         self.entity._move_root(self, pos, quat, envs_idx)
 

@@ -30,7 +30,8 @@ class PathPlanning(State):
     get_link: Any
 
     def detect_collision(self, env_idx: int = 0) -> NDArray[np.int32]:
-        """(n, 2): the scene-wide geoms of each pair that overlaps in the present pose and holds one of this entity's.
+        """(n, 2): the scene-wide indices of each pair of geoms that overlap in the present pose, where at least one is
+        this entity's.
 
         It needs no step and changes nothing. Pairs are those that a step would test; each is listed once, with its
         lower index first. On a GPU it waits.
@@ -63,7 +64,7 @@ class PathPlanning(State):
         collision and within the limits. All else is taken to stay where it is now, and the scene does not change.
 
         Where there is no path, every waypoint is the start, and a warning says why unless `return_valid_mask` is set.
-        The search runs on the host, and so waits for a GPU. docs/planning.md has the rules for what touches at an end.
+        The search runs on the host, and so waits for a GPU. docs/planning.md has the rules for contact at either end.
 
         Args:
             qpos_goal, qpos_start: ([B,] n_qs). The start is the present pose by default.
@@ -73,7 +74,7 @@ class PathPlanning(State):
             timeout: Seconds for the whole search. With one, the result depends on the machine's speed.
             smooth_path: Shorten the path, and round its corners.
             num_waypoints: None gives as few as the path needs.
-            ignore_collision: Heed only the limits.
+            ignore_collision: Respect only the joint limits.
             planner: "RRTConnect" or "RRT".
             return_valid_mask: Also return ([B,]) whether a path was found.
             ee_link_name, with_entity: A link, and a free entity of one link that it carries. The link holds it as
@@ -144,7 +145,7 @@ class PathPlanning(State):
         return Load(self.get_link(link_name).idx, carried._links.start)
 
     def _dofs_in_loops(self, start: Array, goal: Array) -> Flags:
-        """Those must stay, since a sample would tear the chain open."""
+        """The dofs in closed chains. They must not move, since a random sample would open the chain."""
         assembly, is_in_loop = self._assembly, np.zeros(self.n_dofs, bool)
         for loop in assembly.loops:
             first, second = (set(assembly.chain(link)) if link >= 0 else set() for link in loop.links)
@@ -157,7 +158,7 @@ class PathPlanning(State):
         return is_in_loop
 
     def _warn_of_welds(self, request: Request, load: Load | None) -> None:
-        """What a weld holds would come along, but only a load does so in the search."""
+        """A welded body would move with the robot, but the search moves only the `load` with it."""
         simulation, links = self._batch.simulation, self._assembly.links
         n_welds = to_numpy(request.read(simulation.items(Env.n_welds)))
         if not n_welds.any():

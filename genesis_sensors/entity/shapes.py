@@ -37,7 +37,7 @@ class _PosedShape:
 
     @property
     def init_quat(self) -> NDArray[np.float64]:
-        """(4,), in its link's frame."""
+        """(4,), (w, x, y, z), in its link's frame."""
         return self._record.pose.quat.copy()
 
     def get_pos(self, envs_idx: Any = None) -> torch.Tensor:
@@ -47,7 +47,7 @@ class _PosedShape:
         )
 
     def get_quat(self, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] 4), (w, x, y, z)."""
+        """([B,] 4), (w, x, y, z): its orientation in the world."""
         return geom.transform_quat_by_quat(self.entity._tensor(self.init_quat), self.link.get_quat(envs_idx))
 
     @cached_property
@@ -105,23 +105,23 @@ class RigidGeom(_PosedShape):
         return self._vertices(envs_idx)
 
     def get_friction(self, envs_idx: Any = None) -> torch.Tensor:
-        """Its Coulomb coefficient, without `set_friction_ratio`. It has an environment axis where a mass has one."""
+        """([B,]): its Coulomb coefficient, without `set_friction_ratio`. It has `[B,]` where `get_links_mass` does."""
         batch = self.entity._batch
         request, items = batch.reading(envs_idx), batch.simulation.items(GeomTable.friction)[[self.idx]]
         return batch.get_parameter(request, "friction", items, "batch_links_info")[..., 0]
 
     def set_friction(self, friction: Any, envs_idx: Any = None) -> None:
-        """As `entity.set_friction`, for this shape alone."""
+        """Its Coulomb coefficient, as in `entity.set_friction`, for this shape alone."""
         batch = self.entity._batch
         items = batch.simulation.items(GeomTable.friction)[[self.idx]]
         batch.writing(envs_idx).set("friction", friction, items, least=0)
 
     def get_friction_torsional(self) -> torch.Tensor:
-        """m, of its material."""
+        """A scalar, m: its material's most torque about the contact normal, for each newton of load."""
         return self.entity._tensor(getattr(self.entity._materials.of_geom(self.idx), "torsional_friction", 0))
 
     def get_friction_rolling(self) -> torch.Tensor:
-        """m, of its material."""
+        """A scalar, m: its material's most torque against rolling, for each newton of load."""
         return self.entity._tensor(getattr(self.entity._materials.of_geom(self.idx), "rolling_friction", 0))
 
 
@@ -129,7 +129,7 @@ class RigidVisGeom(_PosedShape):
     """A shape that is only drawn. Its file is read when it is first needed."""
 
     def get_vverts(self, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] n, 3) m, in the world."""
+        """([B,] n, 3) m: its vertices, in the world."""
         return self._vertices(envs_idx)
 
     def get_vAABB(self, envs_idx: Any = None) -> torch.Tensor:
@@ -137,10 +137,10 @@ class RigidVisGeom(_PosedShape):
         return visual_bounds([self], envs_idx)
 
     def _box(self, envs_idx: Any) -> torch.Tensor:
-        """(environments, 2, 3); inside out in those that have another morph."""
+        """Its AABB, (environments, 2, 3). It is empty, with lower above upper, in those that have another morph."""
         batch, record = self.entity._batch, self._record
         axes = geom.quat_to_R(self.get_quat(envs_idx)).reshape(-1, 3, 3)  # the world's, in its own frame
-        box = self.get_pos(envs_idx).reshape(-1, 1, 3) + torch.stack([-self._reach(-axes), self._reach(axes)], 1)
+        box = self.get_pos(envs_idx).reshape(-1, 1, 3) + torch.stack([-self._support(-axes), self._support(axes)], 1)
         if record.variant is None:
             return box
         is_absent = variant_numbers(len(self.entity.morphs), max(batch.n_envs, 1)) != record.variant
@@ -148,8 +148,8 @@ class RigidVisGeom(_PosedShape):
         rows = as_torch(request.chosen(request.put(is_absent)))[:, None, None]
         return torch.where(rows, self.entity._tensor(np.array([[np.inf], [-np.inf]])), box)
 
-    def _reach(self, directions: torch.Tensor) -> torch.Tensor:
-        """How far it extends along unit vectors (environments, 3, 3)."""
+    def _support(self, directions: torch.Tensor) -> torch.Tensor:
+        """Its support function: how far it extends along unit vectors (environments, 3, 3)."""
         shape = self._record.shape
         if isinstance(shape, Shape) and shape.type <= GeomType.ELLIPSOID:
             radius, _, half_length = shape.half_size.tolist()

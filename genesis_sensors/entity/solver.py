@@ -36,8 +36,8 @@ def _scene_wide(method: Callable[..., T]) -> Callable[Concatenate[Any, ...], T]:
 
 
 class RigidSolver(Control, Parameters, Contacts, Welds):
-    """Besides its own calls it has those of an entity, over the whole scene: `get_links_pos(links_idx=...)`,
-    `set_dofs_kp(kp, dofs_idx=...)` and the like."""
+    """`scene.rigid_solver`. Besides its own calls it has those of a `RigidEntity`, over the whole scene and with
+    scene-wide indices: `get_links_pos(links_idx=...)`, `set_dofs_kp(kp, dofs_idx=...)` and the like."""
 
     def __init__(self, batch: Batch, assembly: Assembly) -> None:
         self._batch, self._assembly = batch, assembly
@@ -48,9 +48,10 @@ class RigidSolver(Control, Parameters, Contacts, Welds):
         return self._batch.n_envs
 
     def get_residual(self, envs_idx: Any = None) -> torch.Tensor:
-        """([B,]) N: the largest change in a force in the last sweep or, after direct steps, in one more.
+        """([B,]) N: the largest change in a constraint force during the solver's last sweep. After direct steps, it is
+        the change that one more sweep would make.
 
-        Far under the forces means converged; `get_unconverged_envs_mask` makes that judgement.
+        The solve has converged if this is far under the forces; `get_unconverged_envs_mask` makes that judgement.
         """
         return self._batch.reading(envs_idx).get(self._batch.simulation.items(Env.residual)[0])
 
@@ -71,20 +72,21 @@ class RigidSolver(Control, Parameters, Contacts, Welds):
             raise GenesisException(advice)
 
     def get_gravity(self, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] 3) m/s2."""
+        """([B,] 3) m/s2, in the world frame."""
         return self._batch.reading(envs_idx).get(self._batch.simulation.items(Env.gravity)[0])
 
     def set_gravity(self, gravity: Any, envs_idx: Any = None) -> None:
+        """([B,] 3) m/s2, in the world frame."""
         self._batch.writing(envs_idx).set("gravity", gravity, self._batch.simulation.items(Env.gravity)[0])
 
     def apply_links_external_force(self, force: Any, links_idx: Any = None, envs_idx: Any = None, **frame: Any) -> None:
-        """An older form of `apply_links_external_wrench`."""
+        """([B,] n, 3) N: an older form of `apply_links_external_wrench`, without a torque."""
         self.apply_links_external_wrench(force, None, links_idx, envs_idx, **frame)
 
     def apply_links_external_torque(
         self, torque: Any, links_idx: Any = None, envs_idx: Any = None, **frame: Any
     ) -> None:
-        """An older form of `apply_links_external_wrench`."""
+        """([B,] n, 3) N m: an older form of `apply_links_external_wrench`, without a force."""
         self.apply_links_external_wrench(None, torque, links_idx, envs_idx, **frame)
 
     def _cover_assembly(self) -> None:

@@ -36,7 +36,8 @@ def frame_of(ref: Any) -> Reference:
 
 class State(EntityBase):
     def get_qpos(self, qs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] n). A free joint has its position in the world and then its quaternion."""
+        """([B,] n): generalised coordinates, rad or m. A ball joint has a quaternion (w, x, y, z), and a free joint its
+        position in the world and then its quaternion."""
         request = self._batch.reading(envs_idx)
         return request.get(self._of_qs(request, qs_idx_local))
 
@@ -49,16 +50,17 @@ class State(EntityBase):
         zero_velocity: bool = True,
         skip_forward: bool = False,
     ) -> None:
-        """Teleport. Quaternions are normalised, and a diverged environment is revived. Sensors keep their history.
+        """([B,] n): teleport, in the coordinates of `get_qpos`. Quaternions are normalised, and a diverged environment
+        runs again. Sensors keep their history.
 
-        Link poses are only worked out when they are next needed, so `skip_forward` is never slower or faster.
+        `skip_forward` has no effect: link poses are computed only when they are next needed.
         """
         arguments.idle_flags(skip_forward=skip_forward)
         request = self._batch.writing(envs_idx)
         self._teleport(request, self._of_qs(request), self._whole_qpos(request, qpos, qs_idx_local), zero_velocity)
 
     def get_dofs_position(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] n), rad or m. A ball, or a free joint's rotation, gives moving-axes XYZ angles."""
+        """([B,] n) rad or m. A ball joint, or a free joint's rotation, gives intrinsic XYZ Euler angles."""
         request = self._batch.reading(envs_idx)
         chosen, (coordinates, balls) = self._local_dofs(request, dofs_idx_local), self._dof_coordinates
         if not request.is_on_device(chosen) and not (chosen[:, None] == balls.ravel()).any():
@@ -69,7 +71,7 @@ class State(EntityBase):
     def set_dofs_position(
         self, position: Any, dofs_idx_local: Any = None, envs_idx: Any = None, *, zero_velocity: bool = True
     ) -> None:
-        """Teleport, in the coordinates of `get_dofs_position`."""
+        """([B,] n) rad or m: teleport, in the coordinates of `get_dofs_position`."""
         request = self._batch.writing(envs_idx)
         put, dofs = request.put, self._local_dofs(request, dofs_idx_local)
         chosen, last = put(dofs), put(last_occurrences(dofs, self.n_dofs))
@@ -93,7 +95,7 @@ class State(EntityBase):
     def set_dofs_velocity(
         self, velocity: Any = None, dofs_idx_local: Any = None, envs_idx: Any = None, *, skip_forward: bool = False
     ) -> None:
-        """None is zero."""
+        """([B,] n) rad/s or m/s, in the frames of `get_dofs_velocity`. None is zero."""
         arguments.idle_flags(skip_forward=skip_forward)
         request = self._batch.writing(envs_idx)
         items = self._of_dofs(request, Dof.vel, dofs_idx_local)
@@ -105,7 +107,7 @@ class State(EntityBase):
         self.set_dofs_velocity(None, None, envs_idx)
 
     def get_dofs_acc(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] n): the change in velocity over the last substep, divided by its length."""
+        """([B,] n) rad/s2 or m/s2: the change in `get_dofs_velocity` over the last substep, divided by its length."""
         request = self._batch.reading(envs_idx)
         return request.get(self._of_dofs(request, Dof.acc, dofs_idx_local))
 
@@ -125,7 +127,7 @@ class State(EntityBase):
     def get_links_quat(
         self, links_idx_local: Any = None, envs_idx: Any = None, *, relative: bool = True
     ) -> torch.Tensor:
-        """([B,] n, 4), (w, x, y, z)."""
+        """([B,] n, 4), (w, x, y, z): each link's orientation in the world."""
         arguments.idle_flags(relative=relative)
         request = self._batch.reading(envs_idx)
         self._batch.simulation.refresh()
@@ -134,11 +136,11 @@ class State(EntityBase):
     def get_links_vel(
         self, links_idx_local: Any = None, envs_idx: Any = None, *, ref: Any = link_ref_frame.link_origin
     ) -> torch.Tensor:
-        """([B,] n, 3) m/s, in the world frame: of the point `ref`, were it a part of the link."""
+        """([B,] n, 3) m/s, in the world frame: the velocity of the point of each link that coincides with `ref`."""
         return self._query_links(queries.link_velocities, links_idx_local, envs_idx, ref)
 
     def get_links_ang(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] n, 3) rad/s, in the world frame."""
+        """([B,] n, 3) rad/s: each link's angular velocity, in the world frame."""
         request = self._batch.reading(envs_idx)
         self._batch.simulation.refresh()
         return request.get(self._of_links(request, Link.vel, links_idx_local)[:, :3])
@@ -148,12 +150,13 @@ class State(EntityBase):
         return self._query_links(queries.link_accelerations, links_idx_local, envs_idx)
 
     def get_links_acc_ang(self, links_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] n, 3) rad/s2, in the world frame."""
+        """([B,] n, 3) rad/s2: each link's angular acceleration, in the world frame."""
         return self._query_links(queries.link_angular_accelerations, links_idx_local, envs_idx)
 
     def get_mass_mat(self, envs_idx: Any = None, decompose: bool = False) -> Any:
-        """([B,] n_dofs, n_dofs), armature included. With `decompose`, the pair (L, 1 / D) of M = L' diag(D) L, where L
-        is lower triangular with ones on its diagonal, and D is ([B,] n_dofs)."""
+        """([B,] n_dofs, n_dofs): the joint-space mass matrix M, armature included, in kg, kg m or kg m2. With
+        `decompose`, the pair (L, 1 / D) of M = L' diag(D) L, where L is lower triangular with ones on its diagonal, and
+        D is ([B,] n_dofs)."""
         request, shape = self._batch.reading(envs_idx), (self.n_dofs, self.n_dofs)
         mass = request.result(self._batch.query(request, queries.mass_matrices, shape, self._dofs.start, self.n_dofs))
         if not arguments.flag("decompose", decompose):
@@ -189,7 +192,7 @@ class State(EntityBase):
 
     @contextmanager
     def _in_trial_pose(self, request: Request, *writes: tuple[Items, Any]) -> Iterator[None]:
-        """The request's environments hold these values for the while, and keep their velocities and contacts."""
+        """Set these values in the request's environments until the block ends. Velocities and contacts are kept."""
         simulation, present = self._batch.simulation, [(items, items.read()) for items, _ in writes]
         try:
             for items, values in writes:

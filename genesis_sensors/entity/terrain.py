@@ -13,7 +13,7 @@ from .base import EntityBase
 
 class TerrainHeights(EntityBase):
     def get_terrain_height(self, positions: Any, envs_idx: Any = None) -> torch.Tensor:
-        """m: the world's z of the surface that collides, under points of the world's (x, y).
+        """m: the world z of the terrain's collision surface at points (x, y) of the world, also in m.
 
         `positions` of (2,), (n, 2) or (B, n, 2) give ([B,]), ([B,] n) or (B, n). A point that is more than a cell
         outside the terrain and its border gives NaN. On a vertical wall, the side towards the grid's +x or +y counts.

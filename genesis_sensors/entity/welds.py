@@ -45,10 +45,11 @@ class add_screw_constraint_options(Options):  # named so that its errors read as
 
 
 class Welds(EntityBase):
-    """Link indices are scene-wide. Welded or screwed bodies do not collide with each other, and a reset frees them."""
+    """Link indices are scene-wide."""
 
     def add_weld_constraint(self, link1_idx: Any, link2_idx: Any, envs_idx: Any = None) -> None:
-        """Hold two links in the relative pose that they have now."""
+        """Hold two links, given by scene-wide index, in the relative pose that they have now. Their bodies do not
+        collide with each other while they are held, and a reset removes the weld."""
         self._add(link1_idx, link2_idx, envs_idx, Edit.ADD_AT_B, kind=LoopKind.WELD)
 
     def delete_weld_constraint(self, link1_idx: Any, link2_idx: Any, envs_idx: Any = None) -> None:
@@ -66,11 +67,12 @@ class Welds(EntityBase):
         frictionloss: float = 0.0,
         envs_idx: Any = None,
     ) -> None:
-        """Let the second link move only as a nut on the first, from the relative pose that they have now.
+        """Let the second link move only as a nut on the first, from the relative pose that they have now. Indices,
+        collisions and resets are as in `add_weld_constraint`.
 
         Args:
-            axis, pos: The screw's direction, and a point (m) on it, in the first link's frame. None is the second
-                link's origin.
+            axis, pos: The screw's direction, and a point (m) on it, in the first link's frame. `pos=None` is
+                the second link's origin.
             pitch: m along `axis` for each right-handed turn about it; negative for a left-handed thread.
             limit: The least and the greatest travel (m) from here.
             frictionloss: N m against turning.
@@ -111,9 +113,9 @@ class Welds(EntityBase):
         """The files' joint equalities and loops, and then the welds and screws that were added.
 
         `type` is a `gs.EQUALITY_TYPE`. `obj_a` and `obj_b` are links, or joints for a joint or tendon equality; -1 is
-        the world, or none. Each is ([B,] n), padded with -1; on a GPU n is the room for them. `force` ([B,] n, 6) is
+        the world, or none. Each is ([B,] n), padded with -1; on a GPU n is their capacity. `force` ([B,] n, 6) is
         that of the last substep, on link a and in world axes: N, then N m about the loop's anchor, which for an added
-        weld is link b's origin. A joint equality has its effort on joint a there, and five zeros.
+        weld is link b's origin. For a joint equality it is the effort on joint a, followed by five zeros.
 
         Args:
             as_tensor: False gives, for a batch, a tuple with each environment's unpadded list.

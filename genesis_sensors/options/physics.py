@@ -42,8 +42,8 @@ PASSED_OVER: dict[str, tuple[Any, str]] = {
     "enable_multi_contact": (StrictBool, "Flat faces always get several points"),
     "enable_contact_patch": (StrictBool | None, "Flat faces always get several points"),
     "impratio": (AtLeastZero | None, "Friction anchors stop creep"),
-    "broadphase_traversal": (member_of(broadphase_traversal) | None, "There is one way of culling"),
-    "multiplier_collision_broad_phase": (PositiveCount, "Culling needs no room"),
+    "broadphase_traversal": (member_of(broadphase_traversal) | None, "There is one broadphase"),
+    "multiplier_collision_broad_phase": (PositiveCount, "The broadphase has no capacity to set"),
     "use_contact_island": (Switch, "Islands are always used"),
     "use_hibernation": (StrictBool, "Bodies never sleep, so their forces stay right"),
     "hibernation_thresh_vel": (AtLeastZero | None, "Bodies never sleep"),
@@ -84,7 +84,7 @@ class _PhysicsOptions(Options):
 
 
 class SimOptions(_PhysicsOptions):
-    """A step lasts `dt` seconds and is solved in `substeps` equal parts. `gravity` is in m/s2.
+    """A step lasts `dt` seconds and is solved in `substeps` equal parts. `gravity` is in m/s2, in the world frame.
 
     `dt` is at most 1e6 s and `substeps` at most 1,000,000, and a substep lasts at least 1e-15 s.
     """
@@ -95,31 +95,33 @@ class SimOptions(_PhysicsOptions):
 
 
 class RigidOptions(_PhysicsOptions):
-    """The solver's options. docs/solver.md says which to reach for.
+    """The solver's options. docs/solver.md says when to change each.
 
     Attributes:
-        dt: The solver's own time step (s). It must agree with `SimOptions`, or stand in for what that leaves out.
-        gravity: Replaces that of `SimOptions`.
+        dt: s. It is the step if `SimOptions` gives no `dt`. Otherwise it must be that step or its substep, and sets
+            `substeps` if that is not given.
+        gravity: m/s2. It replaces that of `SimOptions`.
+        enable_collision, enable_joint_limit: Whether there are any contacts, and any joint limits.
         enable_self_collision: Whether links of one entity touch each other.
         enable_adjacent_collision: Whether a link also touches its parent.
         enable_neutral_collision: Whether to keep the pairs of a robot's geoms that overlap in its initial pose.
-        iterations: The most sweeps a substep; direct steps finish what they leave, if it is over 2. More also
-            tighten the tolerance, and fewer loosen it.
+        iterations: The most Gauss-Seidel sweeps in a substep. If it is over 2, a direct solver finishes the solves
+            that they leave unconverged. More iterations also tighten the tolerance, and fewer loosen it.
         contact_material: The material of whatever was given none, the ground excepted.
-        contact_regularization: The softness of contacts, which makes the split of a load unique. Their depth is in
-            proportion to it: the default is as stiff as a real contact, and 0 is rigid.
-        cfm: Added to every row's diagonal (1/kg).
+        contact_regularization: The softness of contacts, which makes the sharing of a load among points unique.
+            Penetration is in proportion to it: the default is as stiff as a real contact, and 0 is rigid.
+        cfm: Constraint force mixing (1/kg), added to the diagonal of every constraint row.
         constraint_timeconst: The time constant (s) of contacts whose material has no spring, as in `solref`.
-        friction_anchor_beta: The share of the slip from an anchor that is taken back each substep.
-        contact_shared_anchor: All rows act midway between the two surfaces, not at each body's own point.
-        contact_friction_shared_anchor: The friction rows do, which removes a false couple of depth times friction.
+        friction_anchor_beta: The share of a sticking contact's slip from its anchor that is corrected each substep.
+        contact_shared_anchor: Contact forces act midway between the two surfaces, not at each body's own point.
+        contact_friction_shared_anchor: The same for friction alone. It removes a false torque of depth times friction.
         contact_warmstart: Start each solve from the last one's impulses.
         restitution_velocity_threshold: Slower impacts (m/s) do not bounce.
         max_collision_pairs: Raises the capacity to five contact points for each of this many pairs. Any number
             works, since the capacity stops at what the scene's geoms can produce.
-        max_dynamic_constraints: The most welds and screws that can be added to an environment; 256 at most have room.
-        enable_torsional_friction, enable_rolling_friction: None simulates it where materials have it at `build`. True
-            also makes room for materials that are given later, and False leaves it out.
+        max_dynamic_constraints: The most welds and screws that can be added to an environment, capped at 256.
+        enable_torsional_friction, enable_rolling_friction: None simulates it if some material has it at `build`. True
+            also allows it in materials that are given later, and False switches it off.
         max_control_delay: The longest delay (s) that `set_control_delay` may be given; at most 100,000 substeps.
         batch_dofs_info, batch_links_info: Give the getters of dof and link parameters an environment axis.
     """

@@ -10,7 +10,7 @@ from ..common.validation import Color, Count, Integer, Options, Positive, Positi
 FieldOfView = Annotated[Positive, Field(lt=180)]
 Resolution = tuple[Annotated[PositiveCount, Field(le=4096)], Annotated[PositiveCount, Field(le=4096)]]
 
-# Options that tune Genesis's own renderer and recorders, so that its scripts run. docs/seeing.md says why each is idle.
+# Options that tune Genesis's own renderer and recorders, so that its scripts run. docs/seeing.md says why none acts.
 PASSED_OVER: dict[str, dict[str, Any]] = {
     "ViewerOptions": {
         "res": tuple[PositiveCount, PositiveCount] | None,
@@ -48,9 +48,10 @@ class ViewerOptions(Options):
     """The live page that `show_viewer=True` serves.
 
     Attributes:
-        camera_pos, camera_lookat, camera_up, camera_fov: The first view: m in the world, and vertical degrees.
+        camera_pos, camera_lookat, camera_up, camera_fov: The first view: two points (m) and a direction in the world,
+            and the vertical field of view (degrees).
         refresh_rate: The page is updated at most this many times a second. Its older name is `max_FPS`.
-        realtime_factor: Steps are held back to this many simulated seconds a second. None does not hold them back.
+        realtime_factor: The run is slowed to at most this many simulated seconds a second. None is full speed.
         host: The address to listen on. The page has no password, so anyone who can reach it can see and pause the run.
         port: If it is taken, the next free one is used. 0 lets the system choose.
         paused: Wait after the first step, until the page's buttons say to go on.
@@ -83,13 +84,15 @@ class VisOptions(Options):
 
     Attributes:
         rendered_envs_idx: The environments to draw. By default, the 16 whose places are nearest the origin.
-        n_rendered_envs: Draw the first so many instead.
+        n_rendered_envs: In place of that, draw this many, starting from environment 0.
         show_contacts: An arrow at every contact, of `contact_force_scale` (m/N) times its force.
-        arrow_radius: Of the shafts of the contacts' and sensors' arrows (m).
+        arrow_radius: m, of the shafts of the contacts' and sensors' arrows.
         show_world_frame, show_link_frame: Axes, `world_frame_size` and `link_frame_size` (m) long.
         show_cameras: The outline of each camera's view.
-        background_color: Of the cameras' pictures.
-        segmentation_level: What a camera's segmentation tells apart.
+        shadow: Whether the sun casts shadows.
+        background_color: RGB from 0 to 1, of the cameras' pictures.
+        segmentation_level: Whether a camera's segmentation labels each link or each entity.
+        env_separate_rigid, split_envs: Two names of one Genesis option. True is refused.
     """
 
     _passed_over = PASSED_OVER["VisOptions"]

@@ -97,7 +97,7 @@ class ArraySensor(Sensor):
         return Turn.ARRAY
 
     def _become_shaped(self) -> None:
-        """For it, that is to have any error at all."""
+        """An array sensor needs the full pipeline for any error at all."""
         if not self._is_shaped:
             self._is_shaped = True
             truth = self._memory.part(self._first_rows[True]).read()

@@ -1,4 +1,4 @@
-"""A camera as a sensor. It knows where it stands; the scene lends it a renderer."""
+"""A camera as a sensor. It computes its own pose, and the scene supplies the renderer."""
 
 from __future__ import annotations
 
@@ -23,8 +23,10 @@ _DRAWN_COLOR = (0.2, 0.2, 0.2, 1.0)
 
 
 class CameraReading(NamedTuple):
-    """Attributes:
-    rgb: ([B,] height, width, 3) uint8, top row first.
+    """A camera sensor's picture.
+
+    Attributes:
+        rgb: ([B,] height, width, 3) uint8, top row first.
     """
 
     rgb: torch.Tensor
@@ -41,7 +43,7 @@ class Shot(NamedTuple):
 
 
 class CameraSensor:
-    """What `scene.add_sensor` returns for a camera. It takes no part in the step, and so none in `read_sensors`."""
+    """What `scene.add_sensor` returns for a camera. It renders when it is read, so `read_sensors` leaves it out."""
 
     def __init__(
         self,
@@ -62,7 +64,8 @@ class CameraSensor:
             self._offset = (np.eye(4) if options.site is None else mount) @ np.array(options.offset_T)
 
     def read(self, envs_idx: Any = None) -> CameraReading:
-        """Draw the chosen environments as they are now. One integer gives a picture without the axis B."""
+        """A `CameraReading` of the chosen environments as they are now. One integer gives a picture without the axis
+        B."""
         request = self._batch.on_host(envs_idx)
         chosen = None if request.envs is None else to_numpy(request.envs)
         envs = np.arange(request.n_rows) if chosen is None else chosen
@@ -75,7 +78,7 @@ class CameraSensor:
         return self.read(envs_idx)
 
     def move_to_attach(self) -> None:
-        """Only checks that it is mounted, as each picture is taken from where its link is then."""
+        """Only checks that it is mounted on a link: every picture is taken from the link's present pose anyway."""
         if self.link is None:
             raise CallOrderError("This camera is fixed in the world; give it an entity_idx to mount it on a link.")
 

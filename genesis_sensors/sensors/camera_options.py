@@ -39,6 +39,7 @@ class Light(Options):
             `pos` and no `dir` is a point.
         pos: m, of a point light, in the environment's world frame. It fades with the square of the distance in m.
         dir: Where a directional light shines to, in the world frame.
+        color: RGB.
         intensity: A factor on `color`. 5 is as bright as the sun.
     """
 
@@ -81,13 +82,14 @@ class RasterizerCameraOptions(Options):
         entity_idx, link_idx_local: What carries it. -1 or None fixes it in the world.
         pos_offset, euler_offset: Its mount in the link's frame, or the world's: m, and degrees about the fixed axes.
         site: In place of the link and the offsets, the name of one of the entity's MJCF sites.
-        pos, lookat, up: m, in the mount's frame.
+        pos, lookat, up: The eye (m), the point that it looks at (m) and the up direction, in the mount's frame.
         offset_T: (4, 4): its pose in the frame of the link, site or world, looking along -z with y up. It takes the
             place of `pos`, `lookat`, `up` and the offsets.
         res: Width and height, in pixels.
         fov: The vertical angle of view, in degrees.
         near, far: m. What is seen lies between these depths, but a plane reaches the horizon.
-        lights: Dicts of a `Light`'s options. They add to the daylight, for this camera alone.
+        lights: Dicts of `type` ("directional" or "point"), `dir` or `pos` (m) in the world, `color` and `intensity`.
+            They add to the daylight, for this camera alone, and cast no shadows.
         draw_debug: Show the edges of its view in the viewer and in debug cameras.
         delay, jitter, history_length: Must be 0.
     """

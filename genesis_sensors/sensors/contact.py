@@ -20,8 +20,8 @@ _NOISE_TRIPS = "Contact has noise but threshold=0, so it reads True half the tim
 class Contact(TouchOptions):
     """Reads bool ([B,] [H,] 1): whether the magnitudes of the link's contact forces sum to more than `threshold` (N).
 
-    So a pinched part touches although its net force is zero. The error terms act on that sum, in newtons.
-    While it touches, `draw_debug` shows a sphere at `pos_offset`.
+    So a pinched part reads True although its net force is zero. The error terms act on that sum, in newtons.
+    While it touches, `draw_debug` shows a sphere of `debug_sphere_radius` (m) and `debug_color` at `pos_offset`.
     """
 
     threshold: NonNegative = 0.0

@@ -21,8 +21,10 @@ class ContactForce(TouchOptions):
 
     Attributes:
         frame: "link" is the link's frame at the end of the step, turned by `euler_offset`; "world" is the world's.
-        min_force, max_force: By axis, a smaller magnitude reads 0, and a larger one saturates and keeps its sign.
+        min_force, max_force: N, one number or one for each axis. A component of smaller magnitude reads 0, and a larger
+            one saturates and keeps its sign.
         debug_scale: The length (m/N) of the arrow that `draw_debug` shows, from `pos_offset` along the force.
+        debug_color: Its colour.
     """
 
     frame: Literal["link", "world"] = "link"

@@ -24,16 +24,16 @@ class ContactStateReading(NamedTuple):
     """Scalars are ([B,] [H,] 1) and vectors ([B,] [H,] 3), in the world frame.
 
     Attributes:
-        in_contact: At the end of the step.
-        touchdown, liftoff: At any time in the step. Starting on the ground is no touchdown.
+        in_contact: bool, at the end of the step.
+        touchdown, liftoff: bool, whether it happened at any time in the step. Starting on the ground is no touchdown.
         air_time, contact_time: s since the last liftoff or touchdown, in whole substeps; one of the two is 0.
         last_air_time, last_contact_time: s that the last finished phase took.
         normal_force, friction_force: N, on the link.
-        center_of_pressure: m; the contact points weighted by normal force, and moved ahead by rolling friction.
-            Zero in the air.
-        slipping: Most of the load is on points that slide, at over 1 mm/s.
-        slip_speed: m/s, weighted by normal force.
-        friction_use: Friction over the most that the surfaces could give, from 0 to 1.
+        center_of_pressure: m; the mean of the contact points, weighted by normal force, and moved ahead by rolling
+            friction. Zero in the air.
+        slipping: bool. Over half of the normal force is on sliding points, and `slip_speed` is over 1 mm/s.
+        slip_speed: m/s; the mean over the contact points, weighted by normal force.
+        friction_use: The friction force over its Coulomb limit, from 0 to 1.
     """
 
     in_contact: torch.Tensor
@@ -61,7 +61,8 @@ class ContactState(TouchOptions):
     forces sum to more than `threshold` (N).
 
     `read_sensors` packs the fields in their order, in 19 columns. Flags and timers get no error.
-    `draw_debug` shows the normal and the friction force at the centre of pressure, `debug_scale` m/N long.
+    `draw_debug` shows the normal force in `debug_color` and friction in `debug_friction_color`, as arrows from the
+    centre of pressure, `debug_scale` m/N long.
     """
 
     threshold: NonNegative = 0.0

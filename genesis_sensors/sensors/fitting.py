@@ -13,7 +13,7 @@ LEAST_SAMPLES = 256
 _LEAST_WINDOWS = 8  # of the longest averaging time
 _REWEIGHTINGS = 8
 _SIGNIFICANCE = 2.0  # standard errors by which a drift must show
-_LATTICE_SLACK = 0.1  # of a step, as a log may have been printed with few digits
+_QUANTIZATION_SLACK = 0.1  # of a step, as a log may have been printed with few digits
 _FINEST = 1e-6, 0.01  # of the largest reading, and of their spread: a step under both is that of the number format
 _SPIKE, _SPIKE_WINDOW = 20.0, 17  # typical changes from one sample to the next; and samples
 
@@ -28,7 +28,7 @@ def fit_noise(samples: Any, dt: float, truth: Any = 0.0) -> dict[str, tuple[floa
 
     Args:
         samples: (time, channels) or (time,): at least 256 readings, `dt` s apart, with nothing changing.
-        truth: What a perfect sensor would have read: one number, or one for each channel.
+        truth: What a perfect sensor would have read, in the samples' unit: one number, or one for each channel.
     """
     log, truths = (
         arguments.numbers(name, given, np.dtype(float)) for name, given in (("samples", samples), ("truth", truth))
@@ -76,7 +76,7 @@ def _without_spikes(readings: Floats, channel: int) -> Floats:
 
 
 def _fit_channel(readings: Floats) -> tuple[float, float, float, float]:
-    resolution, changes = _lattice_step(readings), readings - readings[0]
+    resolution, changes = _quantization_step(readings), readings - readings[0]
     if not changes.any():
         return readings[0], 0.0, 0.0, 0.0
     white, drift = _fit_allan_variance(changes)
@@ -107,7 +107,7 @@ def _first_level(readings: Floats, white: float, drift: float) -> float:
     return float(np.average(readings, weights=(1 - gain) ** np.arange(len(readings))))
 
 
-def _lattice_step(readings: Floats) -> float:
+def _quantization_step(readings: Floats) -> float:
     """The step that all differences between readings are multiples of, or 0."""
     levels = np.unique(readings)
     gaps = np.diff(levels)
@@ -115,4 +115,4 @@ def _lattice_step(readings: Floats) -> float:
         return 0.0
     counts = np.append(0, np.cumsum(np.round(gaps / gaps[gaps < 1.5 * gaps.min()].mean())))
     step, first = np.polyfit(counts, levels, 1)
-    return float(step) if abs(levels - first - step * counts).max() < _LATTICE_SLACK * step else 0.0
+    return float(step) if abs(levels - first - step * counts).max() < _QUANTIZATION_SLACK * step else 0.0

@@ -31,10 +31,12 @@ class ForceTorqueReading(NamedTuple):
 
 class ForceTorque(SubstepOptions):
     """Reads a `ForceTorqueReading`: the wrench that the parent exerts on the link through its joint, which may be a
-    fixed one (see `links_to_keep`). At rest, it holds up all that is beyond the joint, less what loops and welds carry.
+    fixed one (see `links_to_keep`). At rest, that supports everything beyond the joint, less what contacts, loops and
+    welds carry.
 
     Attributes:
         debug_scale, debug_torque_scale: The lengths of the arrows that `draw_debug` shows, in m/N and m/(N m).
+        debug_color, debug_torque_color: Their colours.
     """
 
     debug_scale: Positive = 0.01

@@ -27,6 +27,7 @@ class SensorGroup:
         return self._sensors
 
     def read(self, envs_idx: Any = None) -> Any:
+        """As its sensors' `read`, with an axis for the sensors after `[B,] [H,]`."""
         return self._read(envs_idx, ground_truth=False)
 
     def read_ground_truth(self, envs_idx: Any = None) -> Any:

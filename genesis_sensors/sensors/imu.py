@@ -41,7 +41,7 @@ class IMUReading(NamedTuple):
     """Each is ([B,] [H,] 3), in the sensor's frame at the end of the step.
 
     Attributes:
-        lin_acc: m/s2, less gravity: +9.81 upwards at rest, and zero in free fall.
+        lin_acc: m/s2; the acceleration less gravity, so +9.81 upwards at rest, and zero in free fall.
         ang_vel: rad/s.
         mag: In the unit of `magnetic_field`.
     """
@@ -52,11 +52,18 @@ class IMUReading(NamedTuple):
 
 
 class IMU(SubstepOptions):
-    """Reads an `IMUReading`. Each error term is given either for all nine channels or by part, as `acc_noise`.
+    """Reads an `IMUReading`.
+
+    `noise`, `bias`, `random_walk` and `resolution` are each given either for all nine channels, or by part with a
+    prefix: `acc_` (m/s2), `gyro_` (rad/s) or `mag_`. A part's term is one number, or one for each axis.
 
     Attributes:
-        magnetic_field: In the world frame.
-        acc_cross_axis_coupling: What leaks between axes: one share, one for each axis, or the whole 3 x 3 matrix.
+        magnetic_field: In the world frame, in any unit.
+        acc_cross_axis_coupling, gyro_cross_axis_coupling, mag_cross_axis_coupling: The share of each axis that leaks
+            into the other two: one number, or one for each axis. Or the 3 x 3 matrix that multiplies the true vector.
+        debug_acc_scale, debug_gyro_scale, debug_mag_scale: The lengths of the arrows that `draw_debug` shows, in m for
+            each unit of the reading.
+        debug_acc_color, debug_gyro_color, debug_mag_color: Their colours.
     """
 
     acc_noise: AxisSpreads = _NONE
@@ -108,9 +115,11 @@ class IMUSensor(Sensor):
         self._set_coupling(IMUTable.acc_leak, cross_axis_coupling, envs_idx)
 
     def set_gyro_cross_axis_coupling(self, cross_axis_coupling: Any, envs_idx: Any = None) -> None:
+        """As `set_acc_cross_axis_coupling`, for the gyroscope."""
         self._set_coupling(IMUTable.gyro_leak, cross_axis_coupling, envs_idx)
 
     def set_mag_cross_axis_coupling(self, cross_axis_coupling: Any, envs_idx: Any = None) -> None:
+        """As `set_acc_cross_axis_coupling`, for the magnetometer."""
         self._set_coupling(IMUTable.mag_leak, cross_axis_coupling, envs_idx)
 
     def _set_coupling(self, column: Column[Any], coupling: Any, envs_idx: Any) -> None:

@@ -31,6 +31,7 @@ class JointTorque(SubstepOptions):
     Attributes:
         dofs_idx_local: None is all of the entity's dofs. With `reduce="peak"`, each takes its own largest substep.
         debug_scale: The length (m per N m or N) of the arrows that `draw_debug` shows along the joints' axes.
+        debug_color: Their colour.
     """
 
     dofs_idx_local: Integers | None = None

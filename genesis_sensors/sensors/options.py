@@ -15,7 +15,7 @@ def _listed(value: Any) -> Any:
 
 
 def finite_array(value: Any) -> NDArray[np.float64] | None:
-    """None if it is not one."""
+    """None unless `value` is an array of finite numbers."""
     try:
         array = np.array(value)
     except ValueError:
@@ -42,9 +42,12 @@ AxisSpreads = Annotated[tuple[NonNegative, NonNegative, NonNegative], by_axis]
 
 
 class SensorOptions(Options):
-    """A sample goes: truth; times `cross_talk` and `gain`; through `bandwidth`; plus `bias`, `random_walk` and `noise`;
-    rounded to `resolution`; saturated at `range`, and clamped or compared with a threshold; held; delayed; kept in
-    history. Each error term is one number, or one for each channel.
+    """The true value is multiplied by `cross_talk` and `gain`, low-passed at `bandwidth`, given `bias`, `random_walk`
+    and `noise`, rounded to `resolution`, saturated at `range`, and clamped or compared with a threshold. It is then
+    held at `sample_rate`, delayed, and kept in the history.
+
+    Each error term is one number, or one for each channel. Those that are not factors or rates have the unit of the
+    quantity measured. Colours are RGB or RGBA, from 0 to 1.
 
     Attributes:
         entity_idx, link_idx_local: What it is attached to.
@@ -108,11 +111,11 @@ class SensorOptions(Options):
 
 
 class SubstepOptions(SensorOptions):
-    """A built-in sensor. Its one sample a step covers the whole step.
+    """A sensor that measures in every substep, and reduces those values to one sample for the step.
 
     Attributes:
-        reduce: "mean" is impulse over dt, so that no impact is lost; "last" is the last substep; "peak" is the substep
-            of largest magnitude.
+        reduce: "mean" averages the substeps, so a force is the impulse over dt and no impact is lost. "last" takes the
+            last substep, and "peak" the one of largest magnitude.
     """
 
     reduce: Literal["mean", "last", "peak"] = "mean"

@@ -12,12 +12,13 @@ from .. import runtime
 from ..common import arguments
 from ..common.validation import MAX_COUNT, NonNegative, Number, Options, Positive, PositiveCount, Vector3, brief
 from ..errors import ArgumentError, warn
+from ..options.vis import FieldOfView
 
 _ROUNDING = 1e-6  # of a step: so that 1.6 / 0.1 counts as 16
 
 
 class RaycastPattern:
-    """Any rays: directions (..., 3), and starts (m) that broadcast to them.
+    """Any rays, in the sensor's frame: directions (..., 3), and starts (m) that broadcast to them.
 
     A subclass may instead define `_get_return_shape`, and `compute_ray_dirs` and `compute_ray_starts`, which fill the
     tensors `_ray_dirs` and `_ray_starts`.
@@ -39,19 +40,19 @@ class RaycastPattern:
 
     @property
     def ray_dirs(self) -> torch.Tensor:
-        """(*return_shape, 3), of unit length."""
+        """(*return_shape, 3), of unit length, in the sensor's frame."""
         return _as_given_to_users(self._ray_dirs)
 
     @property
     def ray_starts(self) -> torch.Tensor:
-        """(*return_shape, 3) m."""
+        """(*return_shape, 3) m, in the sensor's frame."""
         return _as_given_to_users(self._ray_starts)
 
     def compute_ray_dirs(self) -> None:
-        """Left out, the directions stay zero, which is refused."""
+        """For a subclass to fill `_ray_dirs`. Without it the directions stay zero, which is refused."""
 
     def compute_ray_starts(self) -> None:
-        """Left out, all rays start at the sensor's origin."""
+        """For a subclass to fill `_ray_starts`. Without it all rays start at the sensor's origin."""
 
     def _get_return_shape(self) -> tuple[int, ...]:
         raise ArgumentError("RaycastPattern needs ray_dirs, or a subclass that defines _get_return_shape.")
@@ -107,7 +108,8 @@ class _GridOptions(Options):
 
 
 class GridPattern(RaycastPattern):
-    """(nx, ny) parallel rays that start in the xy plane, `resolution` m apart, from -size / 2 up to +size / 2."""
+    """(nx, ny) rays along `direction` that start in the sensor's xy plane, `resolution` m apart, from -size / 2 up to
+    +size / 2. `size` is (x, y), m."""
 
     def __init__(self, resolution: float = 0.1, size: Any = (2.0, 2.0), direction: Any = (0.0, 0.0, -1.0)) -> None:
         chosen = _checked(self, _GridOptions, resolution=resolution, size=size, direction=direction)
@@ -175,17 +177,14 @@ class SphericalPattern(RaycastPattern):
         return np.linspace(span[0], span[1], int(count), not is_full) if count > 1 else np.array([sum(span) / 2])
 
 
-_Opening = Annotated[Positive, Field(lt=180)]
-
-
 class _CameraOptions(Options):
     res: tuple[PositiveCount, PositiveCount]
     fx: Positive | None
     fy: Positive | None
     cx: Number | None
     cy: Number | None
-    fov_horizontal: _Opening | None
-    fov_vertical: _Opening | None
+    fov_horizontal: FieldOfView | None
+    fov_vertical: FieldOfView | None
 
 
 class DepthCameraPattern(RaycastPattern):
@@ -193,9 +192,9 @@ class DepthCameraPattern(RaycastPattern):
     (1, -(u + 0.5 - cx) / fx, -(v + 0.5 - cy) / fy).
 
     Args:
-        res: (width, height).
+        res: (width, height), in pixels.
         fx, fy: Focal lengths in pixels. They count only if both are given.
-        cx, cy: The principal point, by default the middle.
+        cx, cy: The principal point in pixels, by default the middle.
         fov_horizontal, fov_vertical: Degrees. With one of them None, pixels are square.
     """
 
@@ -209,8 +208,8 @@ class DepthCameraPattern(RaycastPattern):
         fov_horizontal: float | None = 90.0,
         fov_vertical: float | None = None,
     ) -> None:
-        openings = {"fov_horizontal": fov_horizontal, "fov_vertical": fov_vertical}
-        chosen = _checked(self, _CameraOptions, res=res, fx=fx, fy=fy, cx=cx, cy=cy, **openings)
+        fovs = {"fov_horizontal": fov_horizontal, "fov_vertical": fov_vertical}
+        chosen = _checked(self, _CameraOptions, res=res, fx=fx, fy=fy, cx=cx, cy=cy, **fovs)
         self.width, self.height = chosen.res
         _refuse_too_many(self, self.width * self.height)
         self.fx, self.fy = _focal_lengths(chosen)
@@ -223,8 +222,8 @@ class DepthCameraPattern(RaycastPattern):
 def _focal_lengths(chosen: Any) -> tuple[float, float]:
     if chosen.fx and chosen.fy:
         return chosen.fx, chosen.fy
-    openings = chosen.fov_horizontal, chosen.fov_vertical
-    lengths = [size / 2 / math.tan(math.radians(fov) / 2) for size, fov in zip(chosen.res, openings) if fov]
+    fovs = chosen.fov_horizontal, chosen.fov_vertical
+    lengths = [size / 2 / math.tan(math.radians(fov) / 2) for size, fov in zip(chosen.res, fovs) if fov]
     if not lengths:
         raise ArgumentError("DepthCameraPattern needs fx and fy, or fov_horizontal or fov_vertical.")
     if chosen.fx or chosen.fy:

@@ -50,8 +50,8 @@ class Sampling:
         info = self.info
         delay, jitters = Var(info.rounded_delay), info.jitter > 0.0
         with when(any_lane(jitters)):
-            shaken = floor(info.delay + info.jitter * self.noise.uniform(info.key) + 0.5)
-            delay.value = select(jitters, shaken, delay.value)
+            jittered = floor(info.delay + info.jitter * self.noise.uniform(info.key) + 0.5)
+            delay.value = select(jitters, jittered, delay.value)
         self._delay = delay.value
 
     def take_flawless(self, channel: AnyChannel) -> None:

@@ -45,9 +45,12 @@ _NUMBERS_A_TASK = 20_000
 
 
 class RaycasterReading(NamedTuple):
-    """Attributes:
-    points: ([B,] [H,] *shape, 3) m, at the distances that were read; zero for a miss. None without `return_points`.
-    distances: ([B,] [H,] *shape) m along each ray from its start; `no_hit_value` for a miss.
+    """`shape` is the pattern's `return_shape`.
+
+    Attributes:
+        points: ([B,] [H,] *shape, 3) m, in the frame that `return_world_frame` chooses; zero for a miss. None without
+            `return_points`.
+        distances: ([B,] [H,] *shape) m along each ray from its start; `no_hit_value` for a miss.
     """
 
     points: torch.Tensor | None
@@ -57,17 +60,22 @@ class RaycasterReading(NamedTuple):
 class Raycaster(ArrayOptions):
     """Reads a `RaycasterReading`: where each ray first meets a collision shape, from either side, after the step.
 
-    The error terms act on the distances of hits, one number or one for each ray, and the points follow.
+    The error terms act on the distances of hits, as one number or one for each ray. The points are computed from those
+    distances.
 
     Attributes:
+        pattern: The rays, in the sensor's frame.
         entity_idx: -1 or None fixes it in the world, at its offsets.
         min_range, max_range: m. Rays pass through what is nearer than the first, and end at the second.
         no_hit_value: The distance of a miss; None is `max_range`.
-        return_world_frame: Points are in the world. Otherwise each is its distance times its direction, so measured
-            from the ray's own start, in the axes that `ray_alignment` gives.
-        ray_alignment: The rays and offsets turn with the link ("base"), with its heading alone ("yaw"), or not at all.
+        return_world_frame: True gives points in the world. False gives each as its distance times its direction: from
+            the ray's own start, in the axes that `ray_alignment` gives.
+        return_points: False leaves the points out, which reads faster.
+        ray_alignment: The rays and offsets turn with the link ("base"), with its heading alone ("yaw"), or not at all
+            ("world").
         exclude_link_idx: Scene-wide indices of links that rays pass through.
         debug_sphere_radius: m, of the spheres that `draw_debug` shows at starts and hits.
+        debug_ray_start_color, debug_ray_hit_color: Their colours.
     """
 
     _may_be_in_world: ClassVar[bool] = True
@@ -98,7 +106,8 @@ Lidar = Raycaster
 
 
 class DepthCamera(Raycaster):
-    """A `Raycaster` with a `DepthCameraPattern`, whose sensor also has `read_image`."""
+    """A `Raycaster` with a `DepthCameraPattern`. Its sensor also has `read_image(envs_idx=None)`, which gives
+    ([B,] [H,] height, width) m: the length of each pixel's ray, not its depth along the camera's axis."""
 
     pattern: DepthCameraPattern
 

@@ -78,18 +78,15 @@ class Placement:
     channels: range
     columns: slice
     samples: dict[bool, Items]  # by `ground_truth`
-    share_out_turns: Callable[[], None]  # to call when its `_turn` has changed
+    reschedule: Callable[[], None]  # to call when its `_turn` has changed
 
 
 class Sensor:
-    """`[B,]` is the environment axis, and `[H,]` that of `history_length`, newest first.
+    """What `scene.add_sensor` returns. `[B,]` is the environment axis, and `[H,]` that of `history_length`, newest
+    first.
 
-    Setters take one number, one for each channel, or a number or a row for each environment chosen, and touch only
-    those.
-
-    A kind of sensor subclasses this in one file. On the host it gives its channels and its record of its own `_table`;
-    in the step, `_prepare` runs once after each solve, `_sample` then for each record, `_sample_moved` once the
-    links have moved, and `_finish` at the end.
+    Setters of error terms take one number, one for each channel, or a number or a row for each environment chosen. They
+    change only those environments.
     """
 
     type: ClassVar[types]
@@ -127,7 +124,7 @@ class Sensor:
                 raise ArgumentError(
                     f"{name}={seconds:g} is over the limit of {MAX_COUNT} steps, which is {MAX_COUNT * dt:g} s here."
                 )
-        if _is_uneven(steps := self._in_steps(options.delay)):
+        if _is_fractional(steps := self._in_steps(options.delay)):
             warn(
                 f"delay={options.delay:g} s is not a whole number of {dt:g} s steps; "
                 f"it is rounded to {np.round(steps):.0f} steps."
@@ -154,7 +151,8 @@ class Sensor:
         return self._placed.columns
 
     def read(self, envs_idx: Any = None) -> Any:
-        """([B,] [H,] n_channels). It repeats until the next step, and is zero before the first."""
+        """The newest reading, in the shape, unit and frame that its options class describes. It stays the same until
+        the next step, and is zero before the first."""
         request = self._batch.reading(envs_idx)
         return self._present(request.result(self._readings(request, ground_truth=False)))
 
@@ -164,30 +162,37 @@ class Sensor:
         return self._present(request.result(self._readings(request, ground_truth=True)))
 
     def set_noise(self, noise: Any, envs_idx: Any = None) -> None:
+        """The standard deviation of white noise, in the unit of the quantity measured."""
         self._set_error("noise", noise, envs_idx)
 
     def set_bias(self, bias: Any, envs_idx: Any = None) -> None:
+        """A constant that is added, in the unit of the quantity measured."""
         self._set_error("bias", bias, envs_idx)
 
     def set_random_walk(self, random_walk: Any, envs_idx: Any = None) -> None:
+        """The standard deviation of the drift's change in each step, in the unit of the quantity measured."""
         self._set_error("random_walk", random_walk, envs_idx)
 
     def set_resolution(self, resolution: Any, envs_idx: Any = None) -> None:
+        """Readings are rounded to multiples of this, in the unit of the quantity measured. 0 is no rounding."""
         self._set_error("resolution", resolution, envs_idx)
 
     def set_gain(self, gain: Any, envs_idx: Any = None) -> None:
+        """A factor on the true value, after cross-talk and before the low-pass."""
         self._set_error("gain", gain, envs_idx)
 
     def set_bandwidth(self, bandwidth: Any, envs_idx: Any = None) -> None:
-        """Hz. None or infinity is no filter."""
+        """Hz: the cut-off of the first-order low-pass. None or infinity is no filter."""
         self._set_error("bandwidth", bandwidth, envs_idx)
 
     def set_range(self, range: Any, envs_idx: Any = None) -> None:
-        """None or infinity is no saturation."""
+        """Readings saturate at plus or minus this, in the unit of the quantity measured. None or infinity is no
+        limit."""
         self._set_error("range", range, envs_idx)
 
     def set_cross_talk(self, cross_talk: Any, envs_idx: Any = None) -> None:
-        """([B,] channels, channels). None is the identity."""
+        """([B,] channels, channels): it multiplies the true values from the left. None is the identity. A ray sensor
+        has one channel here for each ray."""
         request, n = self._batch.writing(envs_idx), len(self._laws)
         given = request.numbers("cross_talk", np.eye(n) if cross_talk is None else cross_talk)
         if given.shape[-2:] != (n, n):
@@ -220,7 +225,9 @@ class Sensor:
         request.refuse(steps > float(self._in_steps(self._max_delay)), complaint, delay=delay)
         is_short = request.read(self._own(SensorInfo.jitter)) > request.put(steps) + STEP_SLACK
         request.refuse(is_short, "is under the jitter; the jitter must be at most the delay.", delay=delay)
-        request.warn(_is_uneven(steps), f"delay is not a whole number of {self._dt:g} s steps; it is rounded to one.")
+        request.warn(
+            _is_fractional(steps), f"delay is not a whole number of {self._dt:g} s steps; it is rounded to one."
+        )
         request.write(self._own(SensorInfo.delay), steps)
         request.write(self._own(SensorInfo.rounded_delay), namespace(steps).round(steps))
 
@@ -233,12 +240,12 @@ class Sensor:
         request.write(self._own(SensorInfo.jitter), steps)
 
     def set_pos_offset(self, pos_offset: Any, envs_idx: Any = None) -> None:
-        """([B,] 3) m, in the link's frame."""
+        """([B,] 3) m: the sensor's position in the link's frame."""
         self._require_option("pos_offset")
         self._batch.writing(envs_idx).set("pos_offset", pos_offset, self._own(SensorInfo.pos_offset)[0])
 
     def set_quat_offset(self, quat_offset: Any, envs_idx: Any = None) -> None:
-        """([B,] 4): the sensor's orientation in the link's frame."""
+        """([B,] 4), (w, x, y, z): the sensor's orientation in the link's frame."""
         self._require_option("euler_offset")
         request = self._batch.writing(envs_idx)
         quats = request.unit_quats("quat_offset", request.values("quat_offset", quat_offset, (4,)))
@@ -248,7 +255,7 @@ class Sensor:
         """Record `read()` after every step. Call it before `build`."""
         return self._add_recorder(self.read, rec_options)
 
-    # What a kind of sensor defines, on the host.
+    # What a kind of sensor, a subclass in a file of its own, defines on the host: its channels and its `_table` record.
 
     def _channel_laws(self) -> list[ChannelLaw]:
         raise NotImplementedError
@@ -274,7 +281,8 @@ class Sensor:
     def _draw(self, canvas: Canvas) -> None:
         raise NotImplementedError
 
-    # And in the step.
+    # And in the step: `_prepare` runs once after each solve, then `_sample` for each record, `_sample_moved` once the
+    # links have moved, and `_finish` at the end.
 
     @staticmethod
     def _prepare() -> None:
@@ -368,10 +376,11 @@ class Sensor:
             raise ArgumentError(self._exact_channels_message("cross_talk"))
 
     def _become_shaped(self) -> None:
+        """Move to the pipeline that has gain, filter, range and hold. The filter starts from the present truth."""
         if not self._is_shaped:
             self._is_shaped = True
             self._of_channels(Response.filtered).write(self._of_channels(Channel.truth).read())
-            self._placed.share_out_turns()
+            self._placed.reschedule()
 
     def _start(self, placement: Placement) -> None:
         self._placement = placement
@@ -414,5 +423,5 @@ class Sensor:
         return truths.reshape(len(truths), -1, self.n_channels)[:, :1]
 
 
-def _is_uneven(steps: Array) -> Array:
+def _is_fractional(steps: Array) -> Array:
     return abs(steps - namespace(steps).round(steps)) > STEP_SLACK

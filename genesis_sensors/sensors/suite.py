@@ -112,11 +112,11 @@ class Suite:
             own = slice(sensor.options.history_length) if sensor.options.history_length else 0
             samples = {truth: simulation.items(Sample.value)[rows[own]] for truth, rows in ages.items()}
             place = records[sensor._table], history, range(first_channel, first_channel + n), columns[sensor]
-            sensor._start(Placement(number, *place, samples, self._share_out_turns))
+            sensor._start(Placement(number, *place, samples, self._schedule))
             records[sensor._table] += 1
             first_channel, first_sample = first_channel + n, first_sample + n * length
         self._memories = [simulation.table_items(kind, *MEMORIES) for kind in (Kind.REAL, Kind.INT)]
-        self._share_out_turns()
+        self._schedule()
 
     def form(self) -> list[tuple[Any, ...]]:
         """What gives the sensors' samples in a state their meaning."""
@@ -203,7 +203,7 @@ class Suite:
             if sensor.options.draw_debug:
                 sensor._draw(canvas)
 
-    def _share_out_turns(self) -> None:
+    def _schedule(self) -> None:
         self._turns = {turn: [sensor for sensor in self.sensors if sensor._turn is turn] for turn in Turn}
         self._batch.simulation.arena.fill(SensorInfo.turn, [sensor._turn for sensor in self.sensors])
 

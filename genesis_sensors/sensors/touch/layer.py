@@ -1,7 +1,7 @@
 """A thin elastic layer (a Winkler foundation) under a rigid surface: how a load is shared among a pad's cells.
 
 The surface is sampled by rays from under the pad. Lengths along the pad are in cells, and a depth is counted as the
-share of the load that a sample would bear if it were sunk so far.
+share of the load that a sample would bear at that penetration.
 """
 
 from dataclasses import dataclass
@@ -86,7 +86,7 @@ class Layer:
             scale.value = maximum(scale.value * _SOFTENING, softest)
 
     def _balance(self, least: Value, scale: Value) -> Vec3:
-        """The sink and the two tilts at which the layer bears a load of 1 at the centre.
+        """The penetration and the two tilts at which the layer bears a load of 1 at the centre.
 
         They minimise a convex, piecewise quadratic energy. Each of Newton's steps solves it for the samples that are
         loaded at present, so the last is exact.
@@ -115,9 +115,9 @@ class Layer:
         place = self.pattern.rays(first)[0]
         i, j, _ = (place - self._first_sample).times(self._per_cell).map(lambda part: floor(part + 0.5)) - self._pivot
         lever = Vec3(1.0, i, j)
-        sink, n_loaded, share = pose.dot(lever), Var(lanes(double(0.0))), Var(lanes(double(0.0)))
+        penetration, n_loaded, share = pose.dot(lever), Var(lanes(double(0.0))), Var(lanes(double(0.0)))
         for k in loop(first, first + len(SAMPLES)):
-            depth = sink - (self.gaps[k] - least) * scale
+            depth = penetration - (self.gaps[k] - least) * scale
             n_loaded.value += select(depth > 0.0, double(1.0), 0.0)
             share.value += maximum(depth, 0.0)
         return lever, n_loaded.value, floor(share.value * (1 / _GRAIN) + 0.5) * _GRAIN

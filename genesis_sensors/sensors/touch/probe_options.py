@@ -30,18 +30,19 @@ def _kernel(value: Any) -> NDArray[np.float64]:
 class ProbeOptions(ArrayOptions):
     """Readings have the layout P of the probes: (N,) or (M, N). They are taken at the end of the step.
 
-    The flaws below show in `read` alone, and come before the errors that all sensors have.
+    The errors below show in `read` alone, and come before the errors that all sensors have.
 
     Attributes:
         probe_local_pos: (*P, 3) m, in the sensor's frame, which is the link's unless it has offsets.
         probe_radius: m: one number, or one for each probe.
-        probe_radius_noise: m. Each step, each radius is out by a uniform draw of up to this either way.
+        probe_radius_noise: m. Each step, a uniform draw from minus to plus this is added to each radius.
         probe_gain: A factor on the depth or the distance: one number, or one for each probe.
         probe_gain_resample_range: Each probe gets a further factor from this range, drawn again at each reset.
         dead_taxel_probability, dead_taxel_value_range: The share of probes that are stuck, and the range of what they
             then read. Both are drawn again at each reset.
-        hysteresis_strength, hysteresis_tau: This share of each change is added to the reading, and fades over so many
-            seconds.
+        hysteresis_strength, hysteresis_tau: This share of each change is added to the reading, and decays with this
+            time constant (s).
+        debug_probe_color, debug_contact_color: The colours in which `draw_debug` shows probes, and what they touch.
     """
 
     probe_local_pos: Annotated[np.ndarray, BeforeValidator(_places)] = Field(default_factory=lambda: np.zeros((1, 3)))
@@ -73,11 +74,11 @@ class ProbeOptions(ArrayOptions):
 
 class SurfaceDistanceProbe(ProbeOptions):
     """Reads ([B,] [H,] *P) m: how far each probe is from the nearest collision surface of some links, from either side.
-    The sensor also has `nearest_points`.
+    The sensor also has `nearest_points`, ([B,] *P, 3) m in the world, with no error or delay.
 
     Attributes:
         track_link_idx: Scene-wide indices of those links.
-        probe_radius: The range, which is what a probe reads if nothing is within it.
+        probe_radius: m. The range, which is what a probe reads if nothing is within it.
     """
 
     track_link_idx: Annotated[Integers, Field(min_length=1)]
@@ -97,11 +98,11 @@ class ContactDepthProbe(ProbeOptions):
 
 
 class ContactProbe(ContactDepthProbe):
-    """Reads bool ([B,] [H,] *P). The error terms act on the depth. A probe of radius 0 is a filler, and reads False.
+    """Reads bool ([B,] [H,] *P). The error terms act on the depth. A probe of radius 0 is padding, and reads False.
 
     Attributes:
-        contact_threshold: m. It comes on at a greater depth than this.
-        release_threshold: m. It goes off at this depth, by default the same.
+        contact_threshold: m. A probe turns True when its depth exceeds this.
+        release_threshold: m. It turns False again at this depth or less; by default `contact_threshold`.
     """
 
     contact_threshold: NonNegative = 1e-4
@@ -118,17 +119,21 @@ class ContactProbe(ContactDepthProbe):
 
 class KinematicTaxel(ContactDepthProbe):
     """Reads a `KinematicTaxelReading`, which a spring and a damper make of each probe's depth. It is not the force that
-    the solver applies; `TactileArray` reads that. A probe of radius 0 is a filler, and reads 0.
+    the solver applies; `TactileArray` reads that. A probe of radius 0 is padding, and reads 0.
 
     With s = depth ** `normal_exponent`, n the other surface's outward normal and v its velocity relative to the probe,
-    the force is s (`normal_stiffness` + `normal_damping` v.n) n, less `shear_scalar` times the rest of v. The torque is
-    its moment, less `twist_scalar` times the other's relative spin about n.
+    the force is s (`normal_stiffness` + `normal_damping` v.n) n, less `shear_scalar` times the tangential part
+    of v. The torque is its moment about the sensor's origin, less `twist_scalar` times the relative spin about n.
 
     An error term is one number, six for the force and the torque, or one for each channel.
 
     Attributes:
-        crosstalk_strength, crosstalk_sigma: On a grid, this share of each reading is blurred by a Gaussian so wide, m.
+        normal_stiffness, normal_damping: N/m and N s/m2, at an exponent of 1.
+        shear_scalar, twist_scalar: N s/m and N m s/rad. They act while the depth is above 0.
+        crosstalk_strength, crosstalk_sigma: On a grid, this share of each reading is blurred by a Gaussian of this
+            standard deviation (m).
         crosstalk_kernel: In place of those, what a reading of 1 at its centre becomes in the probes around.
+        debug_scale: The length (m/N) of the force arrows that `draw_debug` shows.
     """
 
     normal_stiffness: NonNegative = 1000.0

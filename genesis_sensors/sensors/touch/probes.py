@@ -111,9 +111,8 @@ class SurfaceDistanceProbeSensor(_ProbeSensor):
     def _draw(self, canvas: Canvas) -> None:
         options, places = self.options, self._places(canvas)
         nearest = to_numpy(self._nearest_points(self._batch.on_host(canvas.envs)))
-        is_in_range = (self._newest_truth(canvas)[:, 0] < np.array(options.probe_radius, nearest.dtype)) & nearest.any(
-            2
-        )
+        ranges = np.array(options.probe_radius, nearest.dtype)
+        is_in_range = (self._newest_truth(canvas)[:, 0] < ranges) & nearest.any(2)
         canvas.markers(places, np.full(is_in_range.shape, _DOT), options.debug_probe_color)
         canvas.markers(nearest, is_in_range * _DOT, options.debug_contact_color)
 
