@@ -1,4 +1,4 @@
-"""Contact bindings: who touches whom, in the calls of PhysX's contact binding."""
+"""Contact bindings: the contact forces between chosen bodies, through the API of PhysX's contact binding."""
 
 from .binding import ContactBinding
 

@@ -1,4 +1,4 @@
-"""The binding: sensors by filters, read into the caller's buffers."""
+"""The contact binding: forces between each sensor body and its filter bodies, read into the caller's buffers."""
 
 import warnings
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from ..errors import ArgumentError, CallOrderError
 from ..host.batch import Batch
 from ..jit.taichi_ir import Kind
 from . import kernels
-from .buffers import COUNTS, IDS, Target, as_array
+from .buffers import COUNTS, IDS, Target, as_array, dtype_name
 from .paths import Paths, patterns
 from .selection import select_sensors
 
@@ -36,7 +36,9 @@ class _Listing:
 
 
 class ContactBinding:
-    """Made by `scene.create_contact_binding`. S is `sensor_count`, F `filter_count` and C `max_contact_data_count`.
+    """The contacts of chosen bodies (sensors), in total or with each of some other bodies (filters).
+
+    Made by `scene.create_contact_binding`. S is `sensor_count`, F `filter_count` and C `max_contact_data_count`.
 
     Reads fill the caller's contiguous NumPy, torch or other DLPack buffers: float32 (or float64 in a 64-bit scene),
     with counts and starts in int32 or uint32. A buffer that is wrong raises, and nothing is written.
@@ -74,55 +76,78 @@ class ContactBinding:
 
     @property
     def sensor_count(self) -> int:
+        """S: the number of sensors, over all environments."""
         return len(self._rows.links)
 
     @property
     def filter_count(self) -> int:
+        """F: the number of filters of each sensor."""
         return self._rows.filters.shape[1]
 
     @property
     def max_contact_data_count(self) -> int:
+        """C: the number of rows in the buffers of the per-contact reads."""
         return self._capacity
 
     @property
     def sensor_paths(self) -> list[str]:
+        """The path of each sensor, in the order of the rows: by environment, then pattern, then link."""
         return [self._paths.of(body) for body in self._bodies(self._rows.links).tolist()]
 
     @property
     def filter_paths(self) -> list[list[str]]:
-        """[sensor][filter]."""
+        """The path of each filter, indexed as [sensor][filter]."""
         return [list(map(self._paths.of, row)) for row in self._bodies(self._rows.filters.T).T.tolist()]
 
     def read_net_forces(self, output: Any) -> None:
-        """[S, 3]: the normal part only, as in PhysX, of all contacts, whatever the filters."""
+        """Fill [S, 3] with the total normal force (N, world frame) on each sensor, whatever the filters.
+
+        As in PhysX, friction is left out.
+        """
         self._sum(output, (self.sensor_count, 3), self._unfiltered, of_friction=False)
 
     def read_net_friction_forces(self, output: Any) -> None:
-        """[S, 3]. With the normal part, it makes `ContactForce` in the world frame."""
+        """Fill [S, 3] with the total friction force (N, world frame) on each sensor, whatever the filters.
+
+        Added to the normal force, it equals `ContactForce` in the world frame.
+        """
         self._sum(output, (self.sensor_count, 3), self._unfiltered, of_friction=True)
 
     def read_force_matrix(self, output: Any) -> None:
-        """[S, F, 3]: the normal part only; zero for a pair that does not touch."""
+        """Fill [S, F, 3] with the normal force (N, world frame) of each filter on its sensor; zero if not touching."""
         self._sum(output, (self.sensor_count, self.filter_count, 3), self._filtered, of_friction=False)
 
     def read_friction_force_matrix(self, output: Any) -> None:
-        """[S, F, 3]."""
+        """Fill [S, F, 3] with the friction force (N, world frame) of each filter on its sensor."""
         self._sum(output, (self.sensor_count, self.filter_count, 3), self._filtered, of_friction=True)
 
     def read_contact_data(
         self, contact_forces: Any, positions: Any, normals: Any, separations: Any, counts: Any, start_indices: Any
     ) -> Any:
-        """[C, 1], [C, 3], [C, 3], [C, 1], [S, F] and [S, F]. Returns the number of contacts that the step produced.
+        """List the contacts between each sensor and each of its filters. Returns how many the step produced.
 
-        Force times normal acts on the sensor; a negative separation (m) is an overlap. Past C it fills what fits and
-        warns; counts cover only what was written and starts are clamped to C, so every slice is valid.
+        If there are more than C, it fills what fits and warns. Counts cover only what was written and starts are
+        clamped to C, so every slice is valid.
+
+        Args:
+            contact_forces: [C, 1]: the magnitude of the normal force, in N.
+            positions: [C, 3] m, in the world frame.
+            normals: [C, 3] unit vectors in the world frame. Force times normal acts on the sensor.
+            separations: [C, 1] m; negative for an overlap.
+            counts, start_indices: [S, F]: the number of contacts of each pair, and the row of its first.
         """
         self._require(needs_filters=True)
         targets = self._point_targets(contact_forces, positions, normals, separations)
         return self._fill(targets, counts, start_indices)
 
     def read_friction_data(self, friction_forces: Any, friction_points: Any, counts: Any, start_indices: Any) -> Any:
-        """[C, 3], [C, 3], [S, F] and [S, F]: one entry for each point's anchor, in the order of `read_contact_data`."""
+        """List the friction at each contact, in the order of `read_contact_data`. Returns how many the step produced.
+
+        Args:
+            friction_forces: [C, 3] N on the sensor, in the world frame.
+            friction_points: [C, 3] m, in the world frame.
+            counts, start_indices: [S, F], as in `read_contact_data`.
+        """
         self._require(needs_filters=True)
         targets = self._targets(
             friction_forces=(friction_forces, _FRICTION), friction_points=(friction_points, _POSITION)
@@ -149,17 +174,20 @@ class ContactBinding:
     read_friction_contact_data = read_friction_data
 
     def get_other_actor_paths_from_ids(self, ids: Any) -> list[str]:
-        """For a 1-D int64 or uint64 array. 0, an unknown id, or one from another or a destroyed scene gives ""."""
+        """The path of each body in `ids`, a 1-D int64 or uint64 array of ids from `read_raw_contact_data`.
+
+        0, an unknown id, or one from another or a destroyed scene gives "".
+        """
         self._require_open()
         array = as_array("ids", ids, self._device)
-        if array.ndim != 1 or str(array.dtype).removeprefix("torch.") not in IDS:
+        if array.ndim != 1 or dtype_name(array.dtype) not in IDS:
             raise ArgumentError(f"ids is {array.dtype} of shape {tuple(array.shape)}; give 1-D int64 or uint64.")
         known = range(self._paths.n_envs * self._paths.n_links if self._batch.is_built else 0)
         bodies = (actor - self._first_id for actor in array.tolist())
         return [self._paths.of(body) if body in known else "" for body in bodies]
 
     def destroy(self) -> None:
-        """Any later use raises; destroying it again does not."""
+        """Close the binding. Any later read raises; destroying it again does not."""
         self._is_open = False
 
     def __enter__(self) -> Self:
@@ -229,7 +257,7 @@ class ContactBinding:
         return self._count_produced(listing, counts)
 
     def _list(self, rows: tuple[Any, ...], targets: list[tuple[Target, slice]]) -> _Listing:
-        """Count each cell's contacts, give each cell its stretch, and then fill those."""
+        """Count the contacts of each sensor and filter, find their first rows by a prefix sum, and fill the rows."""
         arena, room = self._batch.simulation.arena, self._capacity
         details = arena.new_array((room, kernels.Detail.size), zeroed=True)
         bodies = arena.new_array((room, kernels.Bodies.size), Kind.INT, zeroed=True)

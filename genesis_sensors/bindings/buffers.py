@@ -19,7 +19,7 @@ class Target:
 
     def __init__(self, name: str, buffer: Any, shape: tuple[int, ...], dtypes: tuple[str, ...], device: Device) -> None:
         self.array = array = as_array(name, buffer, device)
-        self.dtype = dtype = _name_of(array.dtype)
+        self.dtype = dtype = dtype_name(array.dtype)
         if tuple(array.shape) != shape or dtype not in dtypes:
             raise ArgumentError(
                 f"{name} is {dtype} of shape {tuple(array.shape)}; give {' or '.join(dtypes)} of shape {shape}."
@@ -44,8 +44,8 @@ class Target:
 
 
 @cache
-def _name_of(dtype: Any) -> str:
-    """NumPy takes tens of microseconds to print one."""
+def dtype_name(dtype: Any) -> str:
+    """Such as "float32", for NumPy or torch. It is cached, as NumPy takes tens of microseconds to print a dtype."""
     return str(dtype).removeprefix("torch.")
 
 

@@ -16,11 +16,12 @@ HOW_TO_GET = (
 
 def find_assets(named: str | None, script: Path) -> Path | None:
     """The folder that is named; or that of a checkout which holds the script; or that of an installed Genesis."""
+    origin = "--assets" if named else VARIABLE
     if named := named or os.environ.get(VARIABLE):
         folder = Path(os.path.abspath(os.path.expanduser(named)))
         if found := _first_folder([folder / "genesis" / "assets", folder / "assets", folder]):
             return found
-        raise MissingFileError(f"There is no folder {named!r} to take Genesis's files from.")
+        raise MissingFileError(f"{origin}={named!r}: there is no folder of that name; give one with Genesis's files.")
     installed = importlib.util.find_spec("genesis")  # which runs none of a top-level package's code
     packages = [parent / "genesis" for parent in script.parents]
     packages += map(Path, getattr(installed, "submodule_search_locations", None) or ())

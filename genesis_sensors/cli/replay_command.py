@@ -30,12 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--env", type=int, help="show this environment alone")
     parser.add_argument("--speed", type=float, default=1.0, help="simulated seconds a second (default 1)")
     parser.add_argument("--fps", type=float, default=25.0, help="pictures a second (default 25)")
-    parser.add_argument("--res", type=int, nargs=2, default=(640, 480), metavar=("WIDTH", "HEIGHT"), help="of a movie")
-    parser.add_argument("--pos", **point, help="where the camera stands")
-    parser.add_argument("--lookat", **point, help="what it faces")
-    parser.add_argument("--fov", type=float, help="its vertical angle of view, in degrees")
+    parser.add_argument("--res", type=int, nargs=2, default=(640, 480), metavar=("WIDTH", "HEIGHT"), help="movie size")
+    parser.add_argument("--pos", **point, help="the camera's position, in m")
+    parser.add_argument("--lookat", **point, help="the point that it looks at, in m")
+    parser.add_argument("--fov", type=float, help="its vertical field of view, in degrees")
     parser.add_argument("--host", default="127.0.0.1", help="the address that the viewer listens on")
-    parser.add_argument("--port", type=int, default=8080)
+    parser.add_argument("--port", type=int, default=8080, help="the viewer's port; 0 takes any free one")
 
 
 def run(args: argparse.Namespace) -> None:

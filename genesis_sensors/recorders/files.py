@@ -84,15 +84,15 @@ class _NPZWriter(FileRecorder):
 
     def open(self) -> None:
         self._rows: list[Sample] = []
-        self._checkpoints = Throttle(interval=2.0, share=0.05)
+        self._saves = Throttle(interval=2.0, share=0.05)
         self.save()
 
     def _append(self, time: float, sample: Sample, drawn: DrawnScene) -> None:
         self._rows.append({_TIME: np.array(time), **sample})
-        self._checkpoints.run(self.save)
+        self._saves.run(self.save)
 
     def save(self) -> None:
-        """`numpy.savez` would take the keys "file" and "allow_pickle" for its own arguments."""
+        """Not by `numpy.savez`, which would take the keys "file" and "allow_pickle" for its own arguments."""
         with replacing(self.path) as draft, zipfile.ZipFile(draft, "w") as archive:
             for name in self._names:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:

@@ -24,7 +24,7 @@ from ..vis.scenery import Frame
 from ..vis.view import View
 from .replay_format import Recorded
 
-_MOST_MOVIE_BYTES = 4 * 2**30
+_MOST_MOVIE_BYTES = 4 * 2**30  # all pictures are held in memory until the movie is written
 _SETTLING = 0.2  # s for which a held slider must have stood still
 
 
@@ -64,7 +64,7 @@ class Player:
     def __init__(self, recorded: Recorded, view: View, env: int | None, host: str, port: int) -> None:
         self._recorded, self._is_open, self._index = recorded, True, 0
         self._sought_at = math.inf
-        self._moves: deque[Callable[[int], int]] = deque()  # that the page has asked for, each from a frame to another
+        self._moves: deque[Callable[[int], int]] = deque()  # seeks from the page: old frame index to new
         self.page = page = Page(recorded._parts, view, host, port)
         page.controls.on_step = lambda: self._moves.append(lambda index: (index + 1) % len(recorded.times))
         with page.controls.folder:
@@ -76,7 +76,7 @@ class Player:
         page.start(int(recorded.envs[0]), lambda: "Paused." if self._is_held() else "Playing a replay.")
 
     def play(self, fps: float, speed: float) -> None:
-        """Until `close`."""
+        """Play until `close`, at `fps` updates and `speed` simulated seconds a second."""
         times, shown = self._recorded.times, None
         moment, last_tick = times[0], time.monotonic()
         while self._is_open:
@@ -92,7 +92,8 @@ class Player:
             if not self._is_slider_held():
                 self._slider.value = index
             elif self._sought_at + _SETTLING < time.monotonic():
-                # Playback that was on its way as the slider was taken has moved it back. viser sends only changes.
+                # An update that was in flight when the user grabbed the slider may have moved it back. Set it twice,
+                # as viser sends only changes.
                 self._sought_at = math.inf
                 self._slider.value, self._slider.value = index + 1, index
             if shown != (shown := (index, self.page.controls.choices)):
@@ -120,7 +121,7 @@ class Player:
         self.page.charts.note_change()
 
     def _add_charts(self) -> None:
-        """The recorded values' first; then the debug sensors', less those that are among them."""
+        """Chart the recorded values, then the sensors with `draw_debug` that those do not already cover."""
         recorded, charts = self._recorded, set()
         for name, values in recorded.values.items():
             legend = recorded._header.legend(name)

@@ -139,7 +139,7 @@ class _Plotter(Recorder):
             logger.info("With no window or viewer to show it in, the plot was saved as %s", self.path)
 
     def _has_env_axis(self, name: str, first: Sample, n_envs: int) -> bool:
-        """Where its origin does not settle that, the plot's own options may."""
+        """Whether an entry's first axis is for environments. If its origin is unknown, `labels` or `env_idx` decide."""
         legend, values, labels = self.legends[name], first[name], self._options.labels
         if legend.names or not n_envs or values.shape[:1] != (n_envs,):
             return legend.is_by_env

@@ -38,7 +38,7 @@ class RecorderOptions(Options):
 
 
 class FileOptions(RecorderOptions):
-    """Missing folders are made, and a file that is there is replaced.
+    """A recorder that writes to `filename`. Missing folders are made, and an existing file is replaced.
 
     With `save_on_reset`, each reset of the whole scene begins a new file: `run_0.csv`, `run_1.csv` and so on.
     """
@@ -62,7 +62,7 @@ class Recorder:
         """Raise if anything is wrong. No file may change yet, as another recorder may still refuse."""
 
     def open(self) -> None:
-        """All recorders are ready."""
+        """Create the file or window. It is called once every recorder has passed `prepare`."""
 
     def write(self, time: float, sample: Sample, drawn: DrawnScene) -> None:
         raise NotImplementedError
@@ -74,6 +74,7 @@ class Recorder:
         """Put all samples so far on disk."""
 
     def close(self) -> None:
+        """Finish the file."""
         self.save()
 
 
@@ -110,7 +111,7 @@ class FileRecorder(Recorder):
 
 
 class Throttle:
-    """Paces work that is done again and again, so that it takes no more than a share of the run."""
+    """Runs repeated work at most every `interval` seconds, and for at most the fraction `share` of the wall time."""
 
     def __init__(self, interval: float, share: float) -> None:
         self._interval, self._share, self._due = interval, share, time.monotonic() + interval

@@ -51,7 +51,7 @@ class _Feed:
         return {name: sample[name] for name in self.shapes}
 
     def _checked_sample(self, drawn: DrawnScene) -> Sample:
-        """Now and then, see that the values still come from where their names say."""
+        """Samples 1, 2, 4, 8, ... are checked, to see that their values still come from where their labels say."""
         sample, legends = labelled_sample(self.data_func, drawn)
         for name, first in self.recorder.legends.items():
             if first.source and legends.get(name, first) != first:

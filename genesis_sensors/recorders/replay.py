@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Replay(FileOptions):
-    """The rendered environments' shapes, poses, marks and charts, with the recorded values, in one file.
+    """The rendered environments' shapes, poses, arrows and charts, with the recorded values, in one file.
 
     Each frame is written at once. `python -m genesis_sensors replay FILE` plays it, and `read_replay` reads it.
     """

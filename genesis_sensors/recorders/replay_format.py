@@ -95,7 +95,8 @@ class Recorded:
     Attributes:
         times: (frames,) s since `build`.
         envs: (environments,): the indices of those that were rendered.
-        poses: (frames, environments, links, 7): each link's position (m, with `envs_offset` added) and quaternion.
+        poses: (frames, environments, links, 7): each link's position (m, with `envs_offset` added) and quaternion
+            (w, x, y, z), in the world frame.
         values: (frames, ...) float64 for each name that was recorded.
     """
 
@@ -110,12 +111,12 @@ class Recorded:
 
     @property
     def channel_names(self) -> dict[str, list[str]]:
-        """For `values` that a sensor or getter gave: a name for each of one environment's numbers, as they lie flat."""
+        """For `values` that a sensor or getter gave: a name for each of one environment's numbers, flattened."""
         return self._header.channel_names
 
     @property
     def units(self) -> dict[str, list[str]]:
-        """As `channel_names`."""
+        """The unit of each number, arranged as `channel_names`."""
         return self._header.units
 
 

@@ -16,7 +16,7 @@ from ..vis.files import output_path, replacing
 
 VERSION = 1
 _HEADER = "checkpoint.json"
-_MOST_HEADER_BYTES = 2**26
+_MOST_HEADER_BYTES = 2**26  # far above any real header; it bounds the memory that a damaged file can take
 
 
 class _Versioned(BaseModel):

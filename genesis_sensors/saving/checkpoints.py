@@ -25,7 +25,8 @@ from ..sensors import Sensor, types
 from ..sensors.suite import Suite
 from .checkpoint_file import VERSION, Header, read_checkpoint, write_checkpoint
 
-# What goes by the numbers of geoms, contacts and rows. A later release may cut the same meshes into other pieces.
+# Columns that are indexed by geom, contact or constraint row. They may not fit a scene that is otherwise the same, as a
+# later release may decompose the same meshes into other convex pieces.
 _OF_CONTACTS = (Env.n_contacts, Env.n_ended, *Contact.columns(), *ContactTorque.columns(), LastingRow.last_impulse)
 _OF_GEOMS = (Geom.friction, Geom.friction_ratio)
 
@@ -48,7 +49,7 @@ def save(path: Any, batch: Batch, suite: Suite, t: int) -> None:
 
 
 def load(path: Any, batch: Batch, suite: Suite) -> int:
-    """Returns the scene's `t`."""
+    """Restore a scene from the checkpoint at `path`. Returns its step count, `scene.t`."""
     simulation, (header, arrays) = batch.simulation, read_checkpoint(path)
     for name, own in _form(simulation, suite).items():
         if (theirs := header.form.get(name)) != own:
@@ -97,7 +98,7 @@ def _columns(simulation: Simulation) -> dict[str, Store]:
 
 
 def _form(simulation: Simulation, suite: Suite) -> dict[str, Any]:
-    """What gives the numbers their meaning, as JSON holds it, and named as an error names it."""
+    """What the loading scene must share with the saved one, in JSON's types. The keys appear in error messages."""
     assembly = simulation.assembly
     return {
         "dt": simulation.sim.dt,
@@ -111,6 +112,6 @@ def _form(simulation: Simulation, suite: Suite) -> dict[str, Any]:
 
 
 def _meaning(sensor: Sensor) -> list[Any]:
-    """Of its stored samples, without the numbers of geoms, which a later release may change."""
+    """What decides how a sensor's stored samples are read. Geom indices are left out: a release may change them."""
     joints = sensor.channel_names if sensor.type is types.JointTorque else ()
     return [getattr(sensor.options, "frame", None), list(joints), list(getattr(sensor.options, "filter_link_idx", ()))]

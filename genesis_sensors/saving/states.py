@@ -21,7 +21,7 @@ class SimState:
 
 
 def form_of(simulation: Simulation, suite: Suite) -> dict[str, Any]:
-    """What two scenes must share for a state of one to mean the same in the other, named as an error names it."""
+    """What two scenes must share for a state of one to be valid in the other. The keys appear in error messages."""
     return {
         "dt": simulation.sim.dt,
         "substeps": simulation.sim.substeps,

@@ -97,14 +97,17 @@ class Camera:
 
     @property
     def pos(self) -> NDArray[Any]:
+        """(3,) m: where the camera is now, in the world."""
         return self._present_view().pos.copy()
 
     @property
     def lookat(self) -> NDArray[Any]:
+        """(3,) m: the point in the world that it looks at."""
         return self._present_view().lookat.copy()
 
     @property
     def up(self) -> NDArray[Any]:
+        """(3,): the direction in the world that is up in the picture. It need not be normal to the line of sight."""
         return (self._present_view() if self._attached else self._view).up.copy()
 
     @property
@@ -139,7 +142,7 @@ class Camera:
 
         Args:
             fixed_axis: For x, y and z, None or the coordinate (m) at which the camera is held.
-            smoothing: The share of its lag that is left after each step, from 0 to under 1. None is no lag.
+            smoothing: The fraction of the camera's lag that remains after each step, in [0, 1). None is no lag.
             fix_orientation: True, the default, keeps its direction. False turns it towards the base.
         """
         options = follow_entity(fixed_axis=fixed_axis, **manner)
@@ -153,6 +156,7 @@ class Camera:
             self._start()
 
     def unfollow_entity(self) -> None:
+        """Stop following, and stay where the camera is now."""
         self.follow_entity(None)
 
     def attach(self, rigid_link: RigidLink, offset_T: Any) -> None:
@@ -169,7 +173,7 @@ class Camera:
         self._attached = rigid_link, np.array(attach(offset_T=offset_T).offset_T)
 
     def move_to_attach(self) -> None:
-        """Only checks that it is attached, as its pose and its pictures always go by where the link is now."""
+        """Raise unless the camera is attached. Nothing else is needed, as its pose always follows the link."""
         if self._attached is None:
             raise CallOrderError("This camera is not attached; call attach(rigid_link, offset_T) first.")
 
@@ -192,14 +196,15 @@ class Camera:
     ) -> tuple[Any, Any, Any, Any]:
         """The scene as it is now: `(rgb, depth, segmentation, normal)`, with None for what was not asked for.
 
-        Each is a NumPy array (height, width, ...), top row first. Marks and translucent bodies show in `rgb` only.
-        Every picture is fresh and anti-aliased, whatever the last two arguments say.
+        Each is a NumPy array (height, width, ...), top row first. Arrows, debug shapes and translucent bodies show in
+        `rgb` only. Every picture is fresh and anti-aliased, whatever the last two arguments say.
 
         Returns:
             rgb: (height, width, 3) uint8.
-            depth: float32, m along the line of sight; `far` where nothing is nearer.
-            segmentation: int32: 1 + the link's `idx` (or its entity's, by `VisOptions.segmentation_level`), and 0 for
-                nothing. With `colorize_seg`, a colour (height, width, 3) uint8 for each.
+            depth: (height, width) float32: m along the camera's axis; `far` where nothing is nearer.
+            segmentation: (height, width) int32: 1 + the link's `idx` (or its entity's, by
+                `VisOptions.segmentation_level`), and 0 for nothing.
+                With `colorize_seg`, a colour (height, width, 3) uint8 for each.
             normal: (height, width, 3) float32: unit vectors in the world frame, and zero for nothing.
         """
         arguments.idle_flags(antialiasing=antialiasing, force_render=force_render)
@@ -222,27 +227,30 @@ class Camera:
 
     def start_recording(self, save_to_filename: Any = None, fps: float | None = None) -> None:
         """Keep the picture of every `render` from now on, or go on after `pause_recording`. If you call none, the
-        camera takes `fps` pictures of each simulated second as the scene steps.
+        camera takes `fps` pictures (60 by default) of each simulated second as the scene steps; the first `render`
+        discards those.
 
         A `.gif` or `.mp4` that is named here is checked at once, and is written even if the script ends early.
         """
-        film = self._labelled(self._film or _Film(None, 60.0), save_to_filename, fps)
+        film = self._configured(self._film or _Film(None, 60.0), save_to_filename, fps)
         if self._film is None:
             self._film, self._save_at_exit = film, weakref.finalize(self, film.save)
         self._is_filming = True
 
     def pause_recording(self) -> None:
+        """Keep no more pictures until the next `start_recording`. Those so far are not lost."""
         self._is_filming = False
 
     def stop_recording(self, save_to_filename: Any = None, fps: float | None = None) -> None:
-        """Write the pictures as a `.gif` or `.mp4`, at `fps` (60 by default). If that fails, they are kept.
+        """Write the pictures as a `.gif` or `.mp4`. If that fails, they are kept.
 
-        With no name from either call, the file is `camera_<idx>.gif`.
+        `fps` defaults to that of `start_recording`, or else 60. With no name from either call, the file is
+        `camera_<idx>.gif`.
         """
         if self._film is None or not self._film.frames:
             raise CallOrderError("There is nothing to save: call start_recording(), then step or render().")
         is_unnamed = save_to_filename is None and self._film.path is None
-        self._labelled(self._film, f"camera_{self.idx}.gif" if is_unnamed else save_to_filename, fps).save()
+        self._configured(self._film, f"camera_{self.idx}.gif" if is_unnamed else save_to_filename, fps).save()
         self._close()
 
     def _after_step(self, dt: float) -> None:
@@ -257,7 +265,7 @@ class Camera:
             self._save_at_exit()
 
     @staticmethod
-    def _labelled(film: _Film, filename: Any, fps: float | None) -> _Film:
+    def _configured(film: _Film, filename: Any, fps: float | None) -> _Film:
         rate = film.fps if fps is None else recording(fps=fps).fps
         film.path, film.fps = film.path if filename is None else movies.movie_path("save_to_filename", filename), rate
         return film
@@ -271,18 +279,18 @@ class Camera:
             return self._view_from(*self._attached)
         if self._followed is None or not self._followed.entity.is_built:
             return self._view
-        return self._followed.view(self._view, self._place_of(self._followed.entity), self._drawn().scene.t)
+        return self._followed.view(self._view, self._position_of(self._followed.entity), self._drawn().scene.t)
 
     def _start(self) -> None:
         """Once the scene is built: check the environment, and follow from where the entity is now."""
         self._env()
         if self._followed is not None:
-            self._followed.start(self._place_of(self._followed.entity), self._drawn().scene.t)
+            self._followed.start(self._position_of(self._followed.entity), self._drawn().scene.t)
 
-    def _place_of(self, entity: RigidEntity) -> NDArray[Any]:
-        """In the coordinates of its own pose."""
+    def _position_of(self, entity: RigidEntity) -> NDArray[Any]:
+        """The position of its base, in the coordinates that the camera's pose is given in."""
         drawn, env = self._drawn(), self._env()
-        return drawn.place_of(entity, env) - (0 if env is None else drawn.offsets[env])
+        return drawn.position_of(entity, env) - (0 if env is None else drawn.offsets[env])
 
     def _view_from(self, link: RigidLink, offset: NDArray[Any]) -> View:
         drawn, own_env = self._drawn(), self._env()
@@ -306,10 +314,11 @@ class Camera:
         links = np.append(drawn.real_links, np.int32(-1))[links]
         if drawn.options.segmentation_level == "entity":
             links = np.array([*(link.entity for link in drawn.links), -1], np.int32)[links]
+        # Multiples modulo a prime give neighbouring indices distinct colours, and the background black.
         return ((links[..., None] + 1) * (97, 57, 157) % 251).astype(np.uint8) if colorize else links + 1
 
     def _outline(self) -> marks.Marks:
-        """The pyramid of its view, cut off before `near` so that it does not see its own."""
+        """The edges of its view frustum, cut off before `near` so that the camera does not see them."""
         view, (width, height) = self._drawn_view(), self.res
         corners = np.array([(-1, -1, 1), (1, -1, 1), (1, 1, 1), (-1, 1, 1)]) * (
             width / 2,

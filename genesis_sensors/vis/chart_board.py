@@ -8,7 +8,8 @@ from typing import Any
 from .chart_html import chart_html
 from .charts import Chart, Series
 
-_MOST_SHOWN, _MOST_UNFILTERED = 40, 8
+_MOST_SHOWN = 40  # charts at once, to bound the HTML that each redraw sends
+_MOST_UNFILTERED = 8  # with more charts than this, the page offers a search box
 
 
 class ChartBoard:

@@ -20,7 +20,7 @@ from .traces import LINE_COLORS
 _STEADY = 2e-6  # a span under this share of the values is float32's rounding
 _LARGEST = 1e300  # beyond it, a span overflows
 _SIDE = 1000  # of the square that lines are drawn in, before it is stretched to fit
-_MOST_COLUMNS = 250
+_MOST_COLUMNS = 250  # about a plot's width in pixels; a longer line is thinned to this
 _DASHES = ("none", "6 3", "2 2", "8 2 2 2")
 _HEAT = np.array([(255, 252, 235), (254, 204, 92), (240, 90, 40), (150, 10, 50), (40, 5, 50)])
 _NOT_A_NUMBER = (128, 128, 128)

@@ -78,7 +78,7 @@ class History:
 
 
 def n_whole_samples(n_envs: int, n_lines: int) -> int:
-    """So that the samples of environments that nobody looks at take 128 MB at the most."""
+    """How many samples to keep for every environment, so that they take at most 128 MB in float32."""
     return 2**25 // max(n_envs * n_lines, 1)
 
 

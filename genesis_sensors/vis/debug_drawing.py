@@ -1,4 +1,4 @@
-"""`scene.draw_debug_arrow` and its kin."""
+"""`scene.draw_debug_arrow` and the other debug shapes."""
 
 from typing import Annotated, Any, NoReturn
 
@@ -23,6 +23,7 @@ _POINT_RADIUS = 0.003  # m
 class draw_debug(Options):  # named so that its errors read as the call's
     color: Color = _RED
     radius: Positive = 1.0
+    wireframe_radius: Positive = 1.0
     axis_length: Positive = 1.0
     axis_radius: Positive = 1.0
     origin_size: NonNegative = 0.0
@@ -101,14 +102,12 @@ class DebugDrawing:
     ) -> DebugObject:
         """A box along the world's axes, between the corners `bounds` (2, 3)."""
         corner, opposite = _array("bounds", bounds, 2, 3)
-        size = opposite - corner
+        size, radius = opposite - corner, draw_debug(wireframe_radius=wireframe_radius).wireframe_radius
         if not arguments.flag("wireframe", wireframe):
-            return self._keep(_marks(Kind.BOX, corner, size, wireframe_radius, color))
+            return self._keep(_marks(Kind.BOX, corner, size, radius, color))
         corners = np.indices((2, 2, 2)).reshape(3, -1).T
         firsts, axes = np.nonzero(corners == 0)
-        return self._keep(
-            _marks(Kind.LINE, corner + corners[firsts] * size, np.diag(size)[axes], wireframe_radius, color)
-        )
+        return self._keep(_marks(Kind.LINE, corner + corners[firsts] * size, np.diag(size)[axes], radius, color))
 
     def draw_debug_frame(
         self, T: Any, axis_length: float = 1.0, origin_size: float = 0.015, axis_radius: float = 0.01, color: Any = None
@@ -131,11 +130,11 @@ class DebugDrawing:
     def draw_debug_path(
         self, qposs: Any, entity: RigidEntity, link_idx: int = -1, density: float = 0.3, frame_scaling: float = 1.0
     ) -> DebugObject:
-        """A link's frames along a path (waypoints, n_qs) of an entity, as it stands in the first environment.
+        """A link's frames along a path (waypoints, n_qs) of an entity, in the first environment's own coordinates.
 
         Args:
-            link_idx: Counts within the entity.
-            density: The share of the waypoints that are drawn.
+            link_idx: The link's index within the entity; -1 is the last.
+            density: The fraction of the waypoints that are drawn.
             frame_scaling: 1 gives axes of 0.1 m.
         """
         if not isinstance(entity, RigidEntity):
@@ -152,11 +151,15 @@ class DebugDrawing:
         return self._keep(_frames(transforms, 0.1 * style.frame_scaling, 0.001, 0.005 * style.frame_scaling))
 
     def draw_debug_mesh(self, *args: Any, **options: Any) -> NoReturn:
+        """Not supported. Add the mesh as an entity before `build`, with `material=gs.materials.Kinematic()`."""
         raise UnsupportedError("draw_debug_mesh: add the mesh before build, with material=gs.materials.Kinematic().")
 
     def update_debug_objects(self, objs: Any, poses: Any) -> None:
-        """Give each object a new pose (4, 4). That of a sphere or a frame is its own, and an arrow's has z along it.
-        Any other object was drawn in the pose of the world."""
+        """Move each object to a new pose (4, 4) in the world.
+
+        The pose of a single sphere is at its centre, that of a single frame is the frame, and that of an arrow is at
+        its tail with z along it. For any other object, the pose is applied to the points that it was drawn with.
+        """
         transforms = _rows("poses", poses, 4, 4)
         if not isinstance(objs, list | tuple) or len(objs) != len(transforms):
             raise ArgumentError(f"objs={brief(objs)}: give a list of {len(transforms)}, one for each of the poses.")
@@ -165,7 +168,7 @@ class DebugDrawing:
         self._debug_objects.update({obj: obj._at(transform) for obj, transform in zip(objs, transforms)})
 
     def clear_debug_object(self, obj: DebugObject | None) -> None:
-        """Remove what one call drew. None, and an object that is already gone, are let pass."""
+        """Remove what one call drew. None, and an object that is already gone, are ignored."""
         if obj is None:
             return
         if not isinstance(obj, DebugObject):

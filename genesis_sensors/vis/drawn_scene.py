@@ -51,6 +51,12 @@ class SceneSource(Protocol):
 
 
 class DrawnScene:
+    """A built scene as parts and frames.
+
+    An entity with several morphs is drawn with extra links for each morph after the first, numbered after the scene's
+    own. `real_links` gives the scene's link for each drawn one.
+    """
+
     def __init__(
         self,
         scene: SceneSource,
@@ -59,14 +65,14 @@ class DrawnScene:
         debug_marks: Iterable[Marks],
         camera_outlines: Callable[[], list[Marks]],
     ) -> None:
-        """`debug_marks` is gone through again for each frame."""
+        """`debug_marks` is iterated again for each frame."""
         self.scene, self.options, self.links, self.suite = scene, scene.vis_options, links, suite
         self._debug_marks, self._camera_outlines = debug_marks, camera_outlines
         self.offsets = scene.envs_offset
         self.envs = self._rendered_envs()
         extras = [[link.idx for _ in entity.morphs[1:] for link in entity.links] for entity in scene.entities]
         self._first_extras, _ = bounds(extras, len(links))
-        self.real_links = np.array([*range(len(links)), *chain(*extras)], np.int32)  # of each link that is drawn
+        self.real_links = np.array([*range(len(links)), *chain(*extras)], np.int32)
         self.n_links = len(self.real_links)
 
     @cached_property
@@ -87,11 +93,11 @@ class DrawnScene:
         return self._of_drawn_links(envs, self._poses(envs, is_spaced=False))
 
     def diverged(self) -> NDArray[np.bool_]:
-        """(environments,)."""
+        """(environments,): True for those that have diverged."""
         return np.atleast_1d(self.scene.rigid_solver.get_error_envs_mask().numpy(force=True))
 
-    def place_of(self, entity: RigidEntity, env: int | None) -> NDArray[Any]:
-        """Where an entity is drawn in one environment, or in the first that is rendered."""
+    def position_of(self, entity: RigidEntity, env: int | None) -> NDArray[Any]:
+        """(3,) m: where an entity's base is drawn in one environment, or in the first that is rendered."""
         if not any(entity is own for own in self.scene.entities):
             raise ArgumentError(f"entity={brief(entity)}: give an entity of this scene.")
         return self._poses(self.envs[:1] if env is None else np.array([env]))[0, entity.base_link_idx, :3]

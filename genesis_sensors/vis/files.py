@@ -46,12 +46,13 @@ def require_writable(path: Path) -> None:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a draft that takes the place of `path` once it is whole, so that an interruption leaves the old file."""
+    """Yields a temporary file that replaces `path` once it is whole, so that an interruption leaves the old file."""
     require_writable(path)
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    target = path.resolve()  # a symbolic link may lead to another file system, which a rename cannot cross
+    draft = target.with_name(f".{os.getpid()}.{path.name}")
     with writing(path):
         try:
             yield draft
-            draft.replace(path.resolve())
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

@@ -26,7 +26,7 @@ class Following:
         self._start, self._smoothed, self._step = place, place, step
 
     def view(self, at_start: View, place: NDArray[Any], step: int) -> View:
-        """With the entity at `place`. It catches up by all the steps since it was last asked, and wholly at a reset."""
+        """The view with the entity at `place`. The lag decays with each step since the last call; a reset ends it."""
         lag = self.options.smoothing ** (step - self._step) if self.options.smoothing and step >= self._step else 0
         self._smoothed, self._step = place + (self._smoothed - place) * lag, step
         view = at_start.shifted((self._smoothed - self._start) * (1, 1, 0))

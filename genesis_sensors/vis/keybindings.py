@@ -98,7 +98,7 @@ else:
 
 
 class KeyMod(IntEnum):
-    """To a browser, OPTION is ALT and COMMAND is WINDOWS. It does not report the others as held."""
+    """Modifier keys. OPTION acts as ALT, and COMMAND as WINDOWS. A `Keybind` refuses the lock keys and FUNCTION."""
 
     SHIFT = 1
     CTRL = 2
@@ -120,7 +120,7 @@ _REPORTED_AS = {
 
 
 class KeyAction(IntEnum):
-    """Once as the key goes down; at the viewer's refresh rate while it is down; once as it comes up."""
+    """When a callback runs: once on PRESS, at the viewer's refresh rate during a HOLD, or once on RELEASE."""
 
     PRESS = 0
     HOLD = 1

@@ -22,7 +22,7 @@ class Keyboard:
         return self._keybinds[name]
 
     def change(self, added: tuple[Any, ...] = (), removed: str | None = None, overwrite: bool = False) -> None:
-        """All of it, or nothing."""
+        """Add and remove bindings. If one is refused, none changes."""
         keybinds = {name: keybind for name, keybind in self._keybinds.items() if name != removed}
         for new in added:
             if not isinstance(new, Keybind):
@@ -42,7 +42,7 @@ class Keyboard:
         )
 
     def call_due(self) -> bool:
-        """True if any key did something. A callback that steps or updates the scene does not get here again."""
+        """Run the callbacks of pending key events; True if any ran. One that steps the scene does not re-enter this."""
         if self._is_calling:
             return False
         self._is_calling, n_called, now = True, 0, time.monotonic()

@@ -36,11 +36,11 @@ def titled(name: str, unit: str) -> str:
     return f"{name} ({unit})" if name and unit else name or unit
 
 
-def place_of(owner: Sensor | RigidEntity | RigidLink) -> str:
+def name_of(owner: Sensor | RigidEntity | RigidLink) -> str:
     """Such as "go2/FL_foot"; or the entity alone, for its only link or for all its joints."""
     if isinstance(owner, Sensor):
         is_of_joints = owner.type.name == "JointTorque"
-        return "world" if owner.link is None else place_of(owner.entity if is_of_joints else owner.link)
+        return "world" if owner.link is None else name_of(owner.entity if is_of_joints else owner.link)
     if isinstance(owner, RigidLink):
         return owner.entity.name + (f"/{owner.name}" if owner.entity.n_links > 1 else "")
     return owner.name
@@ -65,7 +65,7 @@ def channel_labels(sensor: Sensor) -> list[Label]:
 
 def reading_labels(sensors: Sequence[Sensor], field: str, channels: slice) -> list[Label]:
     """Of one field of what a sensor or a group reads: by age, then by sensor, then by channel."""
-    places = told_apart([place_of(sensor) for sensor in sensors]) if len(sensors) > 1 else [""]
+    places = told_apart([name_of(sensor) for sensor in sensors]) if len(sensors) > 1 else [""]
     labels = [channel_labels(sensor)[channels] for sensor in sensors]
     ages = [f"[t-{age}]" if age else "" for age in range(max(sensors[0].options.history_length, 1))]
     prefix = "" if field == UNNAMED else f"{field}_"

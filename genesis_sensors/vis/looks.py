@@ -1,4 +1,4 @@
-"""An entity's looks: its files' shapes and colours, and its surface, as parts to draw."""
+"""An entity's visual geometry: its files' shapes and colours, and its surface, as parts to draw."""
 
 from collections import defaultdict
 from collections.abc import Iterator

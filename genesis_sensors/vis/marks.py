@@ -1,4 +1,4 @@
-"""Marks: the arrows, lines and spheres that are drawn over a scene."""
+"""Marks: the arrows, lines, spheres and boxes that are drawn over a scene."""
 
 from enum import IntEnum
 from typing import Any

@@ -37,11 +37,12 @@ def write_movie(path: Path, frames: Sequence[NDArray[np.uint8]], fps: float) -> 
 def _write_gif(path: Path, frames: Sequence[NDArray[np.uint8]], fps: float) -> None:
     """One palette and no dither, so that what stands still costs nothing and does not flicker."""
     rate = min(fps, _FASTEST_GIF)
-    kept = [frames[int(k * fps / rate)] for k in range(max(int(len(frames) * rate / fps), 1))]
+    stride, slack = fps / rate, 1e-6  # the slack keeps a whole number from being rounded down to the one before
+    kept = [frames[int(k * stride + slack)] for k in range(max(int(len(frames) / stride + slack), 1))]
     ends = np.round(np.arange(len(kept) + 1) * 100 / rate) * 10  # a GIF counts in hundredths of a second
     palette = _palette(kept)
     first, *rest = (_indexed(frame, palette) for frame in kept)
-    durations = np.diff(ends).clip(20, 655_350).tolist()
+    durations = np.diff(ends).clip(20, 655_350).tolist()  # ms; a GIF stores each in 16 bits
     first.save(path, "GIF", save_all=True, append_images=rest, duration=durations if rest else durations[0], loop=0)
 
 

@@ -22,7 +22,7 @@ from ..entity import RigidEntity
 from ..sensors import Sensor, SensorGroup
 from ..sensors.sensor import Label
 from .drawn_scene import DrawnScene
-from .legends import Legend, dof_labels, guess_legend, kind_of, place_of, reading_labels
+from .legends import Legend, dof_labels, guess_legend, kind_of, name_of, reading_labels
 from .traces import UNNAMED, Sample, as_sample, entries_of
 
 # Each getter's quantity, and its components and unit; or, for dofs, its units along and about an axis.
@@ -80,7 +80,7 @@ def labelled_sample(data_func: Callable[[], Any], drawn: DrawnScene) -> tuple[Sa
 
 @contextlib.contextmanager
 def _listening(drawn: DrawnScene, origins: list[_Origin], watch: _Watch) -> Iterator[None]:
-    """Each method is covered by an attribute of its object for the while, so that later calls cost nothing."""
+    """Shadow each read and getter with an instance attribute during the block, so that later calls cost nothing."""
 
     def listen(owner: Any, name: str, method: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
         had_looked = watch.has_looked
@@ -114,7 +114,7 @@ def _of_reading(
 ) -> Iterator[_Origin]:
     sensors = reader.sensors if isinstance(reader, SensorGroup) else (reader,)
     n_samples, first = len(envs) * max(sensors[0].options.history_length, 1) * len(sensors), 0
-    place = place_of(sensors[0]) if len(sensors) == 1 else ""
+    place = name_of(sensors[0]) if len(sensors) == 1 else ""
     for field, tensor in entries_of(reading).items():
         channels = slice(first, first := first + tensor.numel() // n_samples)
         quantity = (kind_of(sensors), "" if field == UNNAMED else field, "" if call == "read" else "ground truth")
@@ -130,7 +130,7 @@ def _of_getter(owner: Any, call: str, given: dict[str, Any], tensor: Tensor, env
     else:
         quantity, components, unit = _OF_BODIES[call]
         labels = [(component, unit) for component in components]
-    yield _Origin(tensor, envs, labels, f"{place_of(owner)}: {quantity}")
+    yield _Origin(tensor, envs, labels, f"{name_of(owner)}: {quantity}")
 
 
 def _legend(value: Any, origin: _Origin, n_envs: int) -> Legend | None:

@@ -18,13 +18,13 @@ from .chart_board import ChartBoard
 from .chart_html import seconds
 from .controls import Controls
 from .page_input import PageInput
-from .scenery import Copies, Frame, Part, copies_of_marks, copies_of_part, turn_z_to
+from .scenery import Frame, Instances, Part, instances_of_marks, instances_of_part, turn_z_to
 from .view import View
 
-_SEE_THROUGH = 0.35
+_SEE_THROUGH = 0.35  # the opacity of bodies while "See through" is ticked
 _PANEL_WIDTH = 380  # pixels
 _CHART_PERIOD, _CHART_SHARE = 0.1, 0.2  # s between redraws, and the most of the time that they may take
-_LAST_WORDS = 0.1  # s for the last messages to leave
+_FLUSH_WAIT = 0.1  # s for the last messages to leave
 
 
 class Page:
@@ -54,7 +54,7 @@ class Page:
 
     @property
     def is_open(self) -> bool:
-        """In any browser."""
+        """Whether any browser shows the page."""
         return bool(self.server.get_clients())
 
     def start(self, first_env: int, tick: Callable[[], str]) -> None:
@@ -66,17 +66,17 @@ class Page:
 
     def show(self, frame: Frame, center: NDArray[Any], caption: str) -> None:
         """`center` is the point of the world that is drawn at the page's origin."""
-        opacity, drawn = _SEE_THROUGH if self.controls.is_see_through else 1.0, copies_of_marks(frame.marks)
+        opacity, drawn = _SEE_THROUGH if self.controls.is_see_through else 1.0, instances_of_marks(frame.marks)
         with self.server.atomic():
             self._world.position = -center
             for k, part in enumerate(self.parts):
-                name, copies = f"/world/{k} {part.name.replace('/', ' ')}", copies_of_part(part, frame)
+                name, instances = f"/world/{k} {part.name.replace('/', ' ')}", instances_of_part(part, frame)
                 if part.kind == "plane":
-                    self._place_grid(name, copies)
+                    self._place_grid(name, instances)
                 else:
-                    self._place(name, copies, opacity)
-            for name, copies in drawn.items():
-                self._place(f"/world/{name}", copies, 1.0)
+                    self._place(name, instances, opacity)
+            for name, instances in drawn.items():
+                self._place(f"/world/{name}", instances, 1.0)
             self.controls.clock.value = f"{seconds(frame.time)}, {caption}"
             self.controls.counts.value = f"{len(drawn['heads'].colors)} arrows, {len(drawn['spheres'].colors)} spheres"
 
@@ -92,7 +92,7 @@ class Page:
             self.controls.set_ended(True)
             self.controls.say("The script has closed this page.")
             self.server.flush()
-            time.sleep(_LAST_WORDS)
+            time.sleep(_FLUSH_WAIT)
         self.server.stop()
 
     def _refresh(self, tick: Callable[[], str]) -> None:
@@ -108,37 +108,37 @@ class Page:
         env = self.controls.env
         self.charts.draw(self._first_env if env is None else env)
 
-    def _place(self, name: str, copies: Copies, opacity: float) -> None:
+    def _place(self, name: str, instances: Instances, opacity: float) -> None:
         """viser sends only the properties that have changed."""
-        node, alphas = self._nodes.get(name), (copies.colors[:, 3] * opacity).astype("f4")
+        node, alphas = self._nodes.get(name), (instances.colors[:, 3] * opacity).astype("f4")
         if not len(alphas):
             if node is not None:
                 node.visible = False
             return
         properties = {
-            "batched_positions": copies.positions.astype("f4"),
-            "batched_wxyzs": copies.quats.astype("f4"),
-            "batched_scales": copies.scales.astype("f4"),
-            "batched_colors": (copies.colors[:, :3] ** 2.2 * 255 + 0.5).astype(np.uint8),  # taken as linear light
+            "batched_positions": instances.positions.astype("f4"),
+            "batched_wxyzs": instances.quats.astype("f4"),
+            "batched_scales": instances.scales.astype("f4"),
+            "batched_colors": (instances.colors[:, :3] ** 2.2 * 255 + 0.5).astype(np.uint8),  # taken as linear light
             "batched_opacities": alphas if alphas.min() < 1 else None,
             "visible": True,
         }
         if node is None:
-            style = {"lod": "off", "side": "double", "cast_shadow": copies.kind != "mark", "receive_shadow": False}
+            style = {"lod": "off", "side": "double", "cast_shadow": instances.kind != "mark", "receive_shadow": False}
             add = self.server.scene.add_batched_meshes_simple
-            self._nodes[name] = add(name, copies.mesh.vertices, copies.mesh.faces, **properties, **style)
+            self._nodes[name] = add(name, instances.mesh.vertices, instances.mesh.faces, **properties, **style)
         else:
             for key, value in properties.items():
                 setattr(node, key, value)
 
-    def _place_grid(self, name: str, copies: Copies) -> None:
+    def _place_grid(self, name: str, instances: Instances) -> None:
         if name not in self._nodes:
             self._nodes[name] = self.server.scene.add_grid(
                 name, 200, 200, cell_size=0.25, cell_color=(215, 218, 222), section_color=(180, 184, 190),
                 infinite_grid=True, fade_distance=30, shadow_opacity=0.2,
             )  # fmt: skip
-        grid, normals = self._nodes[name], quat_to_matrix(copies.quats) @ copies.mesh.normals[0]
-        grid.position, grid.wxyz = normals[0] * (normals[0] @ copies.vertices()[0, 0]), turn_z_to(normals)[0]
+        grid, normals = self._nodes[name], quat_to_matrix(instances.quats) @ instances.mesh.normals[0]
+        grid.position, grid.wxyz = normals[0] * (normals[0] @ instances.vertices()[0, 0]), turn_z_to(normals)[0]
 
 
 def _serve(host: str, port: int) -> Any:

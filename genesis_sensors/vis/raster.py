@@ -16,7 +16,7 @@ Points: Any = ti.types.ndarray(Vec3, ndim=1)
 Triples: Any = ti.types.ndarray(ti.types.vector(3, ti.i32), ndim=1)
 Numbers: Any = ti.types.ndarray(ti.i32, ndim=1)
 Keys: Any = ti.types.ndarray(ti.i64, ndim=2)
-Passed: Any = ti.template()
+Template: Any = ti.template()
 # The rows of `axes` point right, down and forward. `focal` is in samples.
 Lens: Any = ti.types.struct(eye=Vec3, axes=Mat3, focal=ti.f32, near=ti.f32, far=ti.f32)
 
@@ -32,7 +32,7 @@ def face_of(key: ti.i64) -> ti.i32:
 
 
 @ti.func
-def project(lens: Passed, point: Vec3) -> Vec3:
+def project(lens: Template, point: Vec3) -> Vec3:
     """Homogeneous: x / z and y / z are in samples from the middle of the picture, and z is the depth."""
     return (lens.axes @ (point - lens.eye)) * Vec3(lens.focal, lens.focal, 1)
 
@@ -41,7 +41,7 @@ def project(lens: Passed, point: Vec3) -> Vec3:
 def draw_triangles(  # type: ignore[no-untyped-def]
     lens: Lens, vertices: Points, faces: Triples, chosen: Numbers, is_one_sided: ti.i32, keys: Keys
 ):
-    """With `is_one_sided`, only those whose corners run anticlockwise as the lens sees them."""
+    """Rasterize the `chosen` faces. `is_one_sided` culls back faces: those that run clockwise as the lens sees them."""
     middle = ti.Vector([keys.shape[1] - 1, keys.shape[0] - 1]) / 2
     ti.loop_config(block_dim=16)
     for k in range(chosen.shape[0]):
@@ -83,7 +83,7 @@ def _key(depth: ti.f32, face: ti.i32) -> ti.i64:
 
 
 @ti.func
-def _corners(lens: Passed, vertices: Passed, face: Passed) -> Any:
+def _corners(lens: Template, vertices: Template, face: Template) -> Any:
     return project(lens, vertices[face[0]]), project(lens, vertices[face[1]]), project(lens, vertices[face[2]])
 
 

@@ -17,7 +17,7 @@ from ..jit.taichi_setup import without_users_settings
 from ..model.pose import quat_to_matrix
 from ..options.vis import VisOptions
 from . import marks, raster, shading
-from .scenery import Copies, Frame, Part, copies_of_marks, copies_of_part
+from .scenery import Frame, Instances, Part, instances_of_marks, instances_of_part
 from .setting import Setting
 from .shading import SAMPLES
 from .view import View
@@ -42,25 +42,27 @@ class Picture:
 
 
 class Triangles:
-    """All of a frame's triangles, in the world. Each copy of a mesh has a row of `paints` and of `links`."""
+    """All of a frame's triangles, in the world. Each instance of a mesh has a row of `paints` and of `links`."""
 
-    def __init__(self, everything: list[Copies], device: torch.device) -> None:
-        counts = [len(copies.colors) for copies in everything]
-        n_faces = np.repeat([len(copies.mesh.faces) for copies in everything], counts)
-        n_vertices = np.repeat([len(copies.mesh.vertices) for copies in everything], counts)
+    def __init__(self, everything: list[Instances], device: torch.device) -> None:
+        counts = [len(instances.colors) for instances in everything]
+        n_faces = np.repeat([len(instances.mesh.faces) for instances in everything], counts)
+        n_vertices = np.repeat([len(instances.mesh.vertices) for instances in everything], counts)
         if max(n_faces.sum(), n_vertices.sum() // 3) > _MOST_TRIANGLES:
             raise ArgumentError(
                 f"The picture needs {n_faces.sum():,} triangles, and the limit is {_MOST_TRIANGLES:,}. "
                 "Draw fewer environments (VisOptions.rendered_envs_idx) or fewer debug shapes."
             )
-        self.vertices = _rows([copies.vertices() for copies in everything], np.float32)
-        self.normals = _rows([copies.normals() for copies in everything], np.float32)
+        self.vertices = _rows([instances.vertices() for instances in everything], np.float32)
+        self.normals = _rows([instances.normals() for instances in everything], np.float32)
         self.paint_of = np.repeat(np.arange(len(n_faces), dtype=np.int32), n_faces)
-        self.faces = _rows([np.tile(copies.mesh.faces, (n, 1)) for copies, n in zip(everything, counts)], np.int32)
+        self.faces = _rows(
+            [np.tile(instances.mesh.faces, (n, 1)) for instances, n in zip(everything, counts)], np.int32
+        )
         self.faces += (np.cumsum(n_vertices) - n_vertices).astype(np.int32)[self.paint_of, None]
-        self.kinds = np.repeat([_KINDS[copies.kind] for copies in everything], counts)
-        self.links = np.repeat([copies.link for copies in everything], counts)
-        colors, squares = [copies.colors for copies in everything], [copies.square for copies in everything]
+        self.kinds = np.repeat([_KINDS[instances.kind] for instances in everything], counts)
+        self.links = np.repeat([instances.link for instances in everything], counts)
+        colors, squares = [instances.colors for instances in everything], [instances.square for instances in everything]
         self.paints = np.c_[np.concatenate(colors), self.kinds, np.repeat(squares, counts, axis=0)].astype("f4", "C")
         self.device, self.n_vertices = device, n_vertices
         self._selections: dict[bytes, torch.Tensor] = {}
@@ -68,25 +70,25 @@ class Triangles:
         self.tensors = [torch.from_numpy(array).to(device) for array in arrays]
 
     def move(self, parts: list[Part], poses: NDArray[Any]) -> None:
-        """To other poses (links, 7), if these are the triangles of one copy of each part."""
+        """Move the triangles to other link poses (links, 7). There must be exactly one instance of each part."""
         turns = quat_to_matrix(poses[:, 3:]).swapaxes(1, 2).astype("f4", "C")
         for part, start, end in zip(parts, *bounds(part.mesh.vertices for part in parts)):
             self.vertices[start:end] = part.mesh.vertices @ turns[part.link] + poses[part.link, :3]
             self.normals[start:end] = part.mesh.normals @ turns[part.link]
         self.tensors[:2] = (torch.from_numpy(array).to(self.device) for array in (self.vertices, self.normals))
 
-    def draw(self, by_copy: NDArray[np.bool_], lens: Any, keys: torch.Tensor, carrier: Sequence[int] = ()) -> None:
+    def draw(self, by_instance: NDArray[np.bool_], lens: Any, keys: torch.Tensor, carrier: Sequence[int] = ()) -> None:
         is_plane, (vertices, _, faces, _, _) = self.kinds == shading.PLANE, self.tensors
-        for face in np.searchsorted(self.paint_of, np.flatnonzero(by_copy & is_plane).astype(np.int32)):
+        for face in np.searchsorted(self.paint_of, np.flatnonzero(by_instance & is_plane).astype(np.int32)):
             raster.draw_plane(lens, vertices, faces, int(face), keys)
         is_carrier = np.isin(self.links, carrier)
         for is_one_sided in False, True:
-            if len(chosen := self._faces_of(by_copy & ~is_plane & (is_carrier == is_one_sided))):
+            if len(chosen := self._faces_of(by_instance & ~is_plane & (is_carrier == is_one_sided))):
                 raster.draw_triangles(lens, vertices, faces, chosen, is_one_sided, keys)
 
-    def _faces_of(self, by_copy: NDArray[np.bool_]) -> torch.Tensor:
-        if (key := by_copy.tobytes()) not in self._selections:
-            chosen = np.flatnonzero(by_copy[self.paint_of]).astype(np.int32)
+    def _faces_of(self, by_instance: NDArray[np.bool_]) -> torch.Tensor:
+        if (key := by_instance.tobytes()) not in self._selections:
+            chosen = np.flatnonzero(by_instance[self.paint_of]).astype(np.int32)
             self._selections[key] = torch.from_numpy(chosen).to(self.device)
         return self._selections[key]
 
@@ -101,7 +103,7 @@ def render(
 ) -> Picture:
     """`res` is (width, height)."""
     triangles = _triangles(parts, frame)
-    layers, pixels = _draw(triangles, view, res, options, setting or Setting.flattering(view))
+    layers, pixels = _draw(triangles, view, res, options, setting or Setting.for_free_camera(view))
     colors, normal = _bytes(pixels[0]).numpy(force=True), pixels[1].numpy(force=True)
     middles = layers[0, SAMPLES // 2 :: SAMPLES, SAMPLES // 2 :: SAMPLES].numpy(force=True)
     depth = (middles >> 32).astype(np.int32).view(np.float32)
@@ -129,7 +131,7 @@ def render_colors(
 
 
 def _triangles(parts: list[Part], frame: Frame) -> Triangles:
-    everything = [*(copies_of_part(part, frame) for part in parts), *copies_of_marks(frame.marks).values()]
+    everything = [*(instances_of_part(part, frame) for part in parts), *instances_of_marks(frame.marks).values()]
     return Triangles(everything, program_device())
 
 
@@ -166,7 +168,7 @@ def _draw_layers(triangles: Triangles, lens: Any, res: tuple[int, int], carrier:
 def _draw_shadows(
     triangles: Triangles, view: View, res: tuple[int, int], to_sun: NDArray[Any], is_on: bool
 ) -> tuple[Any, torch.Tensor]:
-    """What a far sun sees. It takes in the bodies near the view's aim."""
+    """The shadow map: depths as seen from a distant sun, over the bodies near the view's `lookat`."""
     across = View(to_sun, np.zeros(3), _UP, 1).axes[:2]
     casts = (triangles.kinds <= shading.TERRAIN) & (triangles.paints[:, 3] >= 0.5) & is_on
     reach = max(2 * view.distance, 1.0)

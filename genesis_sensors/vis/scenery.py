@@ -20,7 +20,7 @@ _HEAD_RADIUS, _HEAD_LENGTH = 2.4, 5.5  # of an arrow, in radii of its shaft
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A link's triangles of one colour, in the link's frame. `square` (m along x and y) is of ground's chequer."""
+    """A link's triangles of one colour, in the link's frame. `square` (m along x and y) is the ground's tile size."""
 
     name: str
     link: int
@@ -45,7 +45,7 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
-class Copies:
+class Instances:
     """A mesh, drawn n times: stretched by `scales` (n, 3), turned by `quats` (n, 4), moved to `positions` (n, 3)."""
 
     mesh: Mesh
@@ -70,7 +70,7 @@ class Copies:
         return quat_to_matrix(self.quats).swapaxes(1, 2)
 
 
-def copies_of_part(part: Part, frame: Frame) -> Copies:
+def instances_of_part(part: Part, frame: Frame) -> Instances:
     """One for each environment, except that ground which environments share is drawn once."""
     poses = frame.poses[:, part.link]
     if part.kind == "plane":
@@ -80,10 +80,10 @@ def copies_of_part(part: Part, frame: Frame) -> Copies:
     elif part.kind == "terrain":
         poses = np.unique(poses, axis=0)
     scales, colors = np.ones((len(poses), 3)), np.tile(part.color, (len(poses), 1))
-    return Copies(part.mesh, poses[:, :3], poses[:, 3:], scales, colors, part.kind, part.link, part.square)
+    return Instances(part.mesh, poses[:, :3], poses[:, 3:], scales, colors, part.kind, part.link, part.square)
 
 
-def copies_of_marks(marks: Marks) -> dict[str, Copies]:
+def instances_of_marks(marks: Marks) -> dict[str, Instances]:
     """An arrow's tip is at the end of its vector: a short one gets thinner, never longer."""
     balls, boxes = (marks[marks["kind"] == kind] for kind in (Kind.SPHERE, Kind.BOX))
     straight, halves = marks[marks["kind"] <= Kind.LINE], boxes["vector"] / 2
@@ -96,10 +96,10 @@ def copies_of_marks(marks: Marks) -> dict[str, Copies]:
     head_scales = np.column_stack([radii * _HEAD_RADIUS, radii * _HEAD_RADIUS, heads])
     unturned, ball_scales = np.tile([1.0, 0, 0, 0], (len(marks), 1)), np.repeat(balls["radius"][:, None], 3, axis=1)
     return {
-        "spheres": Copies(meshes.ball(), balls["start"], unturned[: len(balls)], ball_scales, balls["color"]),
-        "boxes": Copies(meshes.cube(), boxes["start"] + halves, unturned[: len(boxes)], abs(halves), boxes["color"]),
-        "lines": Copies(meshes.rod(), straight["start"], quats, np.c_[radii, radii, lengths - heads], colors),
-        "heads": Copies(meshes.cone(), *(values[is_arrow] for values in (necks, quats, head_scales, colors))),
+        "spheres": Instances(meshes.ball(), balls["start"], unturned[: len(balls)], ball_scales, balls["color"]),
+        "boxes": Instances(meshes.cube(), boxes["start"] + halves, unturned[: len(boxes)], abs(halves), boxes["color"]),
+        "lines": Instances(meshes.rod(), straight["start"], quats, np.c_[radii, radii, lengths - heads], colors),
+        "heads": Instances(meshes.cone(), *(values[is_arrow] for values in (necks, quats, head_scales, colors))),
     }
 
 

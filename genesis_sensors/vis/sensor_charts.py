@@ -13,7 +13,7 @@ from ..sensors.sensor import Label
 from .chart_board import ChartBoard
 from .charts import CHART_LENGTH, Chart, History, Pick, heat_map, line_charts, n_whole_samples
 from .drawn_scene import DrawnScene
-from .legends import channel_labels, kind_of, place_of, told_apart
+from .legends import channel_labels, kind_of, name_of, told_apart
 from .traces import MOST_LINES, UNNAMED, entries_of
 
 _NOT_CHARTED = ("points",)  # a ray's hit is drawn in the scene
@@ -28,7 +28,7 @@ class SensorChart(NamedTuple):
 
 def sensor_charts(drawn: DrawnScene) -> list[SensorChart]:
     sensors = [sensor for sensor in drawn.suite.sensors if sensor.options.draw_debug]
-    titles = told_apart([f"{place_of(sensor)}: {kind_of([sensor])}" for sensor in sensors])
+    titles = told_apart([f"{name_of(sensor)}: {kind_of([sensor])}" for sensor in sensors])
     return [
         SensorChart(chart, sensor, fields, pick)
         for sensor, title in zip(sensors, titles)
@@ -50,7 +50,7 @@ def read_charts(charts: Sequence[SensorChart], envs: Any, drawn: DrawnScene) -> 
 
 
 class LiveCharts:
-    """With their history, for the viewer."""
+    """The sensors' charts with their history, for the viewer."""
 
     def __init__(self, drawn: DrawnScene) -> None:
         self._drawn, self._charts = drawn, sensor_charts(drawn)
@@ -124,7 +124,7 @@ def _field_charts(
 
 
 def _without_misses(rays: Sensor, chart: Chart, pick: Pick) -> tuple[Chart, Pick]:
-    """They would take over the scale."""
+    """Show rays that miss as NaN, as their large value would take over the colour scale."""
     miss = np.float32(rays.options.max_range if rays.options.no_hit_value is None else rays.options.no_hit_value)
     chart = replace(chart, x_label=f"{chart.x_label}; grey is a miss")
     return chart, lambda rows: pick(np.where(rows.astype("f4") == miss, np.nan, rows))

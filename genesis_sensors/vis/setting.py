@@ -13,8 +13,8 @@ from ..sensors.camera_options import Light
 from .drawn_scene import DrawnScene
 from .view import View
 
-DAYLIGHT = unit(np.array([0.45, 0.35, 1.0]))  # towards a sun that stands still, so that shadows do as a camera turns
-_SUN_INTENSITY = 5.0
+DAYLIGHT = unit(np.array([0.45, 0.35, 1.0]))  # towards a sun fixed in the world, so shadows stay as a camera turns
+_SUN_INTENSITY = 5.0  # the `intensity` of a light that is as bright as the sun
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,8 @@ class Setting:
     carrier: Sequence[int] = ()
 
     @staticmethod
-    def flattering(view: View) -> "Setting":
-        """The sun stands over the camera's left shoulder."""
+    def for_free_camera(view: View) -> "Setting":
+        """The sun is above, behind and to the left of the camera."""
         right, _, forward = view.axes
         return Setting(unit(np.array([0, 0, 1.0]) - (0.5 * right + 0.3 * unit(forward * (1, 1, 0))) * (1, 1, 0)))
 
@@ -41,5 +41,5 @@ class Setting:
 
 
 def links_of(drawn: DrawnScene, entity: RigidEntity | None) -> list[int]:
-    """As parts number them: those of every morph."""
+    """The indices of an entity's drawn links, for all of its morphs."""
     return np.flatnonzero(np.isin(drawn.real_links, [link.idx for link in entity.links] if entity else [])).tolist()

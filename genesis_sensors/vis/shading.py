@@ -3,12 +3,12 @@
 from typing import Any
 
 from ..jit.taichi_setup import ti
-from .raster import Keys, Lens, Numbers, Passed, Points, Triples, Vec3, depth_of, face_of, project
+from .raster import Keys, Lens, Numbers, Points, Template, Triples, Vec3, depth_of, face_of, project
 
 SAMPLES = 3  # along each side of a pixel. It is odd, so that one lies in the middle
 BODY, TERRAIN, PLANE, MARK = range(4)
 
-_DARK_TILE = 0.88
+_DARK_TILE = 0.88  # the brightness of the ground's dark squares, as a fraction of the light ones'
 _SEEN_THROUGH = 0.5  # how strongly a mark shows through what hides it
 _SHADOW_BLUR = 2  # samples of the shadow map, to each side
 
@@ -59,7 +59,7 @@ def shade(  # type: ignore[no-untyped-def]
                         paint, depth = paints[paint_of[face_of(key)]], depth_of(key)
                         normal = _normal(vertices, normals, faces[face_of(key)], lens.eye + depth * ray, ray)
                         lit = _color(lens, sun, sky, lamps, shadows, paint, normal, ray, depth)
-                        color = ti.math.mix(color, lit, _cover(paint, key > layers[0, row, column]))
+                        color = ti.math.mix(color, lit, _alpha(paint, key > layers[0, row, column]))
                         if k == 0 and layer == 0:
                             surface_normals[y, x] = normal
             if k == 0:
@@ -69,8 +69,8 @@ def shade(  # type: ignore[no-untyped-def]
 
 
 @ti.func
-def _fingerprint(layers: Passed, row: ti.i32, column: ti.i32) -> ti.i64:
-    """Stands for the triangles at a sample, and for which of them are hidden."""
+def _fingerprint(layers: Template, row: ti.i32, column: ti.i32) -> ti.i64:
+    """A hash of the triangles at a sample, and of which of them are hidden."""
     view = ti.i64(0)
     for layer in range(layers.shape[0]):
         key = layers[layer, row, column]
@@ -79,12 +79,12 @@ def _fingerprint(layers: Passed, row: ti.i32, column: ti.i32) -> ti.i64:
 
 
 @ti.func
-def _cover(paint: Passed, is_hidden: Passed) -> ti.f32:
+def _alpha(paint: Template, is_hidden: Template) -> ti.f32:
     return paint[3] * ti.select(is_hidden, ti.select(paint[4] == MARK, _SEEN_THROUGH, 0.0), 1.0)
 
 
 @ti.func
-def _normal(vertices: Passed, normals: Passed, face: Passed, point: Vec3, ray: Vec3) -> Vec3:
+def _normal(vertices: Template, normals: Template, face: Template, point: Vec3, ray: Vec3) -> Vec3:
     """Blended from the corners' normals, and on the side that the ray comes from."""
     a, b, c = vertices[face[0]], vertices[face[1]], vertices[face[2]]
     flat = (b - a).cross(c - a).normalized(1e-30)
@@ -97,12 +97,12 @@ def _normal(vertices: Passed, normals: Passed, face: Passed, point: Vec3, ray: V
 
 @ti.func
 def _color(
-    lens: Passed,
-    sun: Passed,
-    sky: Passed,
-    lamps: Passed,
-    shadows: Passed,
-    paint: Passed,
+    lens: Template,
+    sun: Template,
+    sky: Template,
+    lamps: Template,
+    shadows: Template,
+    paint: Template,
     normal: Vec3,
     ray: Vec3,
     depth: ti.f32,
@@ -110,25 +110,25 @@ def _color(
     """Light from the sky, the sun, the camera and the lamps. A square root stands in for the display's gamma."""
     to_eye, to_sun, point = -ray.normalized(), -sun.axes[2, :], lens.eye + depth * ray
     facing, sunlit = ti.max(normal.dot(to_eye), 0), ti.max(normal.dot(to_sun), 0)
-    light, gleam = Vec3(0.45 + 0.4 * facing + 0.2 * sunlit), 0.0
+    light, specular = Vec3(0.45 + 0.4 * facing + 0.2 * sunlit), 0.0
     if paint[4] != MARK:
         sunshine = _sunshine(sun, shadows, point, normal)
         light = 0.25 + 0.17 * normal.z + 0.55 * sunlit * sunshine + 0.55 * _lamplight(lamps, point, normal)
         if paint[4] == BODY:
             light += 0.32 * facing
-            gleam = 0.1 * sunshine * sunlit * ti.max(normal.dot((to_eye + to_sun).normalized(1e-9)), 0) ** 32
+            specular = 0.1 * sunshine * sunlit * ti.max(normal.dot((to_eye + to_sun).normalized(1e-9)), 0) ** 32
         else:
             light = (light + 0.16) * _chequer(lens, Vec3(paint[5], paint[6], paint[5]), point, normal, ray, depth)
             if paint[4] == TERRAIN:  # a raking light brings out gentle slopes
                 light *= 0.62 * normal.z**2 + 0.18 + 0.4 * ti.max(-normal.dot(lens.axes[0, :]), -0.3)
-    color = ti.sqrt(paint[:3] ** 2 * light + gleam)
+    color = ti.sqrt(paint[:3] ** 2 * light + specular)
     if paint[4] == PLANE:
         color = ti.math.mix(sky.color, color, ti.exp(-((depth / sky.haze) ** 2)))
     return color
 
 
 @ti.func
-def _lamplight(lamps: Passed, point: Vec3, normal: Vec3) -> Vec3:
+def _lamplight(lamps: Template, point: Vec3, normal: Vec3) -> Vec3:
     total = Vec3(0)
     for k in range(1, lamps.shape[0]):
         lamp = lamps[k]
@@ -138,7 +138,7 @@ def _lamplight(lamps: Passed, point: Vec3, normal: Vec3) -> Vec3:
 
 
 @ti.func
-def _sunshine(sun: Passed, shadows: Passed, point: Vec3, normal: Vec3) -> ti.f32:
+def _sunshine(sun: Template, shadows: Template, point: Vec3, normal: Vec3) -> ti.f32:
     """The share of the sun's light that arrives, averaged over a few samples of the shadow map for a soft edge."""
     sample_size = (point - sun.eye).norm() / sun.focal
     seen = project(sun, point + normal * sample_size * (_SHADOW_BLUR + 1.5))  # lifted, or it would shade itself
@@ -153,18 +153,18 @@ def _sunshine(sun: Passed, shadows: Passed, point: Vec3, normal: Vec3) -> ti.f32
 
 
 @ti.func
-def _chequer(lens: Passed, tile: Vec3, point: Vec3, normal: Vec3, ray: Vec3, depth: ti.f32) -> ti.f32:
+def _chequer(lens: Template, tile: Vec3, point: Vec3, normal: Vec3, ray: Vec3, depth: ti.f32) -> ti.f32:
     """The tiles' brightness, averaged over the patch that a pixel covers so that far tiles do not shimmer."""
     patch = Vec3(1e-3)
     for k in ti.static(range(2)):
         step = lens.axes[k, :] - ray * normal.dot(lens.axes[k, :]) / ti.min(normal.dot(ray), -1e-4)
         patch += abs(step) * depth * SAMPLES / lens.focal / tile
-    waves = (_zigzag(point / tile + patch / 2) - _zigzag(point / tile - patch / 2)) / patch
+    waves = (_triangle_wave(point / tile + patch / 2) - _triangle_wave(point / tile - patch / 2)) / patch
     upright = ti.select(abs(normal.x) > abs(normal.y), waves.y, waves.x) * waves.z
     return ti.math.mix(_DARK_TILE, 1.0, 0.5 + 0.5 * ti.select(abs(normal.z) > 0.05, waves.x * waves.y, upright))
 
 
 @ti.func
-def _zigzag(x: Vec3) -> Vec3:
-    """The integral of a wave that is 1 and -1 by turns."""
+def _triangle_wave(x: Vec3) -> Vec3:
+    """The integral of a square wave between 1 and -1."""
     return abs(2 * ti.math.fract(x / 2) - 1)

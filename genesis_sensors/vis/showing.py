@@ -72,8 +72,8 @@ class Showing(DebugDrawing):
         Args:
             res: Width and height, in pixels.
             pos, lookat, up: (3,) m, in the world.
-            fov: The vertical angle of view, in degrees.
-            debug: Also show marks: the sensors' arrows, contacts, axes and debug shapes. False by default.
+            fov: The vertical field of view, in degrees.
+            debug: Also show the sensors' arrows, contacts, axes and debug shapes. False by default.
             env_idx: Show this environment alone, and take poses in its coordinates. None shows all that are rendered.
             near, far: What is seen lies between these depths: 0.1 and 20 m.
         """
@@ -126,7 +126,7 @@ class Showing(DebugDrawing):
             self._viewer._after_reset()
 
     def _stop_showing(self) -> None:
-        """It may be called twice. One failure does not keep the other films unfinished."""
+        """It may be called twice. If one camera fails to write its movie, the others still write theirs."""
         with contextlib.ExitStack() as closing:
             if self._viewer is not None:
                 closing.callback(self._viewer.stop)
@@ -141,6 +141,8 @@ class Showing(DebugDrawing):
 
 
 class Visualizer:
+    """What `scene.visualizer` returns: the scene's `viewer` (or None) and its `cameras`."""
+
     def __init__(self, viewer: Viewer | None, cameras: list[Camera]) -> None:
         self.viewer, self.cameras = viewer, cameras
 

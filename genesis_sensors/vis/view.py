@@ -53,18 +53,18 @@ class View:
         return np.array([right, np.cross(forward, right), forward])
 
     def focal(self, height: int) -> float:
-        """The focal length, in the rows of a picture."""
+        """The focal length in pixels, for a picture of this height."""
         return height / 2 / np.tan(np.radians(self.fov) / 2)
 
     def shifted(self, shift: NDArray[Any]) -> "View":
         return replace(self, pos=self.pos + shift, lookat=self.lookat + shift)
 
-    def changed(self, transform: Any, pos: Any, lookat: Any, up: Any) -> "View":
-        """What is None stays as it is. A transform (4, 4) looks along its -z, with its y up."""
+    def changed(self, transform: Any, pos: Any, lookat: Any, up: Any, name: str = "transform") -> "View":
+        """What is None stays as it is. A transform (4, 4) looks along its -z, with its y up; errors call it `name`."""
         if transform is not None:
-            matrix = arguments.numbers("transform", transform)
+            matrix = arguments.numbers(name, transform)
             if matrix.shape != (4, 4) or any(value is not None for value in (pos, lookat, up)):
-                raise ArgumentError(f"transform={brief(transform)}: give a (4, 4) matrix, without pos, lookat or up.")
+                raise ArgumentError(f"{name}={brief(transform)}: give a (4, 4) matrix, without pos, lookat or up.")
             pos, lookat, up = matrix[:3, 3], matrix[:3, 3] - matrix[:3, 2] * self.distance, matrix[:3, 1]
         pos, lookat, up = (
             old if new is None else new for old, new in [(self.pos, pos), (self.lookat, lookat), (self.up, up)]

@@ -25,12 +25,13 @@ from .view import View
 
 _POLL = 0.01  # s between looks at the page's controls, while waiting
 _QUIET = 1.0  # s without an update, after which the page says so
+_MOST_CATCH_UP = 0.05  # s of delay that later steps make up for; after a longer stall the run does not race
 
 
 class Viewer:
     """A web page at `url` that follows the scene. Its buttons pause `scene.step()` and let it go one step at a time.
 
-    The scene is read only from the thread that steps it. The page's thread redraws what that has left for it.
+    The scene is read only from the thread that steps it. The page's thread only redraws what was last read.
     """
 
     def __init__(self, drawn: DrawnScene, options: ViewerOptions) -> None:
@@ -56,6 +57,7 @@ class Viewer:
         page.start(int(drawn.envs[0]), self._tick)
 
     def is_alive(self) -> bool:
+        """True until `stop`, or until the scene is destroyed. Closing the browser does not end it."""
         return self._is_alive
 
     def pause(self) -> None:
@@ -63,24 +65,25 @@ class Viewer:
         self._controls.set_paused(True)
 
     def resume(self) -> None:
+        """End a pause, as the page's button does."""
         self._controls.set_paused(False)
 
     def update(self, auto_refresh: bool | None = None, force: bool = False) -> None:
-        """Show the scene as it is now, and call the keys that are due. `step` does that; call this after a change that
-        no step follows."""
+        """Show the scene as it is now, and run the callbacks of pending key events. `scene.step` does both; call this
+        after a change that no step follows."""
         arguments.idle_flags(auto_refresh=auto_refresh, force=force)
         self._keyboard.call_due()
         self._show()
 
     def set_camera_pose(self, pose: Any = None, pos: Any = None, lookat: Any = None) -> None:
         """Move every open page's view: to a transform (4, 4) that looks along its -z, or by points (3,) in m."""
-        self._view = self._view.changed(pose, pos, lookat, None)
+        self._view = self._view.changed(pose, pos, lookat, None, name="pose")
         self._page.set_view(self._view)
 
     def follow_entity(self, entity: RigidEntity | None) -> None:
         """Keep the entity's base over the page's origin. None stops that."""
         if entity is not None:
-            self._drawn.place_of(entity, None)
+            self._drawn.position_of(entity, None)
         self._followed = entity
 
     def register_keybinds(self, /, *keybinds: Keybind, overwrite: bool = False) -> None:
@@ -91,15 +94,17 @@ class Viewer:
     def remap_keybind(
         self, keybind_name: str, new_key: Any, new_key_mods: Any = None, new_key_action: KeyAction | None = None
     ) -> None:
-        """Without `new_key_action`, it keeps its action."""
+        """Give a binding another key and modifiers (None is any). Without `new_key_action`, it keeps its action."""
         old = self._keyboard.find(keybind_name)
         action = old.key_action if new_key_action is None else new_key_action
         self._keyboard.change((replace(old, key=new_key, key_mods=new_key_mods, key_action=action),), old.name)
 
     def remove_keybind(self, keybind_name: str) -> None:
+        """Remove the binding of this name, and its button."""
         self._keyboard.change(removed=self._keyboard.find(keybind_name).name)
 
     def add_plugin(self, plugin: Any) -> NoReturn:
+        """Not supported: Genesis's plugins draw in an OpenGL window."""
         raise UnsupportedError("add_plugin: plugins draw in an OpenGL window, and this viewer is a web page.")
 
     def wait(self, again: Callable[[], Any] | None = None) -> None:
@@ -165,10 +170,11 @@ class Viewer:
             self._show()
 
     def _keep_time(self) -> None:
-        """A short delay is made up for by the next steps, and a long one is let go."""
+        """Sleep so as to keep to `realtime_factor`."""
         if self._options.realtime_factor is not None:
             now = time.monotonic()
-            self._next_step = max(self._next_step + self._drawn.scene.dt / self._options.realtime_factor, now - 0.05)
+            period = self._drawn.scene.dt / self._options.realtime_factor
+            self._next_step = max(self._next_step + period, now - _MOST_CATCH_UP)
             time.sleep(max(self._next_step - now, 0))
 
     def _set_ended(self, has_ended: bool, can_repeat: bool = False) -> None:
@@ -203,7 +209,9 @@ class Viewer:
             frame = self._moment[0].only(drawn.envs if env is None else env)
             center = np.zeros(3) if env is None else drawn.offsets[env]
             if self._followed is not None:
-                center = frame.poses[0, self._followed.base_link_idx, :3] * (1, 1, 0)
+                # Each morph of the entity has its own base. Those that this environment lacks lie far below.
+                bases = frame.poses[0, drawn.real_links == self._followed.base_link_idx, :3]
+                center = bases[bases[:, 2].argmax()] * (1, 1, 0)
             self._page.show(frame, center, f"step {self._moment[1]}")
             self._shown = choices
             return True

@@ -135,3 +135,23 @@ def test_a_missing_viser_names_the_extra(monkeypatch):
     with pytest.raises(gs.GenesisException, match=r"\[viewer\]"):
         scene.build()
     assert not scene.is_built and scene.viewer is None
+
+
+def test_the_viewer_follows_an_entity_whichever_morph_the_environment_has():
+    scene = gs.Scene(**viewing(), vis_options=gs.options.VisOptions(rendered_envs_idx=[1]))
+    ball = scene.add_entity([gs.morphs.Sphere(radius=radius, pos=(2, 3, 1)) for radius in (0.1, 0.2)])
+    scene.build(n_envs=2)
+    scene.viewer.follow_entity(ball)
+    scene.viewer.update()
+    np.testing.assert_allclose(scene.viewer._page._world.position, (-2, -3, 0))
+    scene.destroy()
+
+
+def test_errors_name_the_argument_as_the_call_does():
+    scene, _ = resting_box(**viewing())
+    scene.build()
+    with pytest.raises(gs.GenesisException, match=r"^pose="):
+        scene.viewer.set_camera_pose(pose=np.eye(3))
+    with pytest.raises(gs.GenesisException, match="wireframe_radius"):
+        scene.draw_debug_box([(0, 0, 0), (1, 1, 1)], wireframe_radius=-1)
+    scene.destroy()
