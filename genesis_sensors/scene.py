@@ -477,7 +477,7 @@ class Scene(Showing):
 def _without_disabled_friction(material: Rigid | Kinematic, rigid: RigidOptions) -> Rigid | Kinematic:
     """Genesis's scripts give a material both, and compare runs by the scene's switches."""
     switches = {f"friction_{kind}": f"enable_{kind}_friction" for kind in ("torsional", "rolling")}
-    off = [name for name, switch in switches.items() if switch in rigid.model_fields_set and not getattr(rigid, switch)]
+    off = [name for name, switch in switches.items() if getattr(rigid, switch) is False]
     given = {name: None for name in off if getattr(material, name, None) is not None}
     return material.model_copy(update=given) if given else material
 

@@ -103,7 +103,8 @@ def numbers(
     if array.dtype != dtype:
         with np.errstate(over="ignore"):
             array = array.astype(dtype)
-    if np.isnan(array).any() if allow_infinite else not np.isfinite(array).all():
+    is_sound = ~np.isnan(array) if allow_infinite else np.isfinite(array)
+    if np.count_nonzero(is_sound) < array.size:  # a microsecond sooner than `all`
         raise ArgumentError(f"{name}={brief(value)} {NOT_FINITE}")
     if least > -math.inf and array.size and array.min() < least:
         raise ArgumentError(f"{name}={brief(value)} holds {array.min():g}; no value may be under {least:g}.")

@@ -16,6 +16,7 @@ from ..host.request import Request
 from ..jit import Column
 from ..jit.taichi_ir import Kind
 from ..model.shapes import GeomType
+from .shapes import PAIR_KEEPS_ITS_FRICTION
 from .state import State
 
 
@@ -36,7 +37,7 @@ class Contacts(State):
         )
         paired = {self._assembly.geoms[geom].link for geom in self._batch.simulation.paired_geoms}
         if paired and not request.is_on_device(links_idx_local) and paired.intersection(links.tolist()):
-            warn("set_friction does not change the friction of a file's <pair>. Use set_friction_ratio, or a material.")
+            warn(PAIR_KEEPS_ITS_FRICTION)
 
     def set_friction_ratio(self, friction_ratio: Any, links_idx_local: Any = None, envs_idx: Any = None) -> None:
         """([B,] n): a factor on each link's friction coefficient. It replaces the previous factor."""

@@ -57,12 +57,14 @@ class Control(State):
         return request.result(self._batch.query(request, queries.control_efforts, (len(self._assembly.dofs),))[:, dofs])
 
     def get_dofs_force(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
-        """([B,] n) N m or N: the net generalised force, constraints included, as `get_mass_mat` times `get_dofs_acc`.
-        It is zero at rest."""
-        request = self._batch.reading()
-        dofs = request.put(self._local_dofs(request, dofs_idx_local))
+        """([B,] n) N m or N: the net generalised force, constraints included, as the mass matrix times the
+        accelerations. Those of a parent or an attached entity count too. It is zero at rest."""
+        request, coupled = self._batch.reading(envs_idx), self._coupled_dofs()
+        dofs = request.put(self._local_dofs(request, dofs_idx_local)) + (self._dofs.start - coupled.start)
+        mass = self._batch.query(request, queries.mass_matrices, (len(coupled),) * 2, coupled.start, len(coupled))
+        acc = request.read(self._batch.select(request, Dof.acc, coupled, "dofs_idx_local", None))
         # In doubles, which a script's autocast and TF32 settings leave alone.
-        net = self.get_mass_mat(envs_idx).double() @ self.get_dofs_acc(None, envs_idx).double()[..., None]
+        net = request.result(mass).double() @ request.result(acc).double()[..., None]
         return cast(net[..., dofs, 0], request.dtype)
 
     def apply_links_external_wrench(
@@ -113,6 +115,13 @@ class Control(State):
         wrenches = xp.concatenate([angular + cross(arm, linear), xp.broadcast_to(linear, arm.shape)], -1)
         totals = cast(links[:, None] == links, np.float64) @ wrenches  # of a link that is listed more than once
         simulation.push(request, links, request.computed("The wrench", totals))
+
+    def _coupled_dofs(self) -> range:
+        """Its own, and those of the entities that share a tree with it."""
+        links = self._assembly.links
+        trees = {links[link].tree for link in self._links}
+        dofs = [k for k, dof in enumerate(self._assembly.dofs) if links[dof.joint.link].tree in trees]
+        return range(dofs[0], dofs[-1] + 1) if dofs else self._dofs
 
     def _command(self, mode: ControlMode, dofs_idx_local: Any, envs_idx: Any, **targets: Any) -> None:
         request, simulation = self._batch.writing(envs_idx), self._batch.simulation

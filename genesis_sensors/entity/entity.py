@@ -259,6 +259,7 @@ class RigidEntity(Control, Actuators, Parameters, Contacts, Mechanics, InverseKi
 
         A batch is always padded, with or without `is_padded`.
         """
+        arguments.idle_flags(is_padded=is_padded)
         if with_entity is not None and (
             not isinstance(with_entity, RigidEntity) or with_entity._batch is not self._batch
         ):

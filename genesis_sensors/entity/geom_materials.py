@@ -5,7 +5,7 @@ from copy import copy
 from ..host.packing.materials import Surface
 from ..materials import ContactMaterial
 from ..model.assembly import Assembly
-from ..model.shapes import GeomType
+from ..model.shapes import GROUNDS
 
 
 class GeomMaterials:
@@ -39,7 +39,7 @@ class GeomMaterials:
         ):
             return Surface(given)
         if mixing is None:
-            is_ground = geom.record.shape.type in (GeomType.PLANE, GeomType.TERRAIN)
+            is_ground = geom.record.shape.type in GROUNDS
             return Surface(geom.record.material or (None if is_ground else self.default))
         changes = {
             "priority": mixing.priority,

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..common.arrays import as_torch
 from ..engine.collision.tables import Geom as GeomTable
-from ..errors import ArgumentError
+from ..errors import ArgumentError, warn
 from ..host.variants import variant_numbers
 from ..loaders.mesh.files import read_visual
 from ..model.meshes import Mesh, joined, tessellate
@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from .parts import RigidLink
 
 _NUMBERS_AT_ONCE = 2**24
+
+PAIR_KEEPS_ITS_FRICTION = (
+    "set_friction does not change the friction of a file's <pair>. Use set_friction_ratio, or a material."
+)
 
 
 class _PosedShape:
@@ -115,6 +119,8 @@ class RigidGeom(_PosedShape):
         batch = self.entity._batch
         items = batch.simulation.items(GeomTable.friction)[[self.idx]]
         batch.writing(envs_idx).set("friction", friction, items, least=0)
+        if self.idx in batch.simulation.paired_geoms:
+            warn(PAIR_KEEPS_ITS_FRICTION)
 
     def get_friction_torsional(self) -> torch.Tensor:
         """A scalar, m: its material's most torque about the contact normal, for each newton of load."""

@@ -5,6 +5,7 @@ LLVM vectors where the front end would split them into scalars and hope that LLV
 """
 
 import ctypes
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -327,9 +328,21 @@ class CompiledKernel:
                     announce_compile("-".join(map(str, parts)))
 
         _stock_functions()
-        with _compile_flags(config):
+        with _compile_flags(config), _without_garbage_collection():
             self.source = program.create_kernel(generate, name, _core.AutodiffMode.NONE)
             self.binary = program.compile_kernel(config, program.get_device_caps(), self.source)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Tracing makes so many objects that the collector would take a third of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

@@ -133,7 +133,8 @@ def _creased(points: ArrayLike, triangles: ArrayLike) -> Mesh:
     twins = order[np.searchsorted(edges[order], reverses) % max(len(edges), 1)]
     is_gentle = (edges[twins] == reverses) & ((normals * normals[twins]).sum(axis=1) > np.cos(_CREASE))
 
-    pairs = corners[is_gentle], following[twins[is_gentle]]
+    # Before 1.11.3, SciPy finds no components if the indices have 64 bits.
+    pairs = corners[is_gentle].astype(np.int32), following[twins[is_gentle]].astype(np.int32)
     count, labels = csgraph.connected_components(coo_array((np.ones(len(pairs[0])), pairs), (faces.size,) * 2), False)
     split = np.zeros((count, 3), np.float32)
     split[labels] = vertices[begins]

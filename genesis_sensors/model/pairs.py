@@ -99,8 +99,6 @@ def usual_capacity(assembly: Assembly, pairs: Pairs) -> int:
 def _room_for_pieces(assembly: Assembly, pairs: Pairs) -> int:
     """A body may touch a surface all round, or as many of another side's geoms as lie within its own size. A robot's
     geoms seldom touch each other, and have their room on the ground already."""
-    from scipy.spatial import KDTree
-
     shapes = [geom.record.shape for geom in assembly.geoms]
     sizes = np.array([np.linalg.norm(shape.half_size) for shape in shapes])
     centers = np.array([_initial_center(assembly, geom) for geom in assembly.geoms]).reshape(-1, 3)
@@ -112,12 +110,20 @@ def _room_for_pieces(assembly: Assembly, pairs: Pairs) -> int:
         sides = np.unique(pairs.a[start:stop]), np.unique(pairs.b[start:stop])
         is_limb = assembly.links[assembly.geoms[sides[0][0]].link].tree in jointed
         for own, others in [sides] if is_limb and not pairs.b_moves[start] else [sides, sides[::-1]]:
-            reach = sizes[own].max() + np.median(sizes[others])
-            n_pieces = KDTree(centers[others]).query_ball_point(centers[others], reach, return_length=True).max()
-            if n_pieces >= _FEW_PIECES and (len(others) > len(own) or not is_limb):
+            if len(others) < _FEW_PIECES or (is_limb and len(others) <= len(own)):
+                continue
+            n_pieces = _most_within(centers[others], sizes[own].max() + np.median(sizes[others]))
+            if n_pieces >= _FEW_PIECES:
                 body = assembly.links[assembly.geoms[own[0]].link].body
                 room[body] = max(room[body], _POINTS_A_GEOM * n_pieces)
     return min(int(room.sum()), _MOST_EXTRA_POINTS)
+
+
+def _most_within(points: Array, reach: float) -> int:
+    """The most points that lie within reach of one of them."""
+    from scipy.spatial import KDTree  # which is slow to import, and which a robot on a plane does not need
+
+    return int(KDTree(points).query_ball_point(points, reach, return_length=True).max())
 
 
 def jointed_trees(assembly: Assembly) -> set[int]:

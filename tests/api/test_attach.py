@@ -43,6 +43,7 @@ def test_an_attached_hand_moves_as_in_one_file_and_keeps_its_handles(mount_by):
     close(torch.cat([arm.get_qpos(), hand.get_qpos()]), whole.get_qpos(), atol=1e-5)
     close(hand.get_pos(), whole.get_link("hand").get_pos(), atol=1e-5)
     close(cells[0].read().force, cells[1].read().force, atol=1e-3)
+    close(torch.cat([arm.get_dofs_force(), hand.get_dofs_force()]), whole.get_dofs_force(), atol=1e-4)
     close(hand.get_mass_mat(), whole.get_mass_mat()[1:, 1:], rtol=1e-4)
     close(hand.get_jacobian(hand.links[1]), whole.get_jacobian(whole.links[2])[:, 1:], atol=1e-5)
     with pytest.raises(gs.GenesisException, match="attached"):

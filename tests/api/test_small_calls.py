@@ -240,7 +240,12 @@ def test_debug_boxes_points_and_paths_are_drawn_where_they_are_put_and_can_be_mo
 
 
 @pytest.mark.parametrize(
-    "switch, spin_lost", [({}, 0.002 * G * 0.2 / 0.001), ({"enable_torsional_friction": False}, 0)]
+    "switch, spin_lost",
+    [
+        ({}, 0.002 * G * 0.2 / 0.001),
+        ({"enable_torsional_friction": None}, 0.002 * G * 0.2 / 0.001),
+        ({"enable_torsional_friction": False}, 0),
+    ],
 )
 def test_genesiss_torsional_friction_slows_a_spin_unless_the_scene_switches_it_off(switch, spin_lost):
     scene = new_scene(**switch)

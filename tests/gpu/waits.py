@@ -55,8 +55,8 @@ def no_waits():
 
     def checked_call(launcher, *arguments, **options):
         if not all(isinstance(argument, int | Tensor) for argument in arguments):
-            raise Waited(f"{launcher._name} was handed a NumPy array")
-        launched.append(launcher._name)
+            raise Waited(f"{launcher._kernel.name} was handed a NumPy array")
+        launched.append(launcher._kernel.name)
         call(launcher, *arguments, **options)
 
     gc.collect()  # a scene that is collected waits, for its last report

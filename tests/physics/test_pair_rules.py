@@ -162,6 +162,8 @@ def test_a_files_pair_gives_way_to_a_material_but_not_to_set_friction():
     scene.build()
     with pytest.warns(gs.GenesisWarning, match="does not change the friction of a file's <pair>"):
         slab.set_friction(0.5, links_idx_local=0)
+    with pytest.warns(gs.GenesisWarning, match="<pair>"):
+        slab.geoms[0].set_friction(0.5)
     close(sliding_friction(scene, slab), 0.2, atol=2e-3)
     slab.set_link_material(slab.links[0].name, ContactMaterial(friction=0.7))
     close(sliding_friction(scene, slab), 0.7, atol=2e-3)

@@ -31,9 +31,9 @@ PAGES = {
 }
 INTRODUCTION = """# API reference
 
-`gs` is `import genesis_sensors as gs`. `[B,]` is the axis of environments, which a scene built with `n_envs=0` leaves out,
-and `[H,]` is that of a sensor's history. [Conventions](../conventions.md) gives the units, the frames and what `envs_idx`
-takes. Options are keywords only."""
+`gs` is `import genesis_sensors as gs`. `[B,]` is the axis of environments, which a scene built with `n_envs=0` leaves
+out, and `[H,]` is that of a sensor's history. [Conventions](../conventions.md) gives the units, the frames and what
+`envs_idx` takes. Options are keywords only."""
 
 
 def prose(thing):

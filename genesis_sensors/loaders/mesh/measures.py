@@ -35,7 +35,8 @@ def is_solid(mesh: Shape) -> bool:
 
     if signed_volume(mesh) <= 0:
         return False
-    faces, (corners, areas) = _welded_faces(mesh), _corners_and_areas(mesh)
+    faces = _welded_faces(mesh).astype(np.int32)  # before 1.11.3, SciPy finds no components in 64-bit indices
+    corners, areas = _corners_and_areas(mesh)
     edges = coo_array((np.ones(2 * len(faces)), (faces[:, :2].ravel(), faces[:, 1:].ravel())), (faces.max() + 1,) * 2)
     shells = csgraph.connected_components(edges, directed=False)[1][faces[:, 0]]
     volumes = np.bincount(shells, np.einsum("ti,ti->t", corners[:, 0], areas))
