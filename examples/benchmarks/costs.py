@@ -1,4 +1,4 @@
-"""What threads, sensors, options, batch size and start-up cost, as ratios from one run of the go2 workload."""
+"""What threads, sensors, options, size, the walking task and start-up cost, as ratios from one run."""
 
 import argparse
 import os
@@ -7,14 +7,17 @@ import subprocess
 import sys
 import tempfile
 import time
-import warnings
+import timeit
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import torch
 import workloads
-from runners import OurPile, OurRobots, Runner
+from growth import GROWTHS
+from runners import OurRobots, Runner
+from walking_profile import walking_profile
 from workloads import CYCLE
 
 import genesis_sensors as gs
@@ -58,14 +61,14 @@ def slowdown(base: Runner, other: Runner, rounds: int) -> float:
 
 def threads(rounds: int) -> Iterator[Row]:
     for n_envs in (512, N_ENVS):
-        gs.init(seed=0, n_threads=1)
+        gs.init(seed=0, n_threads=1, logging_level="error")
         one = OurRobots(workloads.go2(), n_envs)
-        gs.init(seed=0, n_threads=2)
+        gs.init(seed=0, n_threads=2, logging_level="error")
         yield (
             f"Two cores against one, {n_envs} environments",
             f"{slowdown(OurRobots(workloads.go2(), n_envs), one, rounds):.2f} times",
         )
-    gs.init(seed=0)
+    gs.init(seed=0, logging_level="error")
 
 
 def extras(rounds: int) -> Iterator[Row]:
@@ -74,9 +77,7 @@ def extras(rounds: int) -> Iterator[Row]:
 
     go2, plain = workloads.go2(), OurRobots(workloads.go2(), N_ENVS)
     errors = {"noise": 0.1, "delay": 0.01, "history_length": 3}
-    with warnings.catch_warnings():  # about noise on Contact
-        warnings.simplefilter("ignore", gs.GenesisWarning)
-        noisy = OurRobots(go2, N_ENVS, errors)
+    noisy = OurRobots(go2, N_ENVS, errors)
     yield "Noise, a delay of 2 steps and a history of 3, against plain sensors", added(plain, noisy)
     yield "The same, against no sensors", added(OurRobots(go2, N_ENVS, sensed=False), noisy)
     yield "Regularisation, against a rigid law", added(OurRobots(go2, N_ENVS, contact_regularization=0), plain)
@@ -96,9 +97,23 @@ def extras(rounds: int) -> Iterator[Row]:
 
 
 def scaling(rounds: int) -> Iterator[Row]:
-    small, large = (OurRobots(workloads.go2(), n_envs) for n_envs in (1024, 10240))
-    yield "Time for 10240 environments, against 1024", f"{slowdown(small, large, rounds):.1f} times"
-    yield "Time for 200 bodies, against 20", f"{slowdown(OurPile(20, 16), OurPile(200, 16), rounds):.1f} times"
+    for what, (usual, build) in GROWTHS.items():
+        build(usual).step(0)  # compiles
+        sizes = usual, 10 * usual
+        seconds = [min(timeit.repeat(partial(build, size), number=1, repeat=3)) for size in sizes]
+        small, large = (build(size).settled() for size in sizes)
+        stepping = slowdown(small, large, max(rounds // 3, 1))
+        yield (
+            f"{sizes[1]} {what}, against {usual}",
+            f"{seconds[1] / seconds[0]:.1f} times to build, and {stepping:.1f} to step",
+        )
+
+
+def walking(rounds: int) -> Iterator[Row]:
+    for n_envs in (1024, N_ENVS):
+        shares = walking_profile(n_envs, n_steps=20 * rounds)
+        parts = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
+        yield f"The walking task beyond the step kernel, {n_envs} environments", f"{sum(shares.values()):.0%}: {parts}"
 
 
 def python(code: str, cache: str) -> tuple[float, str]:
@@ -134,14 +149,14 @@ def start_and_memory(rounds: int) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (threads, extras, scaling, start_and_memory)}
+    parts = {part.__name__: part for part in (threads, extras, scaling, walking, start_and_memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, help="by default, all that apply to the backend")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--backend", choices=("cpu", "gpu", "cuda"), default="cpu")
     args = parser.parse_args()
 
-    gs.init(backend=args.backend, seed=0)
+    gs.init(backend=args.backend, seed=0, logging_level="error")
     usable = list(parts) if gs.backend is gs.cpu else ["extras", "scaling"]
     if unusable := set(args.parts or ()) - set(usable):
         parser.error(f"{' and '.join(sorted(unusable))} can only be measured with --backend cpu")

@@ -22,6 +22,10 @@ class Runner:
     def step(self, k: int) -> None:
         raise NotImplementedError
 
+    def settled(self) -> "Runner":
+        """Itself, once it is ready to be timed."""
+        return self
+
     def wait(self) -> None:
         """Until the steps so far have run, which on a GPU they have not when `step` returns."""
 
@@ -155,8 +159,11 @@ class OurPile(_Ours):
         self.scene.add_sensor(gs.sensors.ContactForce(entity_idx=floor.idx))
         self.scene.build(n_envs=n_envs)
         self.scene.rigid_solver.set_dofs_velocity(workloads.pile_velocities(n_bodies, n_envs))
+
+    def settled(self) -> Runner:
         for k in range(workloads.PILE_SETTLING):
             self.step(k)
+        return self
 
     def step(self, k: int) -> None:
         self.scene.step()

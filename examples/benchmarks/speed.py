@@ -26,7 +26,7 @@ WORKLOADS: dict[str, tuple[Any, int]] = {
 
 
 def ours(work: Any, n_envs: int) -> Runner:
-    return {RobotWorkload: OurRobots, ActuatedWorkload: OurActuated, int: OurPile}[type(work)](work, n_envs)
+    return {RobotWorkload: OurRobots, ActuatedWorkload: OurActuated, int: OurPile}[type(work)](work, n_envs).settled()
 
 
 def theirs(work: Any, n_envs: int) -> tuple[Runner, str]:

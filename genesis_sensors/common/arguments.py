@@ -41,6 +41,8 @@ def indices(name: str, selection: Any, count: int) -> Indices:
         return np.arange(count, dtype=np.int32)
     if isinstance(selection, slice):
         return _sliced(name, selection, count)
+    if type(selection) is int and 0 <= selection < count:  # as a link's getters ask in every step of a loop
+        return np.array([selection], np.int32)
     array = as_array(name, selection)
     if array.dtype == bool:
         check_mask(name, array, count)

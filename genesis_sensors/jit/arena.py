@@ -131,7 +131,7 @@ class Arena:
 
     def new_aligned(self, kind: Kind, size: int) -> Any:
         """Zeros that a kernel may read in lanes."""
-        padded = self.new_array((size + _ALIGNMENT,), kind, zeroed=True)
+        padded = self.device.sparse_zeros(size + _ALIGNMENT, self._dtypes[kind])
         return padded[-address_of(padded) % _ALIGNMENT // padded.itemsize :][:size]
 
     def _segments(self, scope: Scope, kind: Kind) -> Iterator[Segment]:

@@ -5,6 +5,7 @@ Torch would serve the CPU too, but its calls cost several times NumPy's, and its
 
 import contextlib
 import math
+import mmap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,10 @@ class Device:
 
     def zeros(self, shape: tuple[int, ...], dtype: Any) -> Array:
         return np.zeros(shape, dtype)
+
+    def sparse_zeros(self, size: int, dtype: Any) -> Array:
+        """For an array that is mostly room to spare. NumPy asks for huge pages, which would make all of it resident."""
+        return np.frombuffer(mmap.mmap(-1, size * np.dtype(dtype).itemsize, access=mmap.ACCESS_COPY), dtype)
 
     def holds(self, value: Any) -> bool:
         """Whether a kernel could read it where it is."""
@@ -72,6 +77,9 @@ class TorchDevice(Device):
 
     def zeros(self, shape: tuple[int, ...], dtype: Any) -> torch.Tensor:
         return torch.zeros(shape, dtype=torch_dtype(dtype), device=self._where)
+
+    def sparse_zeros(self, size: int, dtype: Any) -> torch.Tensor:
+        return self.zeros((size,), dtype)
 
     def holds(self, value: Any) -> bool:
         return isinstance(value, torch.Tensor) and value.device == self._where and value.layout == torch.strided
