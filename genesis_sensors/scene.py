@@ -273,7 +273,7 @@ class Scene(Showing):
             self._materials.surfaces(),
             self.sim_options,
             _for_variants(self.rigid_options, self._assembly),
-            runtime.current_layout().for_batch(chosen.n_envs),
+            runtime.current_layout().for_batch(chosen.n_envs, len(self._assembly.dofs)),
             max(chosen.n_envs, 1),
             blueprint,
             step_with_sensors,

@@ -7,7 +7,7 @@ A stage runs once, when its kernel is traced. Each operation on a `Value` then a
 from .flow import Var, backwards, break_if, each_distinct, each_lane, forever, loop, otherwise, skip_if, when
 from .lanes import Struct, Value, any_lane, clamp, double, floor, lanes, maximum, minimum, select, sqrt, to_int, to_real
 from .launch import INT, INTS, REALS, Buffer, each_block, each_env, env_indices, kernel
-from .stages import own_block, rare_stage, stage, subroutine
+from .stages import own_block, rare_stage, section, stage, subroutine
 from .tables import Column, Int, Real, Switch, Table, constant, parameter, scratch, shared, state
 
 __all__ = [
@@ -46,6 +46,7 @@ __all__ = [
     "parameter",
     "rare_stage",
     "scratch",
+    "section",
     "select",
     "shared",
     "skip_if",

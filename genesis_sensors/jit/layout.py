@@ -8,6 +8,7 @@ import torch
 SIMD_WIDTH, AVX512_WIDTH, WARP_SIZE = 8, 16, 32
 TORCH_DEVICES = {"cpu": torch.device("cpu"), "cuda": torch.device("cuda", 0)}  # Taichi takes the first visible GPU
 _WORTH_AVX512 = 256  # environments; smaller batches are better off with more blocks to share out
+_MOST_WIDE_DOFS = 120  # beyond about 20 bodies, a block of 16 no longer fits a core's cache
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,10 @@ class Layout:
     may_widen: bool = False
     is_serial: bool = False  # by choice; a machine with one core runs the same kernels as any other
 
-    def for_batch(self, n_envs: int) -> "Layout":
+    def for_batch(self, n_envs: int, n_dofs: int) -> "Layout":
         """The width changes no bit of any result."""
-        return replace(self, width=AVX512_WIDTH) if self.may_widen and n_envs >= _WORTH_AVX512 else self
+        widens = self.may_widen and n_envs >= _WORTH_AVX512 and n_dofs <= _MOST_WIDE_DOFS
+        return replace(self, width=AVX512_WIDTH) if widens else self
 
     @property
     def is_gpu(self) -> bool:

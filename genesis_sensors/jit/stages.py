@@ -60,6 +60,19 @@ def rare_stage(function: Callable[P, None]) -> Callable[P, None]:
     return call
 
 
+def section(function: Callable[P, None]) -> Callable[P, None]:
+    """A large part of a kernel that stays a function of its own on the CPU, with its stages inlined into it. The
+    time that LLVM takes grows with the square of a function's size."""
+    inlined = stage(function)
+    apart = rare_stage(inlined)
+
+    @wraps(function)
+    def call(*arguments: P.args, **keywords: P.kwargs) -> None:
+        (inlined if ir.trace().layout.is_gpu else apart)(*arguments, **keywords)
+
+    return call
+
+
 def own_block(function: Callable[P, None]) -> Callable[P, None]:
     """For a long function that shares variables with its caller, and so cannot be a stage. Taichi's time to compile
     a statement grows with everything else in its block."""

@@ -14,6 +14,7 @@ from ...jit import (
     maximum,
     minimum,
     otherwise,
+    section,
     select,
     skip_if,
     stage,
@@ -36,6 +37,7 @@ _NOWHERE = Vec3(FAR, FAR, FAR) * 2.0  # beyond even a plane
 _WILD_TURN, _WILD_SEARCH = 1.0, 1.0  # rad and m in a substep
 
 
+@section
 def find_contacts() -> None:
     _place_geoms()
     _collide_pairs()

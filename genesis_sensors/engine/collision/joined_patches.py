@@ -6,7 +6,7 @@ their areas. And a body bounces on its own corners, not on the places where seam
 
 from collections.abc import Iterator
 
-from ...jit import Value, Var, break_if, double, loop, maximum, select, skip_if, stage, to_real, when
+from ...jit import Value, Var, break_if, double, loop, maximum, rare_stage, select, skip_if, to_real, when
 from ..algebra import Vec3
 from ..tables import env, world
 from .corners import SAME_CORNER, is_at_corner
@@ -20,7 +20,7 @@ _LEAST_SHARE = 0.01  # a sliver may be all that holds up one end
 _SAME_CUT = 50.0  # resolutions: an edge may cross two neighbours' overlap at a slant
 
 
-@stage
+@rare_stage
 def join_patches(encounter: Encounter) -> None:
     """For the lane in hand, once the encounter's points are listed."""
     start = Var(env.n_candidates)

@@ -1,6 +1,6 @@
 """Narrowphase: the contact points of any shapes, for one lane, in doubles and in the frame of a pair's second geom."""
 
-from ...jit import Value, Var, double, loop, select, skip_if, stage, to_real, when
+from ...jit import Value, Var, double, loop, section, select, skip_if, stage, to_real, when
 from ...model.shapes import GeomType
 from ..algebra import Vec3, Z
 from ..tables import Link, env
@@ -18,7 +18,7 @@ from .tables import Encounter, GeomPair, NearPair, Vertex
 from .triangles import burial, lies_within
 
 
-@stage
+@section
 def collide_in_lane(encounter: Encounter) -> None:
     """The lane's list of `NearPair` is complete."""
     for near in NearPair.head(env.n_near_pairs):

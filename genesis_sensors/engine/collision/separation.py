@@ -13,6 +13,7 @@ from ...jit import (
     loop,
     maximum,
     minimum,
+    section,
     select,
     skip_if,
     stage,
@@ -37,7 +38,7 @@ _PROBE_RISE = 0.1  # the slope at which a solid counts as rising in front of a p
 _MOST_STRETCH = 100.0  # walls that would need more are parallel, and no way along them leads out
 
 
-@stage
+@section
 def find_separators(encounter: Encounter) -> None:
     search.n_separators = 0
     _start_from_candidates(encounter)

@@ -4,7 +4,7 @@ the equations."""
 from functools import reduce
 from operator import or_
 
-from ...jit import Value, Var, any_lane, break_if, forever, lanes, rare_stage, select, skip_if, when
+from ...jit import Value, Var, any_lane, break_if, forever, lanes, rare_stage, section, select, skip_if, when
 from ..actuation import revise_motors
 from ..dynamics import update_bias_forces
 from ..midpoint import refine_midpoint
@@ -31,6 +31,7 @@ __all__ = ["forget_teleported", "settle_constraints", "solve_constraints"]
 _MOST_REVISIONS = 16
 
 
+@section
 def solve_constraints(substep: Value) -> None:
     assign_slots()
     inherit_contacts(substep)
@@ -69,11 +70,11 @@ def _solve_until_complete() -> None:
     with forever():
         with when(env.is_impact_pass == 0):
             _build_rows()
-            with when(has_bounced.value):
+            with when((world.has_restitution != 0) & has_bounced.value):
                 apply_impacts(KINDS)
             with when(is_first.value & (world.has_restitution != 0)):
                 start_impacts()
-        is_first.value, is_impact = False, env.is_impact_pass != 0
+        is_first.value, is_impact = False, (world.has_restitution != 0) & (env.is_impact_pass != 0)
         with when(is_impact):
             set_impact_laws()
         run_sweeps(KINDS)
@@ -100,7 +101,7 @@ def _solve_until_complete() -> None:
         is_slowed = slow_recoveries()  # first, since the load of a jam is no reason to stiffen
         break_if(~any_lane(is_changed.value | is_respun | is_slowed | add_missed_stiffness(~is_slowed)))
     env.is_unconverged |= env.is_untrusted
-    with when(has_bounced.value):
+    with when((world.has_restitution != 0) & has_bounced.value):
         count_impacts_in(KINDS)
 
 

@@ -47,7 +47,7 @@ def build_joint_rows() -> None:
     env.n_active_rows, env.n_rows = 0, LastingRow.count()
     for dof in Dof.all():
         _build_dof_rows(dof)
-    with when(LastingRow.count() > Dof.count() * len(DofRow)):
+    with when(Coupling.count() + BallLimit.count() + Actuator.count() > 0):
         _build_shared_rows()
 
 

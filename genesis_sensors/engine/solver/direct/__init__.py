@@ -1,6 +1,6 @@
 """The direct solver: Newton's method on each island that the sweeps have not settled, one lane at a time."""
 
-from ....jit import Var, double, each_lane, maximum, minimum, select, skip_if, stage, when
+from ....jit import Var, double, each_lane, maximum, minimum, section, select, skip_if, stage, when
 from ....jit.lanes import like, parts_of
 from ...algebra import Vec3
 from ...tables import env, unsettled, world
@@ -17,7 +17,7 @@ _INCOME = 40.0  # block products that each contact earns in a substep, which is 
 _CREDIT = 40.0  # factorizations of a costly island that may be owed
 
 
-@stage
+@section
 def solve_directly(kinds: Kinds) -> None:
     """A cheap island is solved if the sweeps leave any doubt. A costly one must be beyond its tolerance, and the
     environment not too deep in debt: a large heap in motion would take twenty times as long."""

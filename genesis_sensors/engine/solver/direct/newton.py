@@ -22,12 +22,11 @@ def solve_island(aim: Value) -> Value:
         is_guess, starts_inside = k < _N_GUESSES, k == _N_GUESSES + 1
         with when((k == 0) | starts_inside):
             _take_results()
-            with when(starts_inside):
-                _find_velocities()
-                _measure()
+        for turn in loop(select(starts_inside, 2, 1)):  # a loop, so that the last two stages are compiled once
+            with when(turn == 1):
                 start_inside()
-        _find_velocities()
-        _measure()
+            _find_velocities()
+            _measure()
         with when((work.excess < best.value) | (work.excess <= aim)):
             best.value = work.excess
             _keep_results()
