@@ -29,7 +29,7 @@ from .support import Triangle
 from .tables import Geom, Height, search
 
 _TOPS, _CELL_PIECES = 2, 10  # a cell's two triangles, and then two for a wall on each of its sides
-_NUDGE = 1e-3  # of a cell: puts a point on a wall on one side of it, whatever the rounding
+WALL_NUDGE = 1e-3  # of a cell: puts a point on a wall on one side of it, whatever the rounding
 _SKIRT = 1.0  # m by which a terrain's outer wall reaches below what is near it
 
 
@@ -54,7 +54,7 @@ class Heightfield:
     def height_at(self, point: Vec3) -> Value:
         """Beyond its edge, the height of that edge."""
         cell = self._terrain.cell
-        i, j = self._cell_of(point + (X + Y) * (cell * _NUDGE))
+        i, j = self._cell_of(point + (X + Y) * (cell * WALL_NUDGE))
         u, v, _ = ((point - self.corner(i, j, 0, 0, point.z)) / double(cell)).map(lambda part: clamp(part, 0.0, 1.0))
         first, last = self._height(i, j, 0, 0), self._height(i, j, 1, 1)
         middle = select(u > v, self._height(i, j, 1, 0), self._height(i, j, 0, 1))

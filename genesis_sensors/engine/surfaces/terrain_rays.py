@@ -19,13 +19,12 @@ from ...jit import (
 )
 from ...jit.lanes import value
 from ..algebra import Vec3, sign
-from ..collision.heightfield import height_in_cell
+from ..collision.heightfield import WALL_NUDGE, height_in_cell
 from ..collision.tables import FAR, Geom, Height
 from .frames import reciprocal
 from .packets import ON_SURFACE, Interval, Packet
 
 _SLACK = 1e-4  # m above and below all heights, so that level ground has an inside
-_NUDGE = 1e-4  # of a cell: a ray down a wall meets its +x or +y side, as `get_terrain_height` does
 
 
 def meet_terrain(packet: Packet, terrain: Geom, half: Vec3) -> Value:
@@ -84,7 +83,8 @@ class _Axis:
         self._start = (packet.start.parts[axis] + terrain.core.parts[axis]) * per_cell
         self.speed = packet.direction.parts[axis] * per_cell
         self._per_speed = packet.reciprocals.parts[axis] * terrain.cell
-        place = self._start + select(self.speed == 0.0, _NUDGE, self.speed * entry)
+        # A ray down a wall meets its +x or +y side, as `get_terrain_height` does.
+        place = self._start + select(self.speed == 0.0, WALL_NUDGE, self.speed * entry)
         self.cell = Var(clamp(floor(place), 0.0, self._last))
 
     def at(self, distance: Value | float) -> Value:
