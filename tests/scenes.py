@@ -83,6 +83,11 @@ def add_array_sensors(scene, entity, link=None, **errors):
     return [sense(scene, kind, entity, link, **options, **errors) for kind, options in kinds.items()]
 
 
+def wxyz(rotation, **options):
+    """A SciPy rotation's quaternions, in our order."""
+    return np.roll(rotation.as_quat(**options), 1, axis=-1)
+
+
 def catch_up(scene):
     """On a GPU, where errors and warnings come late. The CPU's own layouts must give them without this."""
     if gs.runtime.current_layout().is_gpu:

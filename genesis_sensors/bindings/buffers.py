@@ -34,8 +34,9 @@ class Target:
         if isinstance(self.array, np.ndarray):
             self.array[...] = to_numpy(values)
         else:
-            with torch.inference_mode():  # outside it, a buffer that was made in it cannot be written
+            with torch.inference_mode(self.array.is_inference()):  # torch 2.4 makes this view in no other mode
                 signed = self.array.view(_SIGNED.get(self.array.dtype, self.array.dtype))
+            with torch.inference_mode():  # outside it, a buffer that was made in it cannot be written
                 signed.copy_(values if isinstance(values, torch.Tensor) else torch.from_numpy(values))
 
     def clear(self) -> None:

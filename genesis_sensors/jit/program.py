@@ -1,6 +1,7 @@
 """Taichi's program: one for the process, from the first `gs.init` to the exit."""
 
 import atexit
+import multiprocessing.util
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -60,6 +61,8 @@ def start_taichi(device: str) -> None:
         return
     _process.cache = KernelCache(device)
     atexit.register(_stop_taichi)
+    if multiprocessing.parent_process() is not None:  # whose forked workers end without `atexit`
+        multiprocessing.util.Finalize(None, _stop_taichi, exitpriority=0)
     taichi_setup.start(device == "cuda", str(_process.cache.folder), usable_cores())
     _process.program, _process.device = taichi_setup.current_program(), device
     if hasattr(os, "register_at_fork"):
@@ -67,6 +70,7 @@ def start_taichi(device: str) -> None:
 
 
 def _stop_taichi() -> None:
+    atexit.unregister(_stop_taichi)
     if _process.forked:  # Taichi's clean-up would wait for ever for threads that the child does not have
         taichi_setup.abandon(_process)  # and the cache's lock is the parent's
         return

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from scenes import close
+from scenes import close, wxyz
 from scipy.spatial.transform import Rotation, Slerp
 
 import genesis_sensors as gs
@@ -14,7 +14,7 @@ POINTS = np.random.default_rng(2).normal(size=(200, 3))
 
 
 def quat(rotation):
-    return rotation.as_quat(canonical=True, scalar_first=True)
+    return wxyz(rotation, canonical=True)
 
 
 def same_turn(quats, rotation):

@@ -36,6 +36,7 @@ def assert_same(pairs):
 
 
 def test_the_walking_task_never_waits_and_gives_the_cpus_bits(monkeypatch):
+    pytest.importorskip("tensordict", reason="the rl extra needs a later torch than the library does")
     monkeypatch.syspath_prepend(ROOT / "examples" / "locomotion")
     from walking import Walking
 

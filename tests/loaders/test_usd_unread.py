@@ -1,5 +1,7 @@
 """Physics on a USD stage is never passed over in silence."""
 
+from importlib.metadata import version
+
 import pytest
 import test_usd_loading
 from pxr import Usd
@@ -121,6 +123,7 @@ def test_physics_in_a_point_instancers_prototype_is_refused(stage_of):
         stage_of(cube("A"), cube("B").replace("def", "class"), prim("PointInstancer", "Many", "rel prototypes = </B>"))
 
 
+@pytest.mark.skipif(version("usd-core") < "25", reason="USD 24 reads such a file")
 @pytest.mark.parametrize("is_sublayer", [False, True])
 def test_line_ends_that_usd_cannot_read_are_named(tmp_path, is_sublayer):
     text = f"#usda 1.0\n{cube('A')}\n"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import trimesh
 from floors import FLOORS, add_floor, fixed_mesh
-from scenes import G, add_ball, add_cube, add_mjcf, bouncy, close, may_not_converge, new_scene, run, sense
+from scenes import G, add_ball, add_cube, add_mjcf, bouncy, close, may_not_converge, new_scene, run, sense, wxyz
 from scipy.spatial.transform import Rotation
 from stress_scenes import sheet
 
@@ -36,7 +36,7 @@ def crossing_forces(floor, body, folder, dt):
     yaws, ys = np.repeat([0, 0, 0.1], 6), np.repeat([0, 0.03, -0.02], 6)
     turns = Rotation.from_euler("xz", np.c_[yaws * 0 + np.pi / 2, yaws])
     entity.set_pos(np.c_[-0.07 * SPEEDS - 0.05 * (body == "box"), ys, ys * 0 + 0.05])
-    entity.set_quat(turns.as_quat(scalar_first=True))
+    entity.set_quat(wxyz(turns))
     run(scene, round(0.2 / dt))
     velocity = np.c_[np.cos(yaws), np.sin(yaws), yaws * 0] * SPEEDS[:, None]
     spin = turns.inv().apply(np.cross((0, 0, 1), velocity) / 0.05) * (body != "box")

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 import trimesh
-from scenes import G, close, may_not_converge, new_scene, run, sense
+from scenes import G, close, may_not_converge, new_scene, run, sense, wxyz
 from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation
 
@@ -124,8 +124,8 @@ def test_depth_normal_and_points_agree_with_a_search_over_directions(kind_a, kin
     turn_a, turn_b = Rotation.random(n_envs, random), Rotation.random(n_envs, random)
     offsets = Rotation.random(n_envs, random).apply((0, 0, 1)) * random.uniform(0.02, 0.17, (n_envs, 1))
     a.set_pos(offsets)
-    a.set_quat(turn_a.as_quat(scalar_first=True))
-    b.set_quat(turn_b.as_quat(scalar_first=True))
+    a.set_quat(wxyz(turn_a))
+    b.set_quat(wxyz(turn_b))
 
     for env, contacts in enumerate(first_contacts(scene)):
         frame_a, frame_b, offset = turn_a[env].as_matrix(), turn_b[env].as_matrix(), offsets[env]
@@ -163,7 +163,7 @@ def test_depth_and_normal_on_a_slope(kind, ground, hull_file):
     along = random.uniform(-0.2, 0.2, (n_envs, 2))
     reach = support_function(kind, hull_file)(turns.apply(-normal, inverse=True))
     body.set_pos(np.c_[along, along @ slope] + normal * (reach - depths)[:, None])
-    body.set_quat(turns.as_quat(scalar_first=True))
+    body.set_quat(wxyz(turns))
     for contacts, depth in zip(first_contacts(scene), depths):
         close(contacts["penetration"].max(), depth, atol=1.1e-4)
         close(contacts["normal"], normal, atol=5e-3)
@@ -196,7 +196,7 @@ def test_a_terrain_peak_pokes_a_shape_as_the_same_pyramid_would(kind, hull_file)
         depth, normal = least_overlap(overlap(env))
         positions[env] += normal * (depth - 0.001)
     body.set_pos(positions)
-    body.set_quat(turns.as_quat(scalar_first=True))
+    body.set_quat(wxyz(turns))
     for env, contacts in enumerate(first_contacts(scene)):
         is_deepest = contacts["penetration"] > 0.0009
         assert contacts["penetration"].max() < 0.0011

@@ -42,7 +42,7 @@ def prose(thing):
     if inspect.isclass(thing) and (text.startswith(f"{thing.__name__}(") or text == "An enumeration."):
         return ""
     text = re.sub(r"^(Args|Attributes):\n", "", text, flags=re.MULTILINE)
-    text = re.sub(r"^ {4}([\w*, ]+):", lambda match: f"- `{match[1]}`:", text, flags=re.MULTILINE)
+    text = re.sub(r"^ {4}([\w*][\w*, ]*):", lambda match: f"- `{match[1]}`:", text, flags=re.MULTILINE)
     text = re.sub(r"\n {8,}", "\n  ", text)
     return re.sub(r"\bdocs/([\w-]+\.md)", r"[\1](../\1)", text)
 

@@ -197,6 +197,15 @@ def test_the_next_process_clears_up_after_a_killed_one_and_leaves_a_live_one_alo
     assert not set(temporary.glob("genesis_sensors*")) and not draft.exists()
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
+def test_a_worker_that_was_forked_before_init_keeps_its_kernels(tmp_path):
+    script = "import multiprocessing, sys; multiprocessing.get_context('fork').Process(target=exec, args=sys.argv[1:])"
+    folders = {"TMPDIR": str(tmp_path), "GENESIS_SENSORS_CACHE": str(tmp_path)}
+    result = python("-c", f"{script}.start()", SMALL_KERNEL, **folders)
+    assert (result.stdout, result.stderr) == ("128000\n", "")
+    assert [file.name for file in tmp_path.iterdir()] == ["kernels.zip"]
+
+
 def test_a_cache_that_cannot_be_written_is_reported_and_does_no_harm(tmp_path):
     (tmp_path / "file").touch()  # unlike permissions, this also stops root
     result = python("-c", SMALL_KERNEL, GENESIS_SENSORS_CACHE=str(tmp_path / "file" / "cache"))

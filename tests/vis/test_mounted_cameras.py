@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from scenes import add_mjcf, close
+from scenes import add_mjcf, close, wxyz
 from scipy.spatial.transform import Rotation
 from vis_tools import GREEN, pixel_at, pixels_of
 
@@ -28,7 +28,7 @@ def carrier_and_ball(**options):
 
 def scatter(carrier):
     carrier.set_pos(PLACES)
-    carrier.set_quat(TURNS.as_quat(scalar_first=True))
+    carrier.set_quat(wxyz(TURNS))
 
 
 def carried(env, offset=AHEAD):

@@ -17,6 +17,8 @@ def widest_closed_hole(mesh: Shape, hulls: list[Shape], outwards: float | None) 
     areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     sizes, random = np.linalg.norm(areas, axis=1), np.random.default_rng(0)
     corners, normals, sizes = corners[sizes > 0], areas[sizes > 0] / sizes[sizes > 0, None], sizes[sizes > 0]
+    if not len(sizes):
+        return 0.0
     # A small hole has little area, but many triangles.
     chosen = np.r_[random.choice(len(sizes), _N_RAYS, p=sizes / sizes.sum()), random.choice(len(sizes), _N_RAYS)]
     starts, directions = corners[chosen].mean(axis=1), normals[chosen]
