@@ -84,10 +84,6 @@ def _add_patches(near: NearPair) -> None:
             witness = _witness(meeting, plane, shift, is_known=is_own & ~is_beyond_crease)
             points.set_shift(shift, stays_on_second=is_first_fixed)
             add_manifold(points, meeting.shifted(shift), meeting.b, witness, meeting.is_first_larger)
-        # A flat or sharp shape's lowest feature may hang past the triangle's edge, and give no point.
-        with when(is_own & (plane.is_sunk != 0) & (meeting.rounding == 0.0)):
-            gap = (plane.on_a - Triangle().p).dot(normal)
-            points.add(plane.on_a - normal * (gap * 0.5), normal, gap)
     points.publish()
 
 
