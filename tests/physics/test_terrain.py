@@ -183,3 +183,22 @@ def test_a_thin_body_that_is_put_half_into_rough_ground_is_not_held_down(morph):
     run(scene, 300)
     is_free = scene.get_contacts()["penetration"].amax(1) < 0.005
     assert is_free.float().mean() > 0.95  # the rest are jammed: see docs/limits.md
+
+
+def test_a_disc_that_overlaps_the_top_edge_of_a_wall_is_pushed_out():
+    """Its centre is just over the upper side, and its lowest point over the lower."""
+    scene, heights = new_scene(ground=False), np.random.default_rng(3).integers(-10, 10, (41, 33)) * 2.5
+    ground = scene.add_entity(gs.morphs.Terrain(height_field=heights, horizontal_scale=0.25, slope_threshold=0.25))
+    disc = scene.add_entity(gs.morphs.Cylinder(radius=0.1, height=0.03))
+    scene.build()
+    disc.set_qpos([5.50037, 2.35445, 0.07307, 0.82122, -0.09308, -0.4307, -0.36254])
+    angles = np.linspace(0, 2 * np.pi, 2000)
+    rims = np.concatenate([np.c_[0.1 * np.cos(angles), 0.1 * np.sin(angles), 0 * angles + z] for z in (-0.015, 0.015)])
+
+    def depth():
+        points = gs.utils.geom.transform_by_trans_quat(rims, disc.get_pos(), disc.get_quat())
+        return (ground.get_terrain_height(points[:, :2]) - points[:, 2]).max()
+
+    assert depth() > 0.002
+    run(scene, 10)
+    assert depth() < 0.0005

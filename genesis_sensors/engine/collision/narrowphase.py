@@ -84,7 +84,18 @@ def _add_patches(near: NearPair) -> None:
             witness = _witness(meeting, plane, shift, is_known=is_own & ~is_beyond_crease)
             points.set_shift(shift, stays_on_second=is_first_fixed)
             add_manifold(points, meeting.shifted(shift), meeting.b, witness, meeting.is_first_larger)
+    with when(meeting.b.geom.is_solid_surface):
+        points.set_shift(double(Vec3.zero()), stays_on_second=is_first_fixed)
+        _add_missed_overlaps(near, points)
     points.publish()
+
+
+def _add_missed_overlaps(near: NearPair, points: Points) -> None:
+    """The feature with which a sunk shape faces a triangle may hang past its edge, and give no point."""
+    for plane in Separator.in_use():
+        skip_if((plane.overlap <= 0.0) | (plane.near_pair != near.index))
+        with when(points.deepest() < plane.overlap * 0.5):
+            points.add(plane.on_a, plane.local_normal, -plane.overlap)
 
 
 def _witness(meeting: Meeting, plane: Separator, shift: Vec3, is_known: Value) -> Witness:

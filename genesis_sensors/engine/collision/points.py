@@ -1,6 +1,6 @@
 """Collects the contact points of one pair in one lane."""
 
-from ...jit import Value, Var, double, minimum, select, skip_if, subroutine, to_int, to_real, when
+from ...jit import Value, Var, double, maximum, minimum, select, skip_if, subroutine, to_int, to_real, when
 from ...jit.lanes import value
 from ...model.pairs import MAX_PATCH_POINTS
 from ..algebra import Vec3
@@ -41,6 +41,13 @@ class Points:
             rise = normal.dot(self._shift.value)
             pos = pos - normal * (rise * 0.5) - self._slide.value.without(normal)
             _add(self._near, double(pos), double(normal), gap - rise, self.resolution, to_int(value(int(is_vertex))))
+
+    def deepest(self) -> Value:
+        """The greatest overlap so far, or 0."""
+        overlap = Var(double(0.0))
+        for point in Point.in_use():
+            overlap.value = maximum(overlap.value, -point.gap)
+        return overlap.value
 
     def publish(self) -> None:
         _publish(self._near)

@@ -206,7 +206,8 @@ def _separate_if_sunk(piece: Piece, meeting: Meeting) -> None:
         with when(depth.value > 0.0):
             lowest = a.support(-face)
             gap = (lowest - piece.p).dot(face) - meeting.rounding
-            _add(Plane.BEYOND_CREASE, piece, meeting, face, lowest, gap, Vec3.zero())
+            _add(Plane.BEYOND_CREASE, piece, meeting, face, piece.on_a, gap, Vec3.zero())
+            Separator(search.n_separators - 1).overlap = -piece.gap
 
 
 def _separate_beyond_crease(piece: Piece, meeting: Meeting) -> None:
@@ -234,5 +235,5 @@ def _add(kind: Value | int, piece: Piece, meeting: Meeting, normal: Vec3, on_a: 
     plane.normal = world_normal = meeting.to_world(normal)
     plane.level, plane.gap = middle * meeting.pair.side + world_normal.dot(meeting.center), gap
     plane.kind, plane.shift, plane.on_a = kind, meeting.to_world(shift), on_a
-    plane.near_pair, plane.piece = piece.near_pair, piece.number
+    plane.near_pair, plane.piece, plane.overlap = piece.near_pair, piece.number, 0.0
     meeting.near.may_touch, search.n_separators = 1, search.n_separators + 1

@@ -44,6 +44,7 @@ class Separator(Table):
     near_pair = shared(Int)  # this and the next name that piece
     piece = shared(Int)
     on_a = shared(Vec3, precise=True)  # the shifted witness, in the frame of that pair
+    overlap = shared(Real, precise=True)  # of a body that is sunk in that piece at `on_a`, and leaves by its face
     local_normal = shared(Vec3, precise=True)  # this and the next are for the pair in hand
     is_within_reach = shared(Int)  # of that pair's first geom
     local_top = shared(Real, precise=True)  # of what lies behind it; -FAR if the first geom is not in front of it
