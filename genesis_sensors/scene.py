@@ -3,22 +3,21 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from pydantic import Field
 
 from . import loaders, morphs, runtime
 from .bindings import ContactBinding
 from .common.arguments import flag
-from .common.validation import Count, Length, Options, Vector2, brief, plain
+from .common.validation import brief
 from .engine.tables import Env
 from .entity import KinematicEntity, RigidEntity, RigidLink, RigidSolver
 from .entity.contacts import list_contacts
 from .entity.entity import Home
 from .entity.geom_materials import GeomMaterials
-from .errors import ArgumentError, CallOrderError, UnsupportedError, warn
+from .errors import ArgumentError, CallOrderError, UnsupportedError
 from .host.batch import Batch
 from .host.simulation import Simulation
 from .materials import ContactMaterial, Kinematic, Rigid
@@ -32,27 +31,21 @@ from .recorders.recorder import Recorder, RecorderOptions
 from .recorders.recording import Recording
 from .saving import checkpoints
 from .saving.states import SimState, check_state, form_of
+from .scene_arguments import (
+    build_options,
+    env_offsets,
+    for_variants,
+    given_or_default,
+    is_step_shown,
+    look_of,
+    refuse_other_options,
+    set_seed_options,
+    without_disabled_friction,
+)
 from .sensors import RasterizerCameraOptions, Sensor, SensorGroup, types
 from .sensors.observer import step_with_sensors
 from .sensors.suite import Suite
-from .surfaces import Surface
 from .vis.showing import Showing
-
-T = TypeVar("T")
-
-_OTHER_SOLVERS = ("mpm", "sph", "fem", "pbd", "sf", "tool", "avatar", "coupler")
-
-
-class build_options(Options):  # named so that its errors read as the call's
-    n_envs: Annotated[Count, Field(lt=2**30)] = 0
-    env_spacing: Vector2 = (0.0, 0.0)
-    env_offset: Annotated[Count, Field(lt=2**30)] = 0
-    n_envs_per_row: Length | None = None
-    center_envs_at_origin: bool = True
-
-
-class set_seed_options(Options):
-    seed: Annotated[Count, Field(lt=2**64)]
 
 
 class SceneOptions(NamedTuple):
@@ -80,12 +73,12 @@ class Scene(Showing):
         **others: Any,
     ) -> None:
         runtime.current_layout()
-        _refuse_other_options(others)
-        _given("renderer", renderer, Rasterizer)
+        refuse_other_options(others)
+        given_or_default("renderer", renderer, Rasterizer)
         if show_FPS is not None:  # its older place
             profiling_options = ProfilingOptions(show_FPS=show_FPS)
-        self.rigid_options = _given("rigid_options", rigid_options, RigidOptions)
-        self.sim_options = settle_timing(_given("sim_options", sim_options, SimOptions), self.rigid_options)
+        self.rigid_options = given_or_default("rigid_options", rigid_options, RigidOptions)
+        self.sim_options = settle_timing(given_or_default("sim_options", sim_options, SimOptions), self.rigid_options)
         self._batch, self._assembly = Batch(), Assembly()
         self._entities: list[RigidEntity] = []
         self._names: dict[str, int] = {}  # those taken, each with the last suffix that a namesake was given
@@ -96,9 +89,9 @@ class Scene(Showing):
         self.rigid_solver = RigidSolver(self._batch, self._assembly)
         self._recording = Recording()
         super().__init__(
-            _given("vis_options", vis_options, VisOptions),
-            _given("viewer_options", viewer_options, ViewerOptions),
-            _given("profiling_options", profiling_options, ProfilingOptions),
+            given_or_default("vis_options", vis_options, VisOptions),
+            given_or_default("viewer_options", viewer_options, ViewerOptions),
+            given_or_default("profiling_options", profiling_options, ProfilingOptions),
             show_viewer,
             self._batch.require_built,
             self._entities,
@@ -189,13 +182,13 @@ class Scene(Showing):
         A list of morphs shares the environments out among them, in contiguous blocks: see docs/mechanisms.md.
         """
         self._batch.require_unbuilt("add_entity")
-        material = material if isinstance(material, Kinematic) else _given("material", material, Rigid)
-        material = _without_disabled_friction(material, self.rigid_options)
+        material = material if isinstance(material, Kinematic) else given_or_default("material", material, Rigid)
+        material = without_disabled_friction(material, self.rigid_options)
         if name is not None and (not isinstance(name, str) or not name or "/" in name):
             raise ArgumentError(f"name={brief(name)}: give some text without '/', as it becomes part of a path.")
         if name in self._names:
             raise ArgumentError(f"name={name!r} is taken; each entity needs its own.")
-        look = _look(surface, vis_mode), flag("visualize_contact", visualize_contact)
+        look = look_of(surface, vis_mode), flag("visualize_contact", visualize_contact)
         density, listed = material.rho if isinstance(material, Rigid) else None, isinstance(morph, list | tuple)
         given: Any = morph
         model = loaders.load_variants(given, density) if listed else loaders.load(given, density)
@@ -272,14 +265,14 @@ class Scene(Showing):
             self._assembly,
             self._materials.surfaces(),
             self.sim_options,
-            _for_variants(self.rigid_options, self._assembly),
+            for_variants(self.rigid_options, self._assembly),
             runtime.current_layout().for_batch(chosen.n_envs, len(self._assembly.dofs)),
             max(chosen.n_envs, 1),
             blueprint,
             step_with_sensors,
             sight,
         )
-        self._envs_offset = _grid(chosen)
+        self._envs_offset = env_offsets(chosen)
         self._batch.start(simulation, chosen.n_envs)
         try:
             self._suite.start()
@@ -297,7 +290,7 @@ class Scene(Showing):
         With either flag off, the viewer leaves this step out.
         """
         is_shown = update_visualizer is refresh_visualizer is True
-        is_shown = is_shown or _is_shown(update_visualizer, refresh_visualizer, self.dt)
+        is_shown = is_shown or is_step_shown(update_visualizer, refresh_visualizer, self.dt)
         simulation = self._batch.simulation
         if simulation.health.is_late:  # first, so that a step which raises has changed nothing
             simulation.health.report(wait=False)
@@ -472,60 +465,3 @@ class Scene(Showing):
     @cached_property
     def _form(self) -> dict[str, Any]:
         return form_of(self._batch.simulation, self._suite)
-
-
-def _without_disabled_friction(material: Rigid | Kinematic, rigid: RigidOptions) -> Rigid | Kinematic:
-    """Genesis's scripts give a material both, and compare runs by the scene's switches."""
-    switches = {f"friction_{kind}": f"enable_{kind}_friction" for kind in ("torsional", "rolling")}
-    off = [name for name, switch in switches.items() if getattr(rigid, switch) is False]
-    given = {name: None for name in off if getattr(material, name, None) is not None}
-    return material.model_copy(update=given) if given else material
-
-
-def _for_variants(rigid: RigidOptions, assembly: Assembly) -> RigidOptions:
-    """Parameters differ between the environments of an entity with several morphs, so their getters need that axis."""
-    varied = [model for model in assembly.models if model.variants]
-    flags = {"batch_links_info": bool(varied), "batch_dofs_info": any(len(model.links) > 1 for model in varied)}
-    return rigid.model_copy(update={name: True for name, is_needed in flags.items() if is_needed})
-
-
-def _is_shown(update_visualizer: Any, refresh_visualizer: Any, dt: float) -> bool:
-    """Warns of a time: in other simulators, the argument of `step` is its length."""
-    number = plain(update_visualizer)
-    is_a_time = isinstance(number, float) or (isinstance(number, int) and number not in (0, 1))
-    if is_a_time and not dt * (1 - 1e-6) <= number <= dt * (1 + 1e-6):
-        warn(
-            f"scene.step({brief(number)}) steps by the scene's dt, which is {dt:g} s; its argument is "
-            "update_visualizer. Give the time as gs.Scene(sim_options=gs.options.SimOptions(dt=...))."
-        )
-    return bool(number and plain(refresh_visualizer))
-
-
-def _given(name: str, value: Any, expected: type[T]) -> T:
-    if value is not None and not isinstance(value, expected):
-        raise ArgumentError(f"{name}={brief(value)}: give a {expected.__name__}.")
-    return expected() if value is None else value
-
-
-def _look(surface: Any, vis_mode: Any) -> Surface | None:
-    if surface is not None and not isinstance(surface, Surface):
-        raise ArgumentError(f"surface={brief(surface)}: give one such as gs.surfaces.Default(color=(1, 0, 0)).")
-    if vis_mode is None:
-        return surface
-    surface = surface or Surface()
-    return type(surface)(**{**surface.model_dump(), "vis_mode": vis_mode})
-
-
-def _refuse_other_options(options: dict[str, Any]) -> None:
-    for name, value in options.items():
-        if name.removesuffix("_options") not in _OTHER_SOLVERS:
-            raise ArgumentError(f"Scene has no option {name!r}.")
-        if value is not None:
-            raise UnsupportedError(f"Scene({name}=...): soft bodies and fluids are not simulated.")
-
-
-def _grid(chosen: build_options) -> np.ndarray:
-    n_envs = max(chosen.n_envs, 1)
-    rows, columns = np.divmod(np.arange(n_envs), chosen.n_envs_per_row or int(np.ceil(np.sqrt(n_envs))))
-    offsets = np.stack([rows, columns, 0 * rows], axis=1) * [*chosen.env_spacing, 0.0]
-    return offsets - chosen.center_envs_at_origin * (offsets.min(axis=0) + offsets.max(axis=0)) / 2

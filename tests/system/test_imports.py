@@ -12,8 +12,8 @@ PACKAGE = Path(genesis_sensors.__file__).parent
 # A part may import from those before it.
 ORDER = (
     *("errors", "common", "materials", "morphs", "options", "surfaces", "model", "loaders", "utils", "jit", "engine"),
-    *("host", "planning", "runtime", "entity", "sensors", "bindings", "vis", "recorders", "saving", "scene", "cli"),
-    *("__main__", "__init__"),
+    *("host", "planning", "runtime", "entity", "sensors", "bindings", "vis", "recorders", "saving"),
+    *("scene_arguments", "scene", "cli", "__main__", "__init__"),
 )
 # And of those, some parts may use only a few.
 ONLY = {
