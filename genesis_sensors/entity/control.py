@@ -1,6 +1,7 @@
 """Commands to dofs, and external forces on links."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Control(State):
     def get_dofs_force(self, dofs_idx_local: Any = None, envs_idx: Any = None) -> torch.Tensor:
         """([B,] n) N m or N: the net generalised force, constraints included, as the mass matrix times the
         accelerations. Those of a parent or an attached entity count too. It is zero at rest."""
-        request, coupled = self._batch.reading(envs_idx), self._coupled_dofs()
+        request, coupled = self._batch.reading(envs_idx), self._coupled_dofs
         dofs = request.put(self._local_dofs(request, dofs_idx_local)) + (self._dofs.start - coupled.start)
         mass = self._batch.query(request, queries.mass_matrices, (len(coupled),) * 2, coupled.start, len(coupled))
         acc = request.read(self._batch.select(request, Dof.acc, coupled, "dofs_idx_local", None))
@@ -116,8 +117,9 @@ class Control(State):
         totals = cast(links[:, None] == links, np.float64) @ wrenches  # of a link that is listed more than once
         simulation.push(request, links, request.computed("The wrench", totals))
 
+    @cached_property
     def _coupled_dofs(self) -> range:
-        """Its own, and those of the entities that share a tree with it."""
+        """Its own, and those of the entities that share a tree with it. Ask only after `build`."""
         links = self._assembly.links
         trees = {links[link].tree for link in self._links}
         dofs = [k for k, dof in enumerate(self._assembly.dofs) if links[dof.joint.link].tree in trees]

@@ -67,14 +67,15 @@ def _solve_until_complete() -> None:
 
     It is all one loop so that the solver is compiled once."""
     is_first, has_bounced, env.is_impact_pass = Var(True), Var(False), 0
+    may_bounce = world.has_restitution != 0
     with forever():
         with when(env.is_impact_pass == 0):
             _build_rows()
-            with when((world.has_restitution != 0) & has_bounced.value):
+            with when(may_bounce & has_bounced.value):
                 apply_impacts(KINDS)
-            with when(is_first.value & (world.has_restitution != 0)):
+            with when(is_first.value & may_bounce):
                 start_impacts()
-        is_first.value, is_impact = False, (world.has_restitution != 0) & (env.is_impact_pass != 0)
+        is_first.value, is_impact = False, may_bounce & (env.is_impact_pass != 0)
         with when(is_impact):
             set_impact_laws()
         run_sweeps(KINDS)
@@ -101,7 +102,7 @@ def _solve_until_complete() -> None:
         is_slowed = slow_recoveries()  # first, since the load of a jam is no reason to stiffen
         break_if(~any_lane(is_changed.value | is_respun | is_slowed | add_missed_stiffness(~is_slowed)))
     env.is_unconverged |= env.is_untrusted
-    with when((world.has_restitution != 0) & has_bounced.value):
+    with when(may_bounce & has_bounced.value):
         count_impacts_in(KINDS)
 
 

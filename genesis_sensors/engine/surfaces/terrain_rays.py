@@ -30,7 +30,7 @@ _SLACK = 1e-4  # m above and below all heights, so that level ground has an insi
 def meet_terrain(packet: Packet, terrain: Geom, half: Vec3) -> Value:
     """Its outer walls reach down to its lowest point."""
     hit, (x, y, z) = Var(packet.limit), packet.direction
-    _ = packet.reciprocals
+    _ = packet.reciprocals  # traced here, so that both branches can use them
     with when(value(False) if z.wide else (x == 0.0) & (y == 0.0)):  # as in a height scan
         hit.value = _meet_vertically(packet, terrain, half)
     with otherwise():
