@@ -17,6 +17,7 @@ import genesis_sensors as gs
 from genesis_sensors.utils import geom
 
 _GROUND_GROUP = 5  # of geoms: the only one that a scan sees
+_LAST_HEIGHT = -5  # in qpos: the z of a last body that is free
 
 
 class Setting(NamedTuple):
@@ -114,8 +115,11 @@ class MuJoCoActuated(_MuJoCo):
         self._start(mujoco.MjSpec.from_string(work.text), n_envs, setting, work.sensed_links)
         self._controls = list(work.controls(n_envs))
         self._qpos[:, : len(work.qpos)] = work.qpos
+        self._held_height = self._qpos[0, _LAST_HEIGHT] if work.holds_object else None
 
     def step(self, k: int) -> None:
+        if k == 0 and self._held_height is not None:  # it creeps by 4 mm a second, and once dropped would cost less
+            self._qpos[:, _LAST_HEIGHT] = self._held_height
         self._ctrl[:] = self._controls[k]
         self._advance()
         self._sensors.copy()

@@ -56,6 +56,7 @@ class ActuatedWorkload:
     sensed_links: tuple[str, ...]
     controls: Callable[[int], Array]  # from a number of environments to (CYCLE, environments, actuators)
     qpos: tuple[float, ...] = ()  # the first coordinates, where they do not start as in the file
+    holds_object: bool = False  # which is then the last body, and free
 
 
 def _phases(n_envs: int, random: np.random.Generator, substeps: int = 1) -> Array:
@@ -131,7 +132,7 @@ def gripper() -> ActuatedWorkload:
         return 0.42 + 0.03 * np.sin(_phases(n_envs, np.random.default_rng(0)))
 
     touching = 0.3575, -0.3575, 0.3575
-    return ActuatedWorkload(text, ("left_finger", "right_finger"), controls, qpos=touching * 2)
+    return ActuatedWorkload(text, ("left_finger", "right_finger"), controls, qpos=touching * 2, holds_object=True)
 
 
 def _packaged(package: str, name: str) -> Path:

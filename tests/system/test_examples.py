@@ -21,6 +21,11 @@ def row(output, start):
     return [float(number) for number in re.findall(r"-?\d+\.\d+", line.strip().removeprefix(start))]
 
 
+def benchmarks_forces(output):
+    """Ours and MuJoCo's, for each workload."""
+    return [[int(force) for force in re.findall(r"\((\d+) N", line)] for line in output.splitlines()[2:-2]]
+
+
 def test_loaded_table(run):
     output = run("contact/loaded_table.py")
     assert row(output, "regularised, 12 iterations") == pytest.approx(row(output, "elasticity"), abs=0.3)
@@ -94,9 +99,18 @@ def test_custom_sensor(run):
 @may_not_converge
 def test_the_benchmark_runs_the_same_motion_in_both_engines(run):
     output = run("benchmarks/speed.py", "--workloads", "go2", "arm", "pile-20", "--n-envs", 8, "--rounds", 1)
-    forces = [[int(force) for force in re.findall(r"\((\d+) N", line)] for line in output.splitlines()[2:5]]
-    assert all(ours == pytest.approx(theirs, rel=0.25) and ours > 30 for ours, theirs in forces)
+    forces = benchmarks_forces(output)
+    assert len(forces) == 3 and all(ours == pytest.approx(theirs, rel=0.25) and ours > 30 for ours, theirs in forces)
     assert output.count("100% upright") == 2
+
+
+@may_not_converge
+def test_the_benchmarks_other_workloads_bear_their_loads_in_both_engines(run):
+    output = run("benchmarks/speed.py", "--workloads", "go2-rough", "gripper", "humanoid", "--n-envs", 8, "--rounds", 1)
+    rough, gripper, humanoid = benchmarks_forces(output)
+    assert rough == pytest.approx([147, 147], rel=0.2)  # a Go2's weight
+    assert min(gripper) > 30  # with the cube dropped, the fingers would touch nothing
+    assert min(humanoid) > 0
 
 
 def test_the_accuracy_table_has_no_miss_in_our_column(run):
