@@ -8,7 +8,7 @@ import torch
 from scenes import G, add_cube, add_mjcf, close, may_not_converge, new_scene, run, sense
 from stress_checks import Motion, Run, judge
 from stress_scenes import FAMILIES, bowl, linkage, stack, trial_of, walker, welded
-from workloads import pile_morphs
+from workloads import pile_morphs, pile_velocities
 
 import genesis_sensors as gs
 
@@ -117,7 +117,8 @@ def test_a_large_heap_is_flagged_when_its_budget_is_spent_and_more_iterations_pa
         scene = new_scene(dt=0.005, iterations=iterations)
         for morph in pile_morphs(80):
             scene.add_entity(morph)
-        scene.build()
+        scene.build(n_envs=8)  # one heap's share hangs on its last bits
+        scene.rigid_solver.set_dofs_velocity(0.01 * pile_velocities(80, 8))
         shares.append(run(scene, 120, scene.rigid_solver.get_unconverged_envs_mask)[60:].mean())
     assert shares[0] > 0.3 and shares[1] < 0.1
 
