@@ -162,7 +162,7 @@ class Oracle:
             mujoco.mj_jac(model, self.data, jacobian, None, points.pos[k], body)
         closing = gap / h if gap > 0 else max(BETA * gap / h, -0.25 - r * points.last_load[k]) * points.recovery[k]
         arc = self._arc(geoms, points.pos[k])
-        slip = points.anchor[k] * BETA + arc * (points.last_load[k] > 0)
+        slip = points.anchor[k] * BETA + arc * (points.bearing[k] > 0)
         offset = np.array([closing + frame[0] @ arc / h, *frame[1:] @ slip / h])
         friction = model.geom_friction[geoms, 0].max()
         jacobian = frame @ (jacobians[0] - jacobians[1])

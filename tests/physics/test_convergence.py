@@ -7,7 +7,7 @@ import pytest
 import torch
 from scenes import G, add_cube, add_mjcf, close, may_not_converge, new_scene, run, sense
 from stress_checks import Motion, Run, judge
-from stress_scenes import FAMILIES, bowl, linkage, stack, trial_of, walker, welded
+from stress_scenes import FAMILIES, bowl, heap, linkage, stack, trial_of, walker, welded
 from workloads import pile_morphs, pile_velocities
 
 import genesis_sensors as gs
@@ -29,6 +29,16 @@ def test_stiff_feet_and_knees_share_their_load_as_in_the_converged_solver(seed):
 @pytest.mark.parametrize(("family", "seed"), [(welded, 137205678), (bowl, 429754500), (bowl, 638509376)])
 def test_a_light_body_that_heavy_ones_hold_has_the_converged_solvers_forces(family, seed):
     assert not judge(trial_of(seed, family)).faults
+
+
+@pytest.mark.parametrize(("family", "seed"), [(heap, 525351489), (heap, 816875150), (welded, 5000510)])
+def test_forces_in_a_blow_and_just_after_it_are_the_converged_solvers(family, seed):
+    """A row's change is then far beyond the load that is left, so it must not set the tolerance."""
+    assert not judge(trial_of(seed, family)).faults
+
+
+def test_tied_bodies_that_land_hard_are_right_or_flagged():
+    assert not judge(trial_of(173147701, welded)).silent
 
 
 @pytest.mark.parametrize("seed", [835769674, 5000257, 5000312])

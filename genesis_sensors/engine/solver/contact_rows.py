@@ -45,7 +45,7 @@ def build_contact_rows() -> None:
 
 def _drift(slot: Slot) -> Vec3:
     """The slip that curved paths add. A point that is only now landing will not keep to the curve it came on."""
-    return slot.arc.without(slot.normal) * select(slot.last_normal_impulse > 0.0, 1.0 / world.h, 0.0)
+    return slot.arc.without(slot.normal) * select(slot.bearing > 0.0, 1.0 / world.h, 0.0)
 
 
 def _add_jacobian(body: Body, point: Vec3, frame: Mat3) -> None:

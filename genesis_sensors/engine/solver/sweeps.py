@@ -5,7 +5,7 @@ from ...jit.lanes import parts_of
 from ..tables import env, unsettled, world
 from .constraint import Constraint, Kinds, as_rows, constraints
 from .responses import Change
-from .tolerance import coarseness, fall_speed, largest, tolerance
+from .tolerance import added_speed, coarseness, fall_speed, largest, tolerance
 
 _FLOAT32_ROUNDING = 1e-7
 _MOST_CHANGES_TO_COME = 10.0  # sweeps that converge more slowly than this implies are left to the direct solver
@@ -38,8 +38,8 @@ def sweep_excess(constraint: Constraint, fall: Value) -> Value:
     """The error that the last sweep met, with what rounding may hide, over the error that is allowed."""
     diagonal, impulse = as_rows(constraint.delassus + constraint.r), as_rows(constraint.impulse)
     error = largest(diagonal.times(as_rows(constraint.increment))) + diagonal.x * abs(impulse.x) * _FLOAT32_ROUNDING
-    r, warm_impulse = as_rows(constraint.r).x, as_rows(constraint.warm_impulse)
-    return error / tolerance(fall, diagonal, r, impulse, warm_impulse, constraint.allowance(fall))
+    change = added_speed(diagonal, impulse, as_rows(constraint.warm_impulse))
+    return error / tolerance(fall, change, as_rows(constraint.r).x, impulse, constraint.allowance(fall))
 
 
 def _measure_sweep(kinds: Kinds) -> tuple[Value, Value]:

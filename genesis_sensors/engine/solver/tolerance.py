@@ -50,9 +50,14 @@ def split_allowance(r: Value, impulse: Value) -> Value:
     return _UNSEEN_TRAVEL / world.h + r * impulse * _UNSEEN_SHARE
 
 
-def tolerance(fall: Value, diagonal: Vec3, r: Value, impulse: Vec3, warm_impulse: Vec3, allowance: Value) -> Value:
-    """`diagonal` is that of Delassus + r, so the change is the speed that the solve has given the constraint."""
-    change = largest(diagonal.times(impulse - warm_impulse))
+def added_speed(diagonal: Vec3, impulse: Vec3, warm_impulse: Vec3) -> Value:
+    """What the solve has given a constraint; `diagonal` is that of Delassus + r. A load that falls away after a blow
+    counts only by what is left, which an error in proportion to the blow would swamp."""
+    return minimum(largest(diagonal.times(impulse - warm_impulse)), largest(diagonal.times(impulse)))
+
+
+def tolerance(fall: Value, change: Value | float, r: Value, impulse: Vec3, allowance: Value) -> Value:
+    """`change` is the `added_speed`, or 0 for the tolerance of a steady load."""
     steady, sudden = (fall * of_fall + change * of_change for of_fall, of_change in (_STEADY, _SUDDEN))
     strict = minimum(steady, sudden, _MOST_ERROR) + r * abs(impulse.x) * _SPRING_SHARE
     return maximum(strict, allowance) * world.tolerance_scale

@@ -6,13 +6,12 @@ from ...algebra import Vec3
 from ...tables import env, unsettled, world
 from ..constraint import Kinds, as_rows
 from ..sweeps import sweep_excess
-from ..tolerance import coarseness, fall_speed, largest
+from ..tolerance import fall_speed, largest
 from .islands import add_to_graph, clear_graph, find_island
 from .newton import solve_island
 from .tables import Block, Row, work
 
 _CHEAP = 2e4  # block products in a factorization: a heap of about 40 bodies
-_CHEAP_AIM = 0.1  # of the tolerance. Newton's method converges fast at the end, so this costs little
 _INCOME = 40.0  # block products that each contact earns in a substep, which is about a third of what it costs anyway
 _CREDIT = 40.0  # factorizations of a costly island that may be owed
 
@@ -29,7 +28,7 @@ def solve_directly(kinds: Kinds) -> None:
             is_cheap = work.cost < _CHEAP
             is_afforded = (work.excess > 1.0) & (env.debt < work.cost * _CREDIT)
             with when((work.n_blocks <= Block.count()) & (is_cheap | is_afforded)):
-                n_steps = solve_island(aim=select(is_cheap, _CHEAP_AIM / coarseness(), 1.0))
+                n_steps = solve_island(is_cheap)
                 env.spent += select(is_cheap, 0.0, work.cost * n_steps)
         _scatter(kinds)
 

@@ -4,7 +4,7 @@ from ....jit import Value, Var, break_if, double, loop, maximum, otherwise, sele
 from ...algebra import Vec3
 from ...tables import env, world
 from ..responses import RUN, Change
-from ..tolerance import coarseness, fall_speed, largest, tolerance
+from ..tolerance import added_speed, coarseness, fall_speed, largest, tolerance
 from .active_set import linearize_active_set, projected
 from .interior import advance_slacks, linearize_interior, start_inside
 from .linear import solve_newton_step
@@ -12,11 +12,15 @@ from .tables import Pivot, Row, work
 
 _N_GUESSES = 8  # enough for a landing on eight points; more seldom help
 _FAR_OUT = 0.02  # of the island's impulses: sweeps that were out by more are not believed in the next substep
+_CHEAP_AIM = 0.1  # of the tolerance. Newton's method converges fast at the end, so this costs little
 _LOST = 1e30
 
 
-def solve_island(aim: Value) -> Value:
-    """`aim` is a share of the tolerance. Returns the number of steps."""
+def solve_island(is_cheap: Value) -> Value:
+    """Returns the number of steps.
+
+    The tolerance grows with a row's change, which for a light body among heavy ones is far beyond any true speed. So
+    a cheap island also aims at the tolerance of a steady load."""
     best, n_steps = Var(double(_LOST)), Var(0)
     for k in loop(world.newton_steps + 1):
         is_guess, starts_inside = k < _N_GUESSES, k == _N_GUESSES + 1
@@ -27,11 +31,12 @@ def solve_island(aim: Value) -> Value:
                 start_inside()
             _find_velocities()
             _measure()
-        with when((work.excess < best.value) | (work.excess <= aim)):
-            best.value = work.excess
+        distance = select(is_cheap, maximum(work.excess * coarseness() / _CHEAP_AIM, work.steady_excess), work.excess)
+        with when(distance < best.value):
+            best.value = distance
             _keep_results()
         is_lost = (k > _N_GUESSES) & ~(work.excess < _LOST)
-        is_done = (work.excess <= aim) | ((k == _N_GUESSES) & (best.value <= 1.0 / coarseness()))
+        is_done = (distance <= 1.0) | ((k == _N_GUESSES) & is_cheap & (best.value * _CHEAP_AIM <= 1.0))
         break_if(is_done | is_lost | (k == world.newton_steps))
         skip_if(k == _N_GUESSES)
         _step(is_guess)
@@ -78,14 +83,16 @@ def _find_velocities() -> None:
 @stage
 def _measure() -> None:
     """How far each row is from its law, as the speed by which a step of that row alone would change it."""
-    excess, error, fall = Var(double(0.0)), Var(double(0.0)), fall_speed()
+    (excess, steady_excess, error), fall = (Var(double(0.0)) for _ in range(3)), fall_speed()
     for row, rows in Row.by_size():
         impulse, mobility = row.impulse.times(rows), row.mobility
         row.miss = miss = largest(projected(row, impulse - row.error.times(rows) / mobility) - impulse) * mobility
-        own = miss / tolerance(fall, row.diagonal, row.r.x, impulse, row.warm_impulse, row.allowance)
+        change = added_speed(row.diagonal, impulse, row.warm_impulse)
+        own = miss / tolerance(fall, change, row.r.x, impulse, row.allowance)
+        steady_excess.value = maximum(steady_excess.value, miss / tolerance(fall, 0.0, row.r.x, impulse, row.allowance))
         row.iterate_excess = own = select(own + abs(row.vel.x) < _LOST, own, _LOST)  # NaN is lost too
         excess.value, error.value = maximum(excess.value, own), maximum(error.value, miss)
-    work.excess, work.error = excess.value, error.value
+    work.excess, work.steady_excess, work.error = excess.value, steady_excess.value, error.value
 
 
 @stage

@@ -19,7 +19,8 @@ class Workspace(Table):
     n_pivots = shared(Int)
     n_blocks = shared(Int)
     cost = shared(Real, precise=True)  # products of two blocks in a factorization
-    excess = shared(Real, precise=True)  # the largest of the island's rows, as is the next
+    excess = shared(Real, precise=True)  # the largest of the island's rows, as are the next two
+    steady_excess = shared(Real, precise=True)  # over the tolerance of a steady load
     error = shared(Real, precise=True)  # m/s
     barrier = shared(Real, precise=True)  # as a share of what it was at the start
     step_length = shared(Real, precise=True)
