@@ -22,6 +22,7 @@ class Findings:
     diverged: int = 0
     under_ground: int = 0
     deepest_overlap: float = 0.0
+    deepest_between: tuple[str, ...] = ()  # links
     widest_loop_gap: float = 0.0
     growth: float = 0.0
 
@@ -52,11 +53,18 @@ def _watch_round(trial: Trial, findings: Findings) -> None:
     for _ in range(ROUND):
         scene.step()
         findings.not_finite += sum(int((~np.isfinite(r.cpu().numpy())).sum()) for r in scene.read_sensors().values())
-        overlaps = scene.get_contacts()["penetration"].cpu().numpy()
-        findings.deepest_overlap = max(findings.deepest_overlap, float(overlaps.max(initial=0)))
+        _note_deepest_overlap(scene, findings)
     findings.diverged += int(scene.rigid_solver.get_error_envs_mask().sum())
     findings.under_ground += trial.count_buried()
     findings.widest_loop_gap = max(findings.widest_loop_gap, trial.widest_loop_gap())
+
+
+def _note_deepest_overlap(scene: gs.Scene, findings: Findings) -> None:
+    contacts = {name: values.cpu().numpy() for name, values in scene.get_contacts().items()}
+    if (overlap := float(contacts["penetration"].max(initial=0))) > findings.deepest_overlap:
+        deepest, links = contacts["penetration"].argmax(), [link for part in scene.entities for link in part.links]
+        findings.deepest_overlap = overlap
+        findings.deepest_between = tuple(links[contacts[side].flat[deepest]].name for side in ("link_a", "link_b"))
 
 
 def churn(n_scenes: int) -> float:
