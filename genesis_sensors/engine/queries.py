@@ -33,7 +33,7 @@ from .actuation import find_present_efforts
 from .actuators import Actuator
 from .algebra import Quat, Vec3, Z
 from .collision.contacts import Contact
-from .collision.heightfield import Heightfield
+from .collision.heightfield import WALL_NUDGE, Heightfield
 from .collision.support import Triangle, local_support
 from .collision.tables import FAR, Geom, GeomPair
 from .collision.triangles import each_piece, lies_within
@@ -243,7 +243,7 @@ def _rise_to_terrain(terrain: Geom, start: Vec3, up: Vec3) -> Value:
     rise = Var(double(0.0))
     for _ in loop(_MOST_HEIGHT_ROUNDS):
         point = start + up * rise.value
-        rise.value += (Heightfield(terrain).height_at(point) - point.z) / up.z
+        rise.value += (Heightfield(terrain).height_at(point, WALL_NUDGE) - point.z) / up.z
         break_if((start + up * rise.value - point).without(Z).norm2() < 1e-14)
     x, y, _ = (start + up * rise.value).abs() - terrain.core
     rise.value = select(maximum(x, y) <= terrain.cell * 1.0001, rise.value, math.nan)

@@ -1,9 +1,12 @@
 """Terrain for a curriculum. Oracles: the heights that were asked for, and where dropped balls come to lie."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
-from scenes import G, add_ball, add_cube, close, may_not_converge, new_scene, run
+from scenes import G, add_ball, add_cube, close, may_not_converge, new_scene, run, wxyz
+from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 import genesis_sensors as gs
@@ -202,3 +205,26 @@ def test_a_disc_that_overlaps_the_top_edge_of_a_wall_is_pushed_out():
     assert depth() > 0.002
     run(scene, 10)
     assert depth() < 0.0005
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_plate_that_dips_into_the_top_edge_of_a_wall_overlaps_it_as_it_would_a_box(side):
+    """With a face, an edge or the very tip of its long axis."""
+    heights, size, depth = np.where(np.arange(31) < 15, 0.0, 100.0)[::side, None].repeat(31, 1), (0.3, 0.2, 0.01), 1e-3
+    scene, turns = new_scene(ground=False), Rotation.random(256, random_state=0)
+    scene.add_entity(gs.morphs.Terrain(height_field=heights, horizontal_scale=0.1, slope_threshold=0.3))
+    plate = scene.add_entity(gs.morphs.Box(size=size))
+    scene.build(n_envs=len(turns))
+    corners, places = np.array(list(product((-0.5, 0.5), repeat=3))) * size, np.full((len(turns), 3), 2.0)
+    for k, along in enumerate(np.random.default_rng(0).uniform(1, 2, len(turns))):
+        outline = ConvexHull(turns[k].apply(corners)[:, ::2])  # as seen along the wall
+        for ends, normal in zip(outline.points[outline.simplices], outline.equations[:, :2]):
+            if min(normal * (side, -1)) > 0.15:
+                x, z = (1.5 if side > 0 else 1.6, 0.5) - ends.mean(axis=0) + depth * normal
+                places[k] = x, along, z
+    plate.set_qpos(np.c_[places, wxyz(turns)])
+    scene.step()
+    overlaps = scene.get_contacts()["penetration"].amax(1)[places[:, 2] < 2]
+    assert len(overlaps) > 200
+    assert (abs(overlaps - depth) < 5e-4).float().mean() > 0.99  # the rest lie on a seam: see docs/limits.md
+    assert depth / 2 < overlaps.min() and overlaps.max() < depth / 0.15  # the way out along a face's normal

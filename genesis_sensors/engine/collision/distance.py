@@ -109,10 +109,11 @@ def is_deep(a: Solid, gap: Value) -> Value:
 
 
 def _try_backing_out(a: Solid) -> None:
-    """The shortest way off one small triangle is sideways, but a rod that is stuck through a surface must back out."""
+    """The shortest way off one small triangle is sideways, but a rod that is stuck through a surface must back out.
+    If only its tip is through, by no more than the depth that was found, that way is as good."""
     found, (normal, lowest, distance) = Measurement(), _take_triangle_face(a)
-    core = a.geom.core
-    half_axis = a.rotation @ core.times(nearest_axis(core))
+    core, depth = a.geom.core, -(found.gap + a.geom.rounding)
+    half_axis = a.rotation @ nearest_axis(core) * maximum(maximum(*core) - depth, 0.0)
     with when(is_deep(a, found.gap) & _crosses_triangle(a.pos - half_axis, a.pos + half_axis)):
         found.normal, found.on_a, found.gap, found.is_on_face = normal, lowest, distance - a.geom.rounding, 1
 

@@ -51,10 +51,10 @@ class Heightfield:
     def __init__(self, terrain: Geom) -> None:
         self._terrain = terrain
 
-    def height_at(self, point: Vec3) -> Value:
-        """Beyond its edge, the height of that edge."""
+    def height_at(self, point: Vec3, nudge: float = 0.0) -> Value:
+        """Beyond its edge, the height of that edge. Within `nudge` cells of a wall, that of its +x or +y side."""
         cell = self._terrain.cell
-        i, j = self._cell_of(point + (X + Y) * (cell * WALL_NUDGE))
+        i, j = self._cell_of(point + (X + Y) * (cell * nudge))
         u, v, _ = ((point - self.corner(i, j, 0, 0, point.z)) / double(cell)).map(lambda part: clamp(part, 0.0, 1.0))
         first, last = self._height(i, j, 0, 0), self._height(i, j, 1, 1)
         middle = select(u > v, self._height(i, j, 1, 0), self._height(i, j, 0, 1))
