@@ -58,9 +58,9 @@ def init(**options: Any) -> None:
         logging_level: "debug", "info", "warning" or "error", which also hides the library's warnings.
         debug: Check every index inside the kernels, and on a GPU report errors at once. Slow.
         n_threads: CPU threads for a step; all cores by default.
-        layout: "simd8" and "simd16" fix the environments to a SIMD vector: 8, or 16 for large float32 batches of small
-            scenes on a CPU with AVX-512. "gpu" runs the GPU's kernels and host code on the CPU, for testing: see
-            docs/gpu.md. The layout changes no bit of a step.
+        layout: "simd8" or "simd16" fixes how many environments share a SIMD vector, on any CPU. By default it is 8, or
+            16 for large float32 batches of small scenes on a CPU with AVX-512. "gpu" runs the GPU's kernels and host
+            code on the CPU, for testing: see docs/gpu.md. The layout changes no bit of a step.
     """
     chosen = init_options(**options)
     device = _choose_device(chosen.backend)

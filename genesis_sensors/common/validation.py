@@ -55,7 +55,7 @@ class Options(_Model):
 
     def __init__(self, /, *positional: Any, **options: Any) -> None:
         if positional:
-            raise ArgumentError(f"{type(self).__name__} takes keywords only; got {brief(positional[0])} without one.")
+            raise ArgumentError(f"{self._title()} takes keywords only; got {brief(positional[0])} without one.")
         kept = {name: plain(value) for name, value in options.items()}
         for name in (name for name in options if name in self._passed_over):
             try:
@@ -77,25 +77,30 @@ class Options(_Model):
                 raise ValueError(f"{name}={getattr(self, name)} would do nothing, as {reason}; leave it out")
 
     @classmethod
+    def _title(cls) -> str:
+        """The options of a call are named after it."""
+        return cls.__name__.removesuffix("_options")
+
+    @classmethod
     def _explain(cls, error: ValidationError, options: dict[str, Any]) -> str:
         fault = error.errors()[0]
         if not fault["loc"]:
-            return f"{cls.__name__}: {_reason(error)}."
+            return f"{cls._title()}: {_reason(error)}."
         name = str(fault["loc"][0])
         if fault["type"] == "extra_forbidden":
             close = difflib.get_close_matches(name, cls.model_fields, n=1)
             advice = (
                 f"Did you mean {close[0]!r}?" if close else f"Its options are: {', '.join(cls.model_fields) or 'none'}."
             )
-            return f"{cls.__name__} has no option {name!r}. {advice}"
+            return f"{cls._title()} has no option {name!r}. {advice}"
         if name not in options:
-            return f"{cls.__name__} needs the option {name!r}."
+            return f"{cls._title()} needs the option {name!r}."
         return cls._explain_value(error, name, options[name])
 
     @classmethod
     def _explain_value(cls, error: ValidationError, name: str, value: Any) -> str:
         reason = _reason(error)
-        return f"{cls.__name__}({name}={brief(value)}): {reason[0].lower()}{reason[1:]}."
+        return f"{cls._title()}({name}={brief(value)}): {reason[0].lower()}{reason[1:]}."
 
 
 def _reason(error: ValidationError) -> str:

@@ -113,6 +113,8 @@ class GridPattern(RaycastPattern):
 
     def __init__(self, resolution: float = 0.1, size: Any = (2.0, 2.0), direction: Any = (0.0, 0.0, -1.0)) -> None:
         chosen = _checked(self, _GridOptions, resolution=resolution, size=size, direction=direction)
+        if not any(chosen.direction):
+            raise ArgumentError(f"GridPattern(direction={brief(direction)}): it has zero length.")
         counts = np.floor(np.array(chosen.size) / chosen.resolution * (1 + _ROUNDING)) + 1
         _refuse_too_many(self, counts.prod())
         axes = (np.arange(count) * chosen.resolution - extent / 2 for count, extent in zip(counts, chosen.size))

@@ -110,7 +110,7 @@ def test_a_bad_call_on_a_built_scene_changes_nothing(call, message):
         (lambda r: gs.Scene(mpm_options=object()), "soft bodies"),
         (lambda r: gs.options.SimOptions(requires_grad=True), "gradients"),
         (lambda r: gs.options.SimOptions(dt=0), "dt=0"),
-        (lambda r: gs.init(precision="16"), "precision"),
+        (lambda r: gs.init(precision="16"), r"^init\(precision"),
     ],
 )
 def test_a_bad_call_before_build_leaves_a_scene_that_builds(call, message):

@@ -280,7 +280,7 @@ def test_a_site_on_the_world_holds_a_range_finder():
     [
         (lambda: GridPattern(resolution=1e-4), "resolution"),
         (lambda: GridPattern(0.001, (100, 100)), "the most is"),
-        (lambda: GridPattern(direction=(0, 0, 0)), "zero length"),
+        (lambda: GridPattern(direction=(0, 0, 0)), "direction=.*zero length"),
         (lambda: RaycastPattern([[1], [2]]), "shapes"),
         (lambda: SphericalPattern(fov=(400, 10)), "at most 360"),
         (lambda: gs.sensors.Raycaster(), "pattern"),
