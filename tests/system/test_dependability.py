@@ -31,7 +31,15 @@ def standing(n_envs):
     return scene, robot
 
 
-def test_ctrl_c_during_a_step_leaves_a_usable_scene():
+@pytest.fixture
+def ctrl_c():
+    """A shell's background jobs ignore SIGINT, and Python then leaves it ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+def test_ctrl_c_during_a_step_leaves_a_usable_scene(ctrl_c):
     scene, robot = standing(64)
     for delay in (0.01, 0.017, 0.023):
         with pytest.raises(KeyboardInterrupt):
