@@ -20,7 +20,7 @@ def update_kinematics() -> None:
 
 
 def update_velocities(tree: Tree) -> None:
-    """After its dofs' velocities have changed. It gives the bits of `update_kinematics`, so a refresh changes none."""
+    """After its dofs' velocities have changed. On a CPU it gives the bits of `update_kinematics`."""
     _stand_on_mount(tree)
     for link in tree.links():
         link.vel = Link(link.parent).vel

@@ -15,7 +15,7 @@ from ..engine.collision.tables import Geom, GeomPair
 from ..engine.divergence import HISTORY
 from ..engine.status import Status
 from ..engine.step import refresh
-from ..engine.tables import Commanded, Coordinate, Dof, Env, Initial, Push, Queued, Tree, World
+from ..engine.tables import Commanded, Coordinate, Dof, Env, Initial, Push, Queued, RestPose, Tree, World
 from ..errors import CallOrderError, warn
 from ..jit import Column, Table
 from ..jit.arena import Arena, Blueprint
@@ -200,15 +200,19 @@ class Simulation:
         targets = self.table_items(Kind.REAL), self.table_items(Kind.INT), self.items(Initial.value)
         for items, rows in zip(targets, (snapshot.reals, snapshot.ints, snapshot.motion)):
             request.write(items, request.chosen(request.put(rows)))
-        self.note_restored(request, snapshot.switches)
+        self.note_restored(snapshot.switches)
+        if self.arena.counts[RestPose]:  # it may be of other variants, whose links lie elsewhere
+            self.mark_changed(request)
 
-    def note_restored(self, request: Request, switches: Iterable[str]) -> None:
-        """Call after writing a whole state, with the flags of `World` that were set when it was taken."""
+    def note_restored(self, switches: Iterable[str]) -> None:
+        """Call after writing a whole state, with the flags of `World` that were set when it was taken.
+
+        The links stay as the state has them: on a GPU, a refresh would round otherwise than the step did.
+        """
         self._last_command = None
         self._set_pushed(True)
         for name in switches:
             self.switch_on(getattr(World, name))
-        self.mark_changed(request)
 
     def reset(self, request: Request) -> None:
         request.write(self._motion, request.read(self.items(Initial.value)))

@@ -67,7 +67,8 @@ def load(path: Any, batch: Batch, suite: Suite) -> int:
             f"{path} does not fit this scene in {', '.join(sorted(needed)[:3])}. Build it with the same "
             "max_control_delay and max_dynamic_constraints, and with the same actuators and equalities."
         )
-    if misfits or header.digest != digest(simulation.assembly, simulation.pairs).hex():
+    has_other_shapes = bool(misfits) or header.digest != digest(simulation.assembly, simulation.pairs).hex()
+    if has_other_shapes:
         has_friction = not misfits & of_geoms
         warn(
             f"{path} is of a scene with other shapes, collision filters or room for contacts. The file's poses and "
@@ -81,7 +82,9 @@ def load(path: Any, batch: Batch, suite: Suite) -> int:
     for name, store in (columns | suite.stores()).items():
         if name in arrays:
             store.write(arrays[name])
-    simulation.note_restored(batch.writing(), header.switches + ["has_loops"] * bool(arrays["Env.n_welds"].any()))
+    simulation.note_restored(header.switches + ["has_loops"] * bool(arrays["Env.n_welds"].any()))
+    if has_other_shapes:
+        simulation.mark_changed(batch.writing())
     if len(frozen := np.flatnonzero(arrays["Env.is_frozen"])):
         warn(f"In {path}, environments {brief(frozen.tolist())} had diverged. They are frozen until they are reset.")
     return header.t

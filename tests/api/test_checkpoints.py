@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from scenes import LEGS, add_array_sensors, add_cube, add_go2, add_panda, close, new_scene, run, sense, stand
+from scenes import LEGS, add_array_sensors, add_cube, add_go2, add_mjcf, add_panda, close, new_scene, run, sense, stand
 
 import genesis_sensors as gs
+from genesis_sensors.engine.tables import Link
 from genesis_sensors.saving import checkpoints
 
 # The scene of `small()`, 30 steps after `push(...)`. Never write it again: it stands for users' old files.
@@ -66,6 +67,26 @@ def test_a_run_goes_on_bit_for_bit_in_a_new_scene_with_all_that_was_set(tmp_path
     run(other, 3)
     other.load_checkpoint(tmp_path / "deep" / "run")
     assert future(other) == future(scene)
+
+
+@pytest.mark.parametrize("through", ["a file", "a state"])
+def test_a_run_goes_on_from_the_links_own_rounding(tmp_path, through):
+    """On a GPU the step rounds links' velocities otherwise than a refresh does. The nudge stands for that."""
+    scene, other = busy()[0], busy()[0]
+    stand(scene.entities[1])
+    stand(other.entities[1])
+    run(scene, 20)
+    velocities = scene._batch.simulation.items(Link.vel)
+    velocities.write(velocities.read() * (1 + 2**-22))
+    if through == "a file":
+        scene.save_checkpoint(tmp_path / "run")
+        other.load_checkpoint(tmp_path / "run")
+    else:
+        other.reset(scene.get_state())
+    assert other.entities[1].get_links_vel().equal(scene.entities[1].get_links_vel())
+    assert (
+        run(other, 10, other.rigid_solver.get_qpos).tobytes() == run(scene, 10, scene.rigid_solver.get_qpos).tobytes()
+    )
 
 
 def small(side=0.1, n_envs=2, frame="link", **options):
@@ -130,6 +151,21 @@ def test_a_file_of_another_scene_is_refused_and_changes_nothing(change, message)
     with pytest.raises(gs.GenesisException, match=message):
         scene.load_checkpoint(VERSION_1)
     assert future(scene) == future(twin)
+
+
+def test_links_of_other_lengths_are_placed_anew(tmp_path):
+    def arm(length):
+        scene, part = new_scene(ground=False), "<joint axis='0 0 1'/><geom size='0.05'/>"
+        entity = add_mjcf(scene, f"<body>{part}<body name='tip' pos='{length} 0 0'>{part}</body></body>")
+        scene.build()
+        return scene, entity
+
+    (scene, short), (other, long) = arm(0.3), arm(0.5)
+    short.set_qpos([np.pi / 2, 0])
+    scene.save_checkpoint(tmp_path / "a")
+    with pytest.warns(gs.GenesisWarning, match="other shapes"):
+        other.load_checkpoint(tmp_path / "a")
+    close(long.get_link("tip").get_pos(), (0, 0.5, 0), atol=1e-6)
 
 
 def test_other_shapes_keep_the_motion_and_find_their_contacts_anew():
