@@ -35,8 +35,10 @@ def keep_stepping(scene):
             scene.step()
 
 
-def count(warnings, words):
-    return sum(words in str(warning.message) for warning in warnings)
+def assert_warned_once(caught, words):
+    """And of nothing else, but in a GPU's much longer run."""
+    assert sum(words in str(warning.message) for warning in caught) == 1
+    assert torch.version.cuda or len(caught) == 1
 
 
 BAD_CALLS = [
@@ -177,7 +179,7 @@ def test_divergence_is_handled_on_the_device_and_reported_later():
     rig = diverge(Rig())
     with pytest.warns(gs.GenesisWarning, match="Environment 3, 66 diverged") as caught:
         keep_stepping(rig.scene)
-    assert count(caught, "diverged") == 1
+    assert_warned_once(caught, "diverged")
     assert not any(readings[3].any() for readings in rig.scene.read_sensors().values())
     assert torch.version.cuda or rig.memory() == expected.memory()
     with no_waits():
@@ -203,7 +205,7 @@ def test_overflow_is_reported_later():
     scene.build(n_envs=2)
     with pytest.warns(gs.GenesisWarning, match="max_collision_pairs") as caught:
         keep_stepping(scene)
-    assert count(caught, "max_collision_pairs") == 1
+    assert_warned_once(caught, "max_collision_pairs")
     with pytest.raises(gs.GenesisException, match="max_collision_pairs"):
         scene.rigid_solver.check_constraint_capacity()
 
